@@ -1,0 +1,79 @@
+"""What a user is told: findings about a run, and the verdict on a fix."""
+
+from typing import Literal
+
+from .base import Record
+
+Kind = Literal[
+    "modified-in-place",
+    "freed-graph",
+    "no-grad-path",
+    "leaf-in-place",
+    "non-scalar-backward",
+    "numpy-on-grad",
+    "unversioned-write",
+    "missing-zero-grad",
+    "graph-leak",
+    "never-updated",
+    "cross-loss-gradient",
+]
+Severity = Literal["error", "warning", "question"]
+Role = Literal["origin", "carrier", "cause", "failure"]
+Verdict = Literal["raises", "wrong-gradients", "leaks", "correct"]
+
+
+class FindingSite(Record):
+    role: Role
+    file: str
+    line: int
+    label: str
+
+
+class Finding(Record):
+    """All text is plain, never markup."""
+
+    kind: Kind
+    severity: Severity
+    message: str  # One line: "q.4.weight changed before the backward pass that needed it".
+    tensor: str | None
+    sites: list[FindingSite]  # At most six, in the order in which they happened.
+    explanation: str = ""
+    will_not_help: str = ""
+    torch_message: str | None = None  # Verbatim.
+    translations: list[tuple[str, str]] = []  # An odd phrase of torch_message, and what it means here.
+
+    def public(self) -> dict[str, object]:
+        """The promised JSON form."""
+        sites = [{"role": s.role, "file": s.file, "line": s.line, "label": s.label} for s in self.sites]
+        return {"kind": self.kind, "severity": self.severity, "message": self.message, "tensor": self.tensor,
+                "sites": sites}  # fmt: skip
+
+
+class Comparison(Record):
+    """One network's gradient against the reference's, at the first update where any network differs."""
+
+    network: str
+    update: int  # From 1.
+    matches: bool
+    cosine: float | None  # None if either gradient is zero or missing.
+    relative_error: float | None
+    remark: str = ""  # "no gradient", "3 of 24 updates".
+
+
+class RouteCheck(Record):
+    """Whether a loss reached a network's optimizer, in this run and in the reference."""
+
+    loss: str
+    network: str
+    optimizer: str | None
+    in_run: bool
+    in_reference: bool
+
+
+class Judgement(Record):
+    verdict: Verdict
+    reason: str  # A plain sentence or two, from the measurements.
+    findings: list[Finding] = []
+    comparisons: list[Comparison] = []
+    routes: list[RouteCheck] = []
+    note: str = ""  # The lesson author's Markdown on this set of fixes: why the trap tempts, or why it is right.

@@ -1,0 +1,99 @@
+"""The stretch of a run that is worth drawing: a graph, its tensors, and what happened to them.
+
+`time` is one clock for the whole run, ticking once per torch call. `site` indexes `Trace.sites`.
+"""
+
+from typing import Literal
+
+from .base import Record, check_indices
+
+
+class Tensor(Record):
+    """One version counter: views of a tensor, such as `weight.t()`, are that tensor."""
+
+    name: str | None  # The user's, such as "q1.fc3.weight". None if nothing in the script names it.
+    shape: list[int]
+    kind: Literal["parameter", "activation", "constant"]
+    version: int  # When the scene ends.
+
+
+class Saved(Record):
+    """A tensor that a node kept for its backward pass."""
+
+    slot: str  # PyTorch's name for it: "mat2", "result".
+    tensor: int
+    version: int  # When it was saved.
+    now: int  # When it was last needed.
+    # When it was last needed. "stale" has another version; "overwritten" has the same version and other
+    # values; "freed" was released by an earlier backward pass.
+    state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+
+
+class Node(Record):
+    op: str  # "AddmmBackward0", "CopySlices", "AccumulateGrad".
+    time: int  # When the forward pass made it. The nodes of one torch call share a time.
+    site: int | None = None
+    inputs: list[int] = []  # The nodes that it passes gradients to.
+    saved: list[Saved] = []
+    module: str | None = None  # The innermost module that was running: "q1.fc3".
+    name: str | None = None  # The variable that its output was assigned to: "advantage".
+    shape: list[int] | None = None
+    leaf: int | None = None  # For AccumulateGrad, the tensor that receives the gradient.
+    needed_at: int | None = None  # The last backward pass that ran it, or would have.
+    freed_at: int | None = None  # The backward pass that released its saved tensors.
+
+
+class Write(Record):
+    """A change in place. `before == after` if it bypassed the version counter."""
+
+    tensor: int
+    before: int
+    after: int
+
+
+class Event(Record):
+    """Anything but a forward operation: those are the nodes."""
+
+    time: int
+    kind: Literal["write", "backward", "step", "zero-grad"]
+    site: int | None
+    label: str  # The loss, the optimizer or the operation: "policy_loss", "q_opt", "add_".
+    update: int = 0  # How many updates had finished: the steps of the optimizer that has stepped most.
+    writes: list[Write] = []
+    roots: list[int] = []  # Where a backward pass started, if its graph is in the scene.
+    retains: bool = False
+    failed: bool = False
+
+
+class Focus(Record):
+    """Where it went wrong."""
+
+    node: int  # The node that could not run, ran on wrong values, or is kept alive.
+    path: list[int]  # From a root down to `node`.
+    time: int  # When that surfaced.
+    tensor: int | None = None
+    cause_time: int | None = None  # The event that did the damage.
+    carrier: int | None = None  # The node on `path` whose output outlived its step.
+
+
+class Scene(Record):
+    """At a fault, its graph and those that ran just before it. Otherwise the last graph of each backward line."""
+
+    nodes: list[Node] = []
+    tensors: list[Tensor] = []
+    events: list[Event] = []  # In time order.
+    focus: Focus | None = None
+    omitted_nodes: int = 0
+    omitted_events: int = 0
+
+    def __post_init__(self) -> None:
+        nodes: list[int | None] = [index for node in self.nodes for index in node.inputs]
+        nodes += [index for event in self.events for index in event.roots]
+        tensors: list[int | None] = [node.leaf for node in self.nodes]
+        tensors += [saved.tensor for node in self.nodes for saved in node.saved]
+        tensors += [write.tensor for event in self.events for write in event.writes]
+        if self.focus:
+            nodes += [self.focus.node, self.focus.carrier, *self.focus.path]
+            tensors.append(self.focus.tensor)
+        check_indices(nodes, self.nodes, "node")
+        check_indices(tensors, self.tensors, "tensor")

@@ -1,0 +1,36 @@
+"""Findings for a terminal, laid out like a compiler's."""
+
+import re
+from collections.abc import Mapping
+from itertools import groupby
+
+from rich.text import Text
+
+from ..records import Finding
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"error": "bold red", "warning": "bold yellow", "question": "bold cyan"}
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a user's text cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def finding_text(finding: Finding, sources: Mapping[str, str], lesson: str | None = None) -> Text:
+    text = Text()
+    style = _STYLES[finding.severity]
+    text.append(f"{finding.severity}[{finding.kind}]", style).append(f": {printable(finding.message)}\n\n", "bold")
+    width = max((len(str(site.line)) for site in finding.sites), default=1) + 2
+    for file, in_file in groupby(finding.sites, lambda site: site.file):
+        text.append(f"{'-->':>{width}} {printable(file)}\n", "blue")
+        lines = sources.get(file, "").split("\n")
+        for line, on_line in groupby(in_file, lambda site: site.line):
+            code = lines[line - 1].strip() if 0 < line <= len(lines) else ""
+            text.append(f"{line:>{width}} | ", "blue").append(printable(code) + "\n")
+            for site in on_line:
+                text.append(f"{'':>{width}} | ", "blue")
+                text.append(printable(site.label) + "\n", style if site.role in ("cause", "carrier") else "dim")
+    notes = [finding.explanation, *(f'PyTorch\'s "{phrase}": {meaning}' for phrase, meaning in finding.translations)]
+    notes += [finding.will_not_help, f"Lesson: {lesson}" if lesson else ""]
+    return text.append("\n" + "".join(printable(note) + "\n" for note in notes if note))
