@@ -1,0 +1,77 @@
+"""All the lessons on offer: ours, and a teacher's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UserError
+from .loader import FILES, load_lesson
+from .schema import Lesson
+
+BUILT_IN = Path(__file__).resolve().parents[2] / "lessons"
+
+
+@dataclass(frozen=True)
+class Course:
+    lessons: list[Lesson]  # In teaching order, each chapter's together.
+    broken: dict[str, str]  # Lessons that could not be loaded: id, and why.
+
+    @property
+    def chapters(self) -> dict[str, list[Lesson]]:
+        chapters: dict[str, list[Lesson]] = {}
+        for lesson in self.lessons:
+            chapters.setdefault(lesson.chapter, []).append(lesson)
+        return chapters
+
+    def get(self, lesson_id: str) -> Lesson:
+        for lesson in self.lessons:
+            if lesson.id == lesson_id:
+                return lesson
+        if lesson_id in self.broken:
+            raise UserError(f"Lesson {lesson_id} cannot be loaded. {self.broken[lesson_id]}")
+        valid = ", ".join(lesson.id for lesson in self.lessons)
+        raise UserError(f"There is no lesson {lesson_id!r}. The lessons are: {valid}.")
+
+    def lesson_for(self, kind: str) -> Lesson | None:
+        """The first lesson about this kind of finding."""
+        return next((lesson for lesson in self.lessons if lesson.kind == kind), None)
+
+
+def lesson_folders(directory: Path) -> list[Path]:
+    """The directory itself if it is a lesson, or else those of its folders that hold any of a lesson's files."""
+    try:
+        if (directory / "lesson.toml").exists():
+            return [directory]
+        folders = [path for path in sorted(directory.iterdir()) if not path.name.startswith((".", "_"))]
+    except OSError as error:
+        raise UserError(f"Cannot look for lessons in {directory}: {error.strerror}. Name a folder.") from None
+    found = [folder for folder in folders if _looks_like_a_lesson(folder)]
+    return found or ([directory] if _looks_like_a_lesson(directory) else [])
+
+
+def _looks_like_a_lesson(folder: Path) -> bool:
+    try:
+        return any((folder / file).exists() for file in FILES)
+    except OSError:
+        return True  # So that loading it reports why it cannot be read.
+
+
+def load_course(extra_dir: Path | str | None = None) -> Course:
+    folders = lesson_folders(BUILT_IN)
+    if extra_dir:
+        extra = lesson_folders(Path(extra_dir).expanduser())
+        if not extra:
+            raise UserError(f"{extra_dir} holds no lesson. Start one with: gradclinic author new {extra_dir}/NAME")
+        ours = set(folders)
+        folders += [folder for folder in extra if folder.resolve() not in ours]
+    lessons: dict[str, Lesson] = {}
+    broken: dict[str, str] = {}
+    for folder in folders:
+        name = folder.resolve().name
+        try:
+            if name in lessons:
+                raise UserError(f"{folder}: another lesson already has the id {name}. Rename the folder.")
+            lessons[name] = load_lesson(folder)
+        except UserError as error:
+            broken[name] = str(error)
+    in_order = Course(sorted(lessons.values(), key=lambda lesson: (lesson.order, lesson.id)), broken)
+    return Course([lesson for chapter in in_order.chapters.values() for lesson in chapter], broken)

@@ -1,0 +1,157 @@
+"""Read one lesson's folder. Every error names the file, the problem and the remedy."""
+
+import codecs
+import difflib
+import re
+import tomllib
+import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from ..errors import UserError
+from ..records import Kind, Verdict
+from .composer import choose
+from .edits import changes_of, span_of
+from .schema import FORMAT, Block, Edit, Fix, Lesson, LessonFile, Note, Prediction
+
+FILES = ("lesson.toml", "train.py", "lesson.md")
+MAX_BYTES = 200_000
+ID = re.compile(r"[^\W_][\w.-]*")
+ID_RULE = "letters, digits, hyphens, dots and underscores, starting with a letter or a digit"
+_DIVIDER = re.compile(r"^---+[ \t]*$", re.MULTILINE)
+_TABLES: dict[str, type[msgspec.Struct]] = {
+    "edits": Edit, "fixes": Fix, "notes": Note, "prediction": Prediction, "setup": Block,
+}  # fmt: skip
+_TYPES = {"str": "text in quotes", "int": "a whole number", "float": "a decimal number", "array": "a [list]",
+          "object": "a table", "bool": "true or false"}  # fmt: skip
+
+
+def load_lesson(folder: Path) -> Lesson:
+    name = folder.resolve().name
+    if not ID.fullmatch(name):
+        raise UserError(f"{folder}: a folder's name is its lesson's id. Rename it, using only {ID_RULE}.")
+    toml, script, prose = (folder / file for file in FILES)
+    with _about(toml):
+        settings = _parse(_read(toml))
+    with _about(script):
+        source = _read(script).rstrip("\n") + "\n"
+    with _about(prose):
+        story, *rest = _DIVIDER.split(_read(prose), maxsplit=1)
+        if not rest:
+            raise UserError("nothing separates the story from the explanation. Put a line of --- between them.")
+    fields = msgspec.structs.asdict(settings)
+    lesson = Lesson(**fields, id=name, folder=str(folder), source=source, story=story.strip(),
+                    explanation=rest[0].strip())  # fmt: skip
+    with _about(toml):
+        _check(lesson)
+    return lesson
+
+
+@contextmanager
+def _about(place: object) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file():
+            raise UserError(f"there is no such file. A lesson's folder holds {', '.join(FILES)}.")
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"it cannot be read ({error.strerror}). Check its permissions.") from None
+    if len(data) > MAX_BYTES:
+        raise UserError(f"it is larger than {MAX_BYTES // 1000} kB. Shorten it.")
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise UserError("it is not UTF-8 text. Save the file as UTF-8.")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _parse(text: str) -> LessonFile:
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"it is not valid TOML: {error}. Check the quotes, commas and brackets there.") from None
+    if "format" not in data:
+        raise UserError(f"`format` is missing. Start the file with format = {FORMAT}.")
+    if data["format"] != FORMAT:
+        raise UserError(
+            f"it has format {data['format']!r}, and this gradclinic reads format {FORMAT}. "
+            f"Upgrade gradclinic, or write format = {FORMAT}."
+        )
+    # Each fix is checked alone first, as msgspec's paths leave out the keys of a table.
+    if isinstance(data.get("fixes"), dict):
+        for name, fix in data["fixes"].items():
+            _convert(fix, Fix, f".fixes.{name}")
+    return _convert(data, LessonFile, "")
+
+
+_T = typing.TypeVar("_T", bound=msgspec.Struct)
+
+
+def _convert(data: object, into: type[_T], prefix: str) -> _T:
+    try:
+        return msgspec.convert(data, into)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        inner = inner.rstrip("`")
+        path = re.sub(r"\[(\d+)\]", lambda match: f" #{int(match[1]) + 1}", prefix + inner).lstrip(".")
+        key = re.sub(r"\[\d+\]", "", inner).rpartition(".")[2]
+        raise UserError((f"{path}: " if path else "") + _in_plain_words(problem, key, into)) from None
+
+
+def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
+    if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        valid = _TABLES.get(key, root).__struct_encode_fields__
+        if match[1] in LessonFile.__struct_encode_fields__:
+            return f"unknown key `{match[1]}`. Move it above the first [table] heading."
+        near = "".join(f"Did you mean `{word}`? " for word in difflib.get_close_matches(match[1], valid, 1))
+        return f"unknown key `{match[1]}`. {near}The keys here are: {', '.join(valid)}."
+    if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        return f"`{match[1]}` is missing. Add it."
+    if problem.startswith("Invalid enum value"):
+        values = typing.get_args(Kind if key == "kind" else Verdict)
+        return f"{problem.removeprefix('Invalid enum value ')} is not known. Use one of: {', '.join(values)}."
+    problem = re.sub(r"`(\w+)( \| null)?`", lambda match: _TYPES.get(match[1], match[1]), problem)
+    return f"{problem[:1].lower()}{problem[1:]}. Correct the value."
+
+
+def _check(lesson: Lesson) -> None:
+    for name, fix in lesson.fixes.items():
+        if not ID.fullmatch(name):
+            raise UserError(f"{name!r} cannot be the id of a fix. Use only {ID_RULE}.")
+        for other in fix.excludes + [other for edit in fix.edits for other in edit.only_with + edit.without]:
+            if other == name or other not in lesson.fixes:
+                others = ", ".join(fix for fix in lesson.fixes if fix != name) or "none"
+                raise UserError(f"fixes.{name}: {other!r} is not another fix. The other fixes are: {others}.")
+        for number, edit in enumerate(fix.edits, 1):
+            with _about(f"fixes.{name}.edits #{number}"):
+                changes_of(lesson.source, edit)
+    for number, block in enumerate(lesson.setup, 1):
+        with _about(f"setup #{number}"):
+            span_of(lesson.source, block)
+    for number, solution in enumerate(lesson.solutions, 1):
+        with _about(f"solutions #{number}"):
+            if not choose(lesson, solution):
+                raise UserError("it is empty. Name at least one fix.")
+    explained: set[tuple[str, ...]] = set()
+    for number, note in enumerate(lesson.notes, 1):
+        with _about(f"notes #{number}"):
+            for chosen in (choose(lesson, fixes) for fixes in note.when):
+                if chosen in explained:
+                    raise UserError(f"{list(chosen)} already has a note. Merge the two.")
+                explained.add(chosen)
+    if lesson.prediction and not 1 <= lesson.prediction.answer <= len(lesson.prediction.choices):
+        count = len(lesson.prediction.choices)
+        raise UserError(f"prediction.answer: there are {count} choices. Give the right one's number, 1 to {count}.")

@@ -1,0 +1,81 @@
+"""What lesson.toml may hold. docs/teachers.md describes each key."""
+
+from typing import Annotated
+
+import msgspec
+
+from ..records import Kind, Verdict
+
+FORMAT = 1
+Text = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Block(Table, frozen=True, kw_only=True):
+    """The lines from one anchor through another. An anchor is text that occurs once in the original script."""
+
+    find: Text
+    through: Text | None = None
+
+
+class Edit(Block, frozen=True, kw_only=True):
+    replace: str | None = None
+    delete: bool = False
+    before: Text | None = None
+    after: Text | None = None
+    wrap: Text | None = None
+    move_before: Text | None = None
+    move_after: Text | None = None
+    indent: Annotated[int, msgspec.Meta(ge=-40, le=40)] = 0
+    only_with: list[str] = msgspec.field(default_factory=list, name="with")
+    without: list[str] = []
+
+
+class Fix(Table, frozen=True, kw_only=True):
+    label: Text
+    description: str = ""
+    edits: Annotated[list[Edit], msgspec.Meta(min_length=1)]
+    excludes: list[str] = []
+
+
+class Note(Table, frozen=True, kw_only=True):
+    when: Annotated[list[list[str]], msgspec.Meta(min_length=1)]  # Exact sets of fixes.
+    verdict: Verdict
+    text: Text
+
+
+class Prediction(Table, frozen=True, kw_only=True):
+    question: Text
+    choices: Annotated[list[Text], msgspec.Meta(min_length=2)]
+    answer: int  # Counted from 1.
+    why: str = ""
+
+
+class LessonFile(Table, frozen=True, kw_only=True):
+    format: int
+    title: Text
+    summary: str = ""
+    chapter: Text = "More lessons"
+    order: int = 1000
+    kind: Kind | None = None
+    steps: Annotated[int, msgspec.Meta(ge=1, le=1000)]
+    rule: str = ""
+    hints: list[Text] = []
+    setup: list[Block] = []
+    solutions: Annotated[list[list[str]], msgspec.Meta(min_length=1)]
+    prediction: Prediction | None = None
+    fixes: dict[str, Fix]
+    notes: list[Note] = []
+
+
+class Lesson(LessonFile, frozen=True, kw_only=True):
+    """A lesson's folder, read and checked. All prose is Markdown."""
+
+    id: str
+    folder: str
+    source: str  # train.py, with "\n" line ends.
+    story: str
+    explanation: str
