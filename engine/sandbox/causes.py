@@ -1,0 +1,50 @@
+"""Say, in the user's terms, why a run ended without a trace that is worth showing."""
+
+import signal
+
+from ..records import Trace
+from .limits import DISK_FULL, Limits
+
+
+def of_exit(status: int | None, limits: Limits, long: bool) -> str:
+    if status is None:
+        return "The sandbox's template process died and took this run with it. It is restarting: run again."
+    if status >= 0:
+        return f"The script ended its process abruptly, with exit status {status}, before it could report."
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    if name == "SIGXCPU":
+        return limits.out_of_time(long)
+    if name == "SIGKILL":
+        return "The run was killed (SIGKILL) before it could report. The machine may be short of memory."
+    return f"The run crashed ({name}) before it could report."
+
+
+def of_trace(trace: Trace, limits: Limits) -> str | None:
+    """The cause, if the script's exception was the sandbox's doing."""
+    failure = trace.failure
+    if trace.ending != "raised" or failure is None:
+        return None
+    cause = _of_exception(failure.type, failure.message[:1000], limits)
+    if cause and failure.site is not None and 0 <= failure.site < len(trace.sites):
+        return f"Line {trace.sites[failure.site].line}: {cause}"
+    return cause
+
+
+def _of_exception(kind: str, message: str, limits: Limits) -> str | None:
+    if kind.endswith("MemoryError") or any(sign in message for sign in _MEMORY_SIGNS):
+        return limits.out_of_memory()
+    if "can't start new thread" in message:
+        return limits.out_of_threads()
+    if "No space left on device" in message:
+        return DISK_FULL
+    if any(sign in message for sign in _SCRATCH_SIGNS):
+        return limits.out_of_scratch()
+    if kind.endswith("RefusedError"):
+        return message
+    if kind == "PermissionError" or "Permission denied" in message:
+        return f"The sandbox lets a script use only Python's own files and its working folder ({message})."
+    return None
+
+
+_MEMORY_SIGNS = ("DefaultCPUAllocator", "Cannot allocate memory", "std::bad_alloc")
+_SCRATCH_SIGNS = ("File too large", "Too many open files", "PytorchStreamWriter failed", "unexpected pos")

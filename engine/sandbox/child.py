@@ -1,0 +1,149 @@
+"""The process of one run. It is born with jobs on standard input, messages on standard output, and the
+script's own output on standard error."""
+
+import contextlib
+import importlib
+import os
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, NoReturn
+
+import numpy
+import torch
+
+from .. import probe
+from ..records import Job
+from . import confine, refusals, scratch, wire
+from .launch import FIXED
+from .wire import Message, Settings
+
+ENVIRONMENTS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
+MODULES = ("torch._dynamo", "torch.utils.checkpoint", "torch.utils.data", "numpy.random", "argparse", "statistics")
+THREADS = torch.get_num_threads()
+
+
+def warm_up(settings: Settings) -> None:
+    """Load and exercise whatever a script would otherwise load on first use."""
+    torch.set_num_threads(1)  # One parallel operation before a fork hangs the child.
+    for name in MODULES:
+        importlib.import_module(name)
+    for optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
+        model = torch.nn.Linear(2, 2)
+        for parameter in model.parameters():
+            parameter.grad = torch.ones_like(parameter)  # By hand: a backward pass may start threads.
+        stepper = optimizer(model.parameters(), lr=0.1)
+        stepper.step()
+        stepper.zero_grad()
+    list(torch.utils.data.DataLoader(torch.utils.data.TensorDataset(torch.ones(2)), shuffle=True))
+    gymnasium = importlib.import_module("gymnasium")
+    for name in ENVIRONMENTS:
+        environment = gymnasium.make(name)
+        environment.reset(seed=0)
+        environment.step(environment.action_space.sample())
+    probe.warm_up()
+
+
+def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
+    """Confine this process, wait for a job, run it and exit."""
+    jobs, messages = _take_pipes()
+    _enter_sandbox(settings, folder)
+    guards.apply(folder)
+    pid = os.getpid()
+    lock = threading.Lock()
+
+    def send(message: Message) -> None:
+        if os.getpid() == pid:  # Not from a fork that the script made.
+            data = wire.encode(message)
+            with lock:
+                messages.write(data)
+                messages.flush()
+
+    send(Message(ready=pid))
+    line = jobs.readline()
+    if not line:
+        _abandon(settings, folder)
+    if not guards.forked:
+        threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
+    job = wire.decode(line, Job)
+    send(Message(started=True))
+    last = _run(job, send, settings)
+    _close_output()
+    send(last)
+    if not guards.forked:
+        threading.Event().wait()  # Until the host ends it, or goes away and leaves it the clearing up.
+    os._exit(0)
+
+
+def _run(job: Job, send: Callable[[Message], None], settings: Settings) -> Message:
+    out_of_memory = Message(problem=settings.limits.out_of_memory())
+    try:
+        return Message(trace=probe.run_script(job, lambda progress: send(Message(progress=progress))))
+    except MemoryError:
+        return out_of_memory
+    except BaseException as error:
+        traceback.print_exc()
+        return Message(problem=f"The run could not be recorded: {type(error).__name__}: {error}")
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    jobs, messages = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    # By the line, so that what was printed survives a kill.
+    sys.stdout, sys.stderr = (
+        open(number, "w", buffering=1, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+        for number in (1, 2)
+    )
+    return jobs, messages
+
+
+def _close_output() -> None:
+    """Lets the host see the end of the output without waiting for the process to be torn down."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            stream.flush()  # type: ignore[union-attr]
+    os.closerange(1, 3)
+
+
+def _enter_sandbox(settings: Settings, folder: Path) -> None:
+    os.chdir(folder)
+    needed = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    os.environ.clear()
+    os.environ.update(FIXED | needed | dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(folder)), USER="learner")
+    tempfile.tempdir = str(folder)
+    sys.dont_write_bytecode = True
+    # A fork inherits the template's random state. Python's own generator reseeds itself.
+    numpy.random.seed()
+    torch.default_generator.seed()
+    refusals.install()
+
+
+def _follow_host(jobs: IO[bytes], settings: Settings, folder: Path) -> None:
+    jobs.read()
+    _abandon(settings, folder)
+
+
+def _abandon(settings: Settings, folder: Path) -> NoReturn:
+    """The host has gone. Where there is no template to clear up, each process does its own."""
+    with contextlib.suppress(OSError):
+        os.chdir(folder.anchor)
+        scratch.remove(folder)
+        Path(settings.root).rmdir()
+    os._exit(0)
+
+
+def main() -> None:
+    """A single-use process, for systems that cannot fork the template."""
+    settings = wire.decode(sys.argv[1].encode(), Settings)
+    folder = Path(sys.argv[2])
+    with contextlib.redirect_stdout(sys.stderr):
+        warm_up(settings)
+    try:
+        serve(settings, folder, confine.Guards(settings, forked=False))
+    except BrokenPipeError:
+        _abandon(settings, folder)

@@ -1,0 +1,145 @@
+"""The guards that the kernel enforces: resource limits, Landlock for files, and seccomp for everything else."""
+
+import ctypes
+import os
+import signal
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import psutil
+
+from .limits import MB
+from .wire import Settings
+
+ENGINE = Path(__file__).resolve().parents[1]
+OPEN_FILES = 128
+SYSTEM_FILES = (
+    "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo",
+    "/dev/urandom", "/proc/cpuinfo", "/sys/devices/system/cpu",
+)  # fmt: skip
+_PR_SET_PDEATHSIG = 1
+
+
+def has_landlock() -> bool:
+    """Before its third version, Landlock let a file that may be read be emptied."""
+    try:
+        import py_landlock
+
+        return bool(py_landlock.get_abi_version() >= 3)
+    except Exception:
+        return False
+
+
+def has_seccomp() -> bool:
+    try:
+        import pyseccomp
+
+        return bool(pyseccomp.get_api() >= 2)
+    except Exception:  # A missing libseccomp is a RuntimeError.
+        return False
+
+
+def gaps(settings: Settings) -> list[str]:
+    if settings.trial_in:
+        unguarded = "Files written by compiled libraries or other programs during a trial are really written."
+        return [] if settings.landlock else [unguarded]
+    found = []
+    if not settings.landlock:
+        found.append("A script can read and change your files: confining them takes Linux 6.2 or later with Landlock.")
+    if not settings.seccomp:
+        found.append(
+            "A script can reach the network, start and signal processes, and lift its own limits: "
+            "confining these takes Linux with libseccomp."
+        )
+    return found
+
+
+def die_with(parent: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+class Guards:
+    """Worked out once, in the template, and applied in each child while it still has a single thread."""
+
+    def __init__(self, settings: Settings, forked: bool = True) -> None:
+        self.forked = forked
+        self._settings = settings
+        confined = settings.landlock and not settings.trial_in
+        self._folders = _python_paths() if confined else []
+        # Installed from a wheel, the lessons and their answers lie inside site-packages.
+        self._readable = [ENGINE, *without(self._folders, [ENGINE.parent / "lessons", Path(settings.root)])]
+        if settings.landlock:
+            import py_landlock  # noqa: F401
+        if settings.seccomp:
+            from . import syscalls
+
+            self._syscalls = syscalls.allow_list()
+
+    def apply(self, scratch: Path) -> None:
+        if not self._settings.trial_in:
+            self._limit_resources()
+        if self._settings.landlock:
+            self._limit_files(scratch)
+        if self._settings.seccomp:
+            from . import syscalls
+
+            syscalls.enforce(self._syscalls)
+
+    def _limit_resources(self) -> None:
+        if sys.platform == "win32":
+            return
+        import resource
+
+        limits = self._settings.limits
+        process = psutil.Process()
+        values = {
+            resource.RLIMIT_CORE: 0,
+            resource.RLIMIT_FSIZE: limits.scratch_mb * MB,
+            resource.RLIMIT_NOFILE: OPEN_FILES,
+            # Only matters if the host is not there to keep the time.
+            resource.RLIMIT_CPU: int(
+                sum(process.cpu_times()[:2]) + 2 * max(limits.seconds(True), limits.seconds(False)) + 1
+            ),
+        }
+        if sys.platform == "linux":  # RLIMIT_DATA would let shared mappings through.
+            values[resource.RLIMIT_AS] = process.memory_info().vms + limits.memory_mb * MB
+        for kind, value in values.items():
+            ceiling = resource.getrlimit(kind)[1]
+            value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+            resource.setrlimit(kind, (value, value))
+
+    def _limit_files(self, scratch: Path) -> None:
+        from py_landlock import AccessFs, Landlock
+
+        rules = Landlock(strict=False).allow_read_write(scratch).add_path_rule(scratch, access=AccessFs.REFER)
+        rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
+        rules.add_path_rule(*(path for path in self._folders if path.is_dir()), access=AccessFs.READ_DIR)
+        rules.add_path_rule(ENGINE, access=AccessFs.READ_DIR)
+        rules.add_path_rule(*(path for path in self._readable if path.exists()), access=AccessFs.READ_FILE)
+        rules.apply()
+
+
+def _python_paths() -> list[Path]:
+    """Not sys.path, which may hold the folder of any project."""
+    names = [*SYSTEM_FILES, *site.getsitepackages(), sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
+    if site.ENABLE_USER_SITE:
+        names.append(site.getusersitepackages())
+    names += [folder for name in ("torch", "numpy", "gymnasium") for folder in sys.modules[name].__path__]
+    return sorted({Path(name).resolve() for name in names if Path(name).exists()})
+
+
+def without(paths: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
+    """Paths that cover all of `paths` but `hidden`. Landlock can only grant, so a parent gives way to its entries."""
+    for path in paths:
+        if any(path.is_relative_to(secret) for secret in hidden):
+            continue
+        if any(secret.is_relative_to(path) for secret in hidden):
+            # A link would be granted as its target, which is either covered anyway or not Python's own.
+            yield from without((entry for entry in path.iterdir() if not entry.is_symlink()), hidden)
+        else:
+            yield path

@@ -1,0 +1,57 @@
+"""The sandbox as the rest of the product sees it."""
+
+import atexit
+import os
+from pathlib import Path
+from typing import Self
+
+from ..records import Job, Run
+from .limits import TRIAL_LIMITS, Limits
+from .local import LocalRunner
+from .queue import Queue, Runner
+from .tasks import Ticket
+
+
+class Sandbox:
+    """Runs jobs. Construction returns at once and warms up in the background. Any thread may call any method.
+
+    With `trial_in`, scripts are trusted: they run in that folder with the real environment, from one random
+    state, and what they write goes to an overlay that is thrown away.
+    """
+
+    def __init__(self, *, trial_in: Path | None = None, limits: Limits | None = None) -> None:
+        limits = limits or (TRIAL_LIMITS if trial_in else Limits())
+        self._runner: Runner = LocalRunner(limits, trial_in)
+        # A trial depends on files that the job does not carry, so an equal job is not an identical run.
+        self._queue = Queue(self._runner, limits, reuse=trial_in is None)
+        self._pid = os.getpid()
+        atexit.register(self.close)
+
+    def submit(self, job: Job, *, owner: str | None = None, long: bool = False) -> Ticket:
+        """Queue a job. An owner has one short and one long run at a time: a new one cancels the one before."""
+        return self._queue.submit(job, owner, long)
+
+    def run(self, job: Job, *, owner: str | None = None, long: bool = False) -> Run:
+        ticket = self.submit(job, owner=owner, long=long)
+        try:
+            return ticket.wait()
+        finally:
+            ticket.cancel()  # On Ctrl-C.
+
+    def gaps(self) -> list[str]:
+        """Sentences on what is not confined; none when everything is in force. Does not wait for the warm-up."""
+        return self._runner.gaps()
+
+    def close(self) -> None:
+        """Cancel every run, and leave no process or file."""
+        if os.getpid() != self._pid:  # A fork of the host must not take its sandbox down.
+            return
+        atexit.unregister(self.close)
+        self._queue.close()
+        self._runner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

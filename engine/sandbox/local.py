@@ -1,0 +1,122 @@
+"""Run tasks on this machine, each in a process that was made and confined before it was needed."""
+
+import contextlib
+import errno
+import os
+import queue
+import sys
+import threading
+from pathlib import Path
+
+from ..records import Run
+from . import confine, scratch, wire
+from .launch import Child, Forker, Spawner, last_line
+from .limits import DISK_FULL, Limits
+from .supervise import Supervisor
+from .tasks import Task
+from .wire import Message, Settings
+
+FORCE_PORTABLE = "GRADCLINIC_PORTABLE_SANDBOX"  # Set to take, on Linux, the path of macOS and Windows.
+
+
+class LocalRunner:
+    def __init__(self, limits: Limits, trial_in: Path | None = None) -> None:
+        forks = sys.platform == "linux" and not os.environ.get(FORCE_PORTABLE)
+        self._root = scratch.new_root()
+        self._settings = Settings(
+            limits=limits,
+            root=str(self._root),
+            landlock=forks and confine.has_landlock(),
+            seccomp=forks and not trial_in and confine.has_seccomp(),
+            trial_in=str(trial_in.resolve()) if trial_in else None,
+        )
+        self._launcher = Forker(self._settings) if forks else Spawner(self._settings)
+        self._spares: queue.SimpleQueue[Child | str] = queue.SimpleQueue()  # A string says why there is none.
+        self._keeper_count = min(limits.slots, 4 if forks else 2)
+        self._wanted = threading.Semaphore(self._keeper_count)
+        self._closed = False
+        self._keepers = [
+            threading.Thread(target=self._keep_spare, name="sandbox-spare", daemon=True)
+            for _ in range(self._keeper_count)
+        ]
+        for keeper in self._keepers:
+            keeper.start()
+
+    def slots(self) -> int:
+        return self._settings.limits.slots
+
+    def gaps(self) -> list[str]:
+        return confine.gaps(self._settings)
+
+    def execute(self, task: Task) -> None:
+        # Every spare may have died, or failed for a reason that has passed, so try until a new one has had its turn.
+        problem = ""
+        for _ in range(2 * self._keeper_count + 1):
+            spare = self._take(task)
+            if spare is None:
+                return
+            if isinstance(spare, str):
+                problem = spare
+                continue
+            supervisor = Supervisor(spare, task, self._settings)
+            try:
+                if run := supervisor.watch():
+                    return task.finish(run)  # Before clearing up, which nobody needs to wait for.
+            finally:
+                supervisor.stop()
+                _discard(spare)
+            problem = "The sandbox could not start: its processes are killed before they can run anything."
+        task.finish(Run(problem=problem))
+
+    def close(self) -> None:
+        self._closed = True
+        self._wanted.release(self._keeper_count)
+        self._launcher.close()
+        for keeper in self._keepers:
+            keeper.join()
+        with contextlib.suppress(queue.Empty):
+            while True:
+                if isinstance(spare := self._spares.get_nowait(), Child):
+                    _discard(spare)
+        scratch.remove(self._root)
+
+    def _take(self, task: Task) -> Child | str | None:
+        while not (task.cancelled or self._closed):
+            with contextlib.suppress(queue.Empty):
+                spare = self._spares.get(timeout=0.1)
+                if task.cancelled and not self._closed:
+                    self._spares.put(spare)
+                    break
+                self._wanted.release()
+                return spare
+        return None
+
+    def _keep_spare(self) -> None:
+        while self._wanted.acquire() and not self._closed:
+            try:
+                self._spares.put(self._prepare())
+            except (OSError, ValueError) as error:
+                full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+                self._spares.put(DISK_FULL if full else f"The sandbox could not start: {error}")
+
+    def _prepare(self) -> Child:
+        with contextlib.ExitStack() as undo:
+            folder = scratch.new_folder(self._root)
+            undo.callback(scratch.remove, folder)
+            child = self._launcher.launch(folder)
+            undo.callback(_discard, child)
+            if not (greeting := child.messages.readline()):
+                child.end()
+                raise OSError(last_line(child.output))
+            # On Windows, the process that was started may be only a launcher of the real one.
+            child.pid = wire.decode(greeting, Message).ready or child.pid
+            undo.pop_all()
+        return child
+
+
+def _discard(child: Child) -> None:
+    child.end()
+    for stream in (child.jobs, child.messages, child.output):
+        with contextlib.suppress(OSError):
+            stream.close()
+    scratch.remove(child.scratch)

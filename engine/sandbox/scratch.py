@@ -1,0 +1,73 @@
+"""Scratch folders: one root for a sandbox, and a folder in it for each run. A script decides what they hold."""
+
+import contextlib
+import itertools
+import os
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from .limits import MB, Limits
+
+PREFIX = "gradclinic-sandbox-"
+
+
+def new_root() -> Path:
+    """Only a name: the first run makes the folder, and makes it again if something tidied it away."""
+    return Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{uuid.uuid4().hex[:12]}"
+
+
+def new_folder(root: Path) -> Path:
+    root.mkdir(mode=0o700, exist_ok=True)
+    status = root.lstat()
+    if not stat.S_ISDIR(status.st_mode) or (hasattr(os, "getuid") and status.st_uid != os.getuid()):
+        raise PermissionError(f"{root} belongs to someone else")
+    return Path(tempfile.mkdtemp(prefix="", dir=root))
+
+
+def overflows(folder: Path, pid: int, limits: Limits) -> bool:
+    try:
+        sizes = list(itertools.islice(itertools.chain(_sizes(folder), _unlinked(pid)), limits.scratch_files + 1))
+    except OSError:  # Too deep or unreadable: it could hide anything.
+        return True
+    return len(sizes) > limits.scratch_files or sum(sizes) > limits.scratch_mb * MB
+
+
+def _sizes(folder: Path) -> Iterator[int]:
+    pending = [str(folder)]
+    while pending:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                with contextlib.suppress(FileNotFoundError):
+                    yield entry.stat(follow_symlinks=False).st_size
+
+
+def _unlinked(pid: int) -> Iterator[int]:
+    """Files that are open but have no name, as tempfile.TemporaryFile makes."""
+    with contextlib.suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                status = descriptor.stat()
+                if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                    yield status.st_size
+
+
+def remove(folder: Path) -> None:
+    """Unlike shutil.rmtree, copes with any depth and any permissions: each folder is first moved to the top."""
+    pending = [folder]
+    for current in pending:
+        with contextlib.suppress(OSError):
+            for path in list(current.iterdir()):
+                with contextlib.suppress(OSError):
+                    if stat.S_ISDIR(path.lstat().st_mode):
+                        path.chmod(0o700)
+                        pending.append(path.rename(folder / uuid.uuid4().hex))
+                    else:
+                        path.unlink()
+    for current in reversed(pending):
+        with contextlib.suppress(OSError):
+            current.rmdir()

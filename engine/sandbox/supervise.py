@@ -1,0 +1,157 @@
+"""Watch one run from outside: feed it, read it, and stop it at a limit. Nothing that it sends is trusted."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+
+import psutil
+
+from ..records import Run
+from . import causes, scratch, wire
+from .launch import Child
+from .limits import MB
+from .tasks import Task
+from .wire import Message, Settings
+
+TICK = 0.05
+KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
+LOW_PRIORITY = 15
+MESSAGES_PER_SECOND = 500
+
+
+class Supervisor:
+    def __init__(self, child: Child, task: Task, settings: Settings) -> None:
+        self._child = child
+        self._task = task
+        self._limits = settings.limits
+        self._trusted = settings.trial_in is not None
+        self._began: float | None = None
+        self._last: Message | None = None  # How the run ended, unless it just fell silent.
+        self._ended = threading.Event()
+        self._head = b""
+        self._tail = b""
+        self._printed = 0
+        # Threads, because Windows cannot select on a pipe.
+        self._output_reader = threading.Thread(target=self._read_output, name="sandbox-output", daemon=True)
+        self._message_reader = threading.Thread(target=self._read_messages, name="sandbox-messages", daemon=True)
+
+    def watch(self) -> Run | None:
+        """The run, or None if the process died before it took the job."""
+        try:
+            process = psutil.Process(self._child.pid)
+            resting = process.memory_info().rss
+            self._child.jobs.write(wire.encode(self._task.job))
+            self._child.jobs.flush()
+        except (OSError, psutil.Error):
+            return None
+        self._message_reader.start()
+        self._output_reader.start()
+        problem = self._patrol(process, resting)
+        if problem is None and self._began is None:
+            return None
+        last = Message(problem=problem) if problem else self._last
+        if last is None:
+            last = Message(problem=causes.of_exit(self._child.end(), self._limits, self._task.long))
+        if last.trace is None:
+            self._child.end()
+        self._output_reader.join(1)  # A run closes its output before it sends its trace.
+        if last.trace is None:
+            return Run(problem=last.problem, output=self._output())
+        if not self._trusted and (cause := self._excess() or causes.of_trace(last.trace, self._limits)):
+            return Run(problem=cause, output=self._output())
+        return Run(trace=last.trace, output=self._output())
+
+    def stop(self) -> None:
+        self._child.end()
+        self._ended.set()
+
+    def _patrol(self, process: psutil.Process, resting: int) -> str | None:
+        """Wait for the run to end, or return the reason to end it."""
+        deadline = time.monotonic() + self._limits.seconds(self._task.long)
+        lowered = False
+        while not self._ended.wait(TICK):
+            if self._task.cancelled:
+                return "The run was cancelled."
+            if time.monotonic() > deadline:
+                return self._limits.out_of_time(self._task.long)
+            with contextlib.suppress(psutil.Error, OSError):
+                if self._trusted:
+                    if process.status() == psutil.STATUS_ZOMBIE:
+                        self._child.end()  # Its own children may hold the pipes open.
+                    continue
+                if process.num_threads() > self._limits.threads:
+                    return self._limits.out_of_threads()
+                if process.memory_info().rss - resting > self._limits.memory_mb * MB:
+                    return self._limits.out_of_memory()
+                if excess := self._excess():
+                    return excess
+                if self._task.lowered and not lowered:
+                    lowered = True
+                    _lower(process)
+        return None
+
+    def _excess(self) -> str | None:
+        if self._printed > self._limits.output_mb * MB:
+            return self._limits.out_of_output()
+        if scratch.overflows(self._child.scratch, self._child.pid, self._limits):
+            return self._limits.out_of_scratch()
+        return None
+
+    def _read_messages(self) -> None:
+        try:
+            self._last = self._receive()
+        except (OSError, ValueError):
+            self._last = Message(problem="The run sent back a message that is not valid, so it was stopped.")
+        finally:
+            self._ended.set()
+
+    def _receive(self) -> Message | None:
+        budget = self._limits.message_mb * MB
+        count = 0
+        while not self._ended.is_set():
+            line = self._child.messages.readline(budget + 1)
+            budget -= len(line)
+            if budget < 0:
+                return Message(problem=f"The run's record is larger than the limit of {self._limits.message_mb} MB.")
+            if not line.endswith(b"\n"):
+                break
+            message = wire.decode(line, Message)
+            if self._began is None:
+                self._began = time.monotonic()
+                self._task.begin()
+            elif message.trace:
+                return message
+            elif message.problem:
+                return Message(problem=message.problem[:1000])
+            elif message.progress:
+                self._task.report(message.progress)
+                count += 1
+                if count > MESSAGES_PER_SECOND * (1 + time.monotonic() - self._began):
+                    time.sleep(1 / MESSAGES_PER_SECOND)  # A flood slows the run, not the host.
+            else:
+                raise ValueError("a message out of turn")
+        return None
+
+    def _read_output(self) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            while chunk := self._child.output.read1(1 << 16):  # type: ignore[attr-defined]
+                room = KEPT_OUTPUT - len(self._head)
+                self._head += chunk[:room]
+                self._tail = (self._tail + chunk[room:])[-KEPT_OUTPUT:]
+                self._printed += len(chunk)
+                if not self._trusted and self._printed > self._limits.output_mb * MB:
+                    return
+
+    def _output(self) -> str:
+        cut = self._printed - len(self._head) - len(self._tail)
+        gap = f"\n[{cut:,} bytes of output left out]\n".encode() if cut > 0 else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+
+def _lower(process: psutil.Process) -> None:
+    if sys.platform == "win32":
+        process.nice(psutil.IDLE_PRIORITY_CLASS)
+    else:
+        os.setpriority(os.PRIO_PGRP, process.pid, LOW_PRIORITY)  # By group, to reach all of its threads.

@@ -1,0 +1,99 @@
+"""The warm template: loads torch once, then forks a child for each run. It never sees a job.
+
+Standard input is a socket to the host. "fork FOLDER", with three pipes, is answered with a process id, and
+"end ID" with an exit status. When the socket closes, however the host ended, the template clears up and exits.
+"""
+
+import contextlib
+import gc
+import os
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+from . import child, confine, scratch, wire
+from .wire import Settings
+
+
+def main() -> None:
+    settings = wire.decode(sys.argv[1].encode(), Settings)
+    control = socket.socket(fileno=os.dup(0))
+    children: set[int] = set()
+    try:
+        child.warm_up(settings)
+        guards = confine.Guards(settings)
+        gc.collect()
+        gc.freeze()  # Or a collection in a child would copy most of the template's pages.
+        with contextlib.suppress(ConnectionError):
+            _serve(control, children, settings, guards)
+    except Exception:
+        traceback.print_exc()
+    for pid in children:
+        _end(pid)
+    if _host_left(control):
+        scratch.remove(Path(settings.root))
+    os._exit(0)
+
+
+def _host_left(control: socket.socket) -> bool:
+    """If not, a new template is about to use the same root."""
+    control.setblocking(False)
+    try:
+        while control.recv(8192):
+            pass
+    except BlockingIOError:
+        return False
+    except ConnectionError:
+        pass
+    return True
+
+
+def _serve(control: socket.socket, children: set[int], settings: Settings, guards: confine.Guards) -> None:
+    template = os.getpid()
+    while True:
+        request, pipes, _, _ = socket.recv_fds(control, 8192, 3)
+        if not request:
+            return
+        verb, _, argument = request.partition(b" ")
+        if verb == b"end":
+            children.remove(int(argument))
+            reply = _end(int(argument))
+        else:
+            try:
+                reply = os.fork()
+                if reply == 0:
+                    control.close()
+                    _become_child(template, pipes, Path(os.fsdecode(argument)), settings, guards)
+                children.add(reply)
+            except OSError as error:
+                reply = -(error.errno or 1)
+            for pipe in pipes:
+                os.close(pipe)
+        control.send(b"%d" % reply)
+
+
+def _become_child(
+    template: int, pipes: list[int], folder: Path, settings: Settings, guards: confine.Guards
+) -> NoReturn:
+    try:
+        os.setpgid(0, 0)
+        for number, pipe in enumerate(pipes):
+            os.dup2(pipe, number)
+        os.closerange(3, 1024)
+        confine.die_with(template)
+        child.serve(settings, folder, guards)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _end(pid: int) -> int:
+    """A child is reaped only here, so its id cannot pass to another process while the host still uses it."""
+    os.kill(pid, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
