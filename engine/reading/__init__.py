@@ -1,0 +1,16 @@
+"""Input as people bring it: files, pastes and notebooks become clean Python with the line numbers they see."""
+
+from .decoding import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES
+from .pasted_error import DecodedError, PastedError, decode_error
+from .script import Script, read_script, read_text
+
+__all__ = [
+    "MAX_NOTEBOOK_BYTES",
+    "MAX_SOURCE_BYTES",
+    "DecodedError",
+    "PastedError",
+    "Script",
+    "decode_error",
+    "read_script",
+    "read_text",
+]

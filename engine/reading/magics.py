@@ -1,0 +1,37 @@
+"""IPython's additions to Python. None is carried out: checking a notebook must not install or delete anything."""
+
+import re
+from collections.abc import Sequence
+
+from .lines import Line, positions
+
+_RUNS_ITS_BODY = re.compile(r"%%(?:time|timeit|capture|prun|memit|debug)\b")
+_RUNS_ITS_LINE = re.compile(r"\s*+(?:[\w, ]++=\s*+)?(%(?:time|prun|memit) ++)(?=[^-])")
+_MAGIC = re.compile(
+    r"""\s*+(?: (?:[\w, ]++=\s*+)?(?:%%?[A-Za-z]|!(?!=)) | \?\??[\w.]++\s*+$ | [\w.]++\?\??\s*+$
+              | (?:pip3?|conda)\ (?:install|list|show)\b )""",
+    re.VERBOSE,
+)
+
+
+def skip_magics(lines: Sequence[Line]) -> str | None:
+    first = next((line for line in lines if line.code.strip()), None)
+    if first and first.cell and first.code.startswith("%%") and not _RUNS_ITS_BODY.match(first.code):
+        for line in lines:
+            line.skip()
+        return "Cells that are not Python, such as %%bash and %%writefile, were not run."
+    found = continues = False
+    for line, position in zip(lines, positions(lines), strict=True):
+        if continues and position == "continuation":
+            line.skip()
+            continue
+        continues = False
+        if position != "statement":
+            continue
+        if timed := _RUNS_ITS_LINE.match(line.code):
+            line.code = line.code[: timed.start(1)] + line.code[timed.end(1) :]
+        elif _MAGIC.match(line.code):
+            # It may be all that a block holds. At the top level, `pass` could come before `from __future__`.
+            line.skip(line.indent and line.indent + "pass")
+            found = continues = True
+    return "IPython magics and shell commands were not run." if found else None

@@ -1,0 +1,146 @@
+"""A file or a paste, read as a script."""
+
+import ast
+import os
+import re
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..errors import UserError
+from ..records import Finding
+from .cleaning import clean
+from .decoding import MAX_NOTEBOOK_BYTES, Encoding, check_size, decode, too_large
+from .lines import Line, join, locate, split
+from .notebook import is_notebook, read_cells, write_cells
+from .pasted_error import refuse_error_message
+from .rewriting import rewrite
+from .syntax import require_python
+
+
+@dataclass(frozen=True)
+class Script:
+    name: str
+    source: str  # Valid Python with "\n" line ends. Outside notebooks, its line numbers are the user's.
+    notes: list[str]  # Sentences for the user: what was cleaned or skipped.
+    original: bytes = field(repr=False)
+    _encoding: Encoding = field(repr=False)
+    _lines: list[Line] = field(repr=False)
+
+    def locate(self, line: int) -> tuple[str, int]:
+        """Where the user sees a line of `source`: ("train.py", 12), or ("train.ipynb, cell 3", 2)."""
+        if 1 <= line <= len(self._lines) and self._lines[line - 1].number:
+            return locate(self._lines[line - 1], self.name)
+        return self.name, line
+
+    @property
+    def listings(self) -> dict[str, str]:
+        """The code under each label that `locate` gives."""
+        parts: dict[str, list[Line]] = {}
+        for line in self._lines:
+            if line.number:
+                parts.setdefault(locate(line, self.name)[0], []).append(line)
+        return {label: join(lines) for label, lines in parts.items()}
+
+    def relocate(self, finding: Finding) -> Finding:
+        """The finding with a notebook's sites, and its mentions of their lines, given by cell."""
+        if not self._is_notebook:
+            return finding
+        own = {site.line for site in finding.sites if self._is_named(site.file)}
+
+        def by_cell(match: re.Match[str]) -> str:
+            if int(match[2]) not in own:
+                return match[0]
+            label, line = self.locate(int(match[2]))
+            return f"{match[1]} {line} of {label.rpartition(', ')[2]}"
+
+        def reword(text: str) -> str:
+            return re.sub(r"\b([Ll]ine) (\d{1,9})\b(?! of )", by_cell, text)
+
+        sites = []
+        for site in finding.sites:
+            file, line = self.locate(site.line) if self._is_named(site.file) else (site.file, site.line)
+            sites.append(replace(site, file=file, line=line, label=reword(site.label)))
+        prose = {name: reword(getattr(finding, name)) for name in ("message", "explanation", "will_not_help")}
+        return replace(finding, sites=sites, **prose)
+
+    def encode(self, new_source: str) -> bytes:
+        """The user's file with `source` replaced by `new_source`, and every untouched line byte for byte."""
+        refusal = f"The edit cannot be written back to {self.name} faithfully: {{}}. Make it by hand from the diff."
+        text = self.original.removeprefix(self._encoding.mark).decode(self._encoding.codec)
+        texts = rewrite(self._lines, new_source)
+        cells = {cell: source for cell, source in texts.items() if cell is not None}
+        try:
+            if self._encoding.encode(text) != self.original:
+                raise UserError(refusal.format(f"saving it as {self._encoding.codec} would change other lines"))
+            data = self._encoding.encode(write_cells(text, self.name, cells) if self._is_notebook else texts[None])
+        except UnicodeError:
+            raise UserError(refusal.format(f"it has a character that {self._encoding.codec} lacks")) from None
+        try:
+            faithful = _meaning(read_text(data, self.name).source) == _meaning(new_source)
+        except (UserError, SyntaxError, ValueError, RecursionError):
+            faithful = False
+        if not faithful:
+            raise UserError(refusal.format("the saved file would not read as the edited code"))
+        return data
+
+    @property
+    def _is_notebook(self) -> bool:
+        return not self._lines[0].number
+
+    def _is_named(self, file: str) -> bool:
+        return os.path.realpath(file) == os.path.realpath(self.name)
+
+
+def read_script(path: str | os.PathLike[str]) -> Script:
+    name, file = os.fspath(path), Path(path)
+    try:
+        if file.is_dir():
+            inside = sorted(entry.name for entry in file.iterdir() if entry.suffix in (".py", ".ipynb"))
+            hint = f" It holds {', '.join(inside[:5])}{' and more' if inside[5:] else ''}." if inside else ""
+            raise UserError(f"{name} is a folder. Give the script that starts the training.{hint}")
+        with file.open("rb") as stream:
+            data = stream.read(MAX_NOTEBOOK_BYTES + 1)
+    except FileNotFoundError:
+        raise UserError(f"{name} does not exist.") from None
+    except (OSError, ValueError) as error:
+        raise UserError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    return read_text(data, name)
+
+
+def read_text(text: str | bytes, name: str = "train.py") -> Script:
+    if len(text) > MAX_NOTEBOOK_BYTES:
+        raise too_large(name)
+    if isinstance(text, str):
+        # Already decoded, so a coding line no longer applies.
+        data, encoding = (
+            text.encode(errors="replace"),
+            Encoding(mark="\ufeff".encode() if text[:1] == "\ufeff" else b""),
+        )
+        content = data.removeprefix(encoding.mark).decode()
+        if "\0" in content:
+            raise UserError(f"{name} is binary or damaged, not Python source: it has a null character.")
+    else:
+        data = text
+        content, encoding = decode(data, name)
+    if not content.strip():
+        raise UserError(f"{name} is empty.")
+    if is_notebook(content, name):
+        lines, notes = read_cells(content, name)
+    else:
+        check_size(content, name)
+        refuse_error_message(content, name)
+        lines = split(content)
+        notes = clean(lines)
+    if not any(line.has_code for line in lines):
+        raise UserError(f"{name} holds no Python code.")
+    require_python(lines, name)
+    notes = [note for note in dict.fromkeys([encoding.note, *notes]) if note]
+    return Script(name, join(lines), notes, data, encoding, lines)
+
+
+def _meaning(source: str) -> str:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.dump(ast.parse(source))
