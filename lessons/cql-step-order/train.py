@@ -10,8 +10,8 @@ from torch import nn
 
 SEED = 0
 TRANSITIONS = 1000
-UPDATES = 700
-CLONING_UPDATES = 10
+UPDATES = 500
+RL_STARTS = 10
 EVALUATE_EVERY = 25
 BATCH = 128
 GAMMA = 0.95
@@ -31,13 +31,10 @@ class Policy(nn.Module):
         self.fc2 = nn.Linear(64, 64)
         self.fc3 = nn.Linear(64, 2)
 
-    def forward(self, state, explore=True):
+    def forward(self, state, noise):
         hidden = self.fc2(self.fc1(state).relu()).relu()
         mean, log_std = self.fc3(hidden).chunk(2, dim=1)
-        if not explore:
-            return mean.tanh()
         log_std = log_std.clamp(-5, 1)
-        noise = torch.randn_like(mean)
         action = (mean + log_std.exp() * noise).tanh()
         log_prob = -0.5 * noise**2 - log_std - (1.000001 - action**2).log()
         return action, log_prob
@@ -74,8 +71,8 @@ def sample_batch():
 
 
 @torch.no_grad()
-def td_target(reward, next_state):
-    action, log_prob = policy(next_state)
+def td_target(reward, next_state, noise):
+    action, log_prob = policy(next_state, noise)
     worth = torch.min(q1_target(next_state, action), q2_target(next_state, action))
     return reward + GAMMA * (worth - ALPHA * log_prob)
 
@@ -93,7 +90,7 @@ def evaluate():
     state, _ = envs.reset(seed=100)
     total = 0.0
     for _ in range(100):
-        action = policy(torch.from_numpy(state), explore=False)
+        action, _ = policy(torch.from_numpy(state), noise=0.0)
         state, reward, *_ = envs.step(2 * action.numpy())
         total += reward.mean()
     return total
@@ -109,21 +106,22 @@ target_parameters = [*q1_target.parameters(), *q2_target.parameters()]
 policy_opt = torch.optim.Adam(policy.parameters(), lr=POLICY_LR)
 q_opt = torch.optim.Adam(q_parameters, lr=Q_LR)
 
-for update in range(UPDATES):
+for update in range(1, UPDATES + 1):
     state, action, reward, next_state = sample_batch()
+    noise = torch.randn(3, BATCH, 1)
 
-    new_action, log_prob = policy(state)
-    if update < CLONING_UPDATES:  # Warm up by imitating the log.
+    new_action, log_prob = policy(state, noise[0])
+    if update < RL_STARTS:  # Warm up by imitating the log.
         worth = -((new_action - action) ** 2)
     else:
         worth = torch.min(q1(state, new_action), q2(state, new_action))
     policy_loss = (ALPHA * log_prob - worth).mean()
 
-    target = td_target(reward, next_state)
+    target = td_target(reward, next_state, noise[1])
     logged1, logged2 = q1(state, action), q2(state, action)
     td_loss = F.mse_loss(logged1, target) + F.mse_loss(logged2, target)
     # Be conservative: push Q down on the policy's actions, and up on the log's.
-    proposal, _ = policy(state)
+    proposal, _ = policy(state, noise[2])
     penalty = (q1(state, proposal) - logged1 + q2(state, proposal) - logged2).mean()
     q_loss = td_loss + PENALTY_WEIGHT * penalty
 
@@ -136,5 +134,5 @@ for update in range(UPDATES):
     policy_opt.step()
 
     update_targets()
-    if (update + 1) % EVALUATE_EVERY == 0:
-        print(f"update {update + 1}  return {evaluate():.1f}")
+    if update % EVALUATE_EVERY == 0:
+        print(f"update {update}  return {evaluate():.1f}")

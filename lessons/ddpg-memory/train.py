@@ -13,6 +13,7 @@ ENVS = 4
 STEPS = 1200
 EPISODE_STEPS = 60
 GUIDED_STEPS = 120
+GUIDE_ACTS_EVERY = 4
 DDPG_STARTS = 11
 BATCH = 128
 GAMMA = 0.95
@@ -68,7 +69,7 @@ class Memory:
 
 
 def train_guide(state):
-    """Imitate a controller that pumps energy into the swing, and brakes near the top."""
+    """Imitate a controller that pumps up the swing, and brakes near the top."""
     cos, sin, speed = state.T
     torque = np.where(cos > 0.8, -5 * sin - speed, speed).clip(-1, 1)
     imitation = guide(torch.from_numpy(state))
@@ -105,7 +106,7 @@ state, _ = envs.reset(seed=SEED)
 total = 0.0
 
 for step in range(STEPS):
-    if step < GUIDED_STEPS and step % 4 == 0:
+    if step < GUIDED_STEPS and step % GUIDE_ACTS_EVERY == 0:
         action = guide(torch.from_numpy(state))
     else:
         action = actor(torch.from_numpy(state))

@@ -29,7 +29,7 @@ class RingBuffer(Dataset):
         self.capacity = capacity
         self.states = np.zeros((capacity, 4), dtype=np.float32)
         self.actions = np.zeros(capacity, dtype=np.int64)
-        self.weights = np.zeros(capacity, dtype=np.float32)
+        self.returns = np.zeros(capacity, dtype=np.float32)
         self.log_probs = torch.zeros(capacity)
         self.count = 0
 
@@ -41,12 +41,12 @@ class RingBuffer(Dataset):
         self.count += 1
 
     def finish(self, rewards):
-        """Weight each step by the discounted return that followed it."""
+        """Score each step by the discounted return that followed it."""
         future = 0.0
         returns = np.zeros(len(rewards))
         for t in reversed(range(len(rewards))):
             returns[t] = future = rewards[t] + GAMMA * future
-        self.weights[: len(rewards)] = (returns - returns.mean()) / returns.std()
+        self.returns[: len(rewards)] = (returns - returns.mean()) / returns.std()
 
     def clear(self):
         self.count = 0
@@ -56,7 +56,7 @@ class RingBuffer(Dataset):
 
     def __getitem__(self, rows):
         log_probs = self.log_probs[rows]
-        return self.states[rows], self.actions[rows], log_probs, self.weights[rows]
+        return self.states[rows], self.actions[rows], log_probs, self.returns[rows]
 
 
 torch.manual_seed(SEED)
@@ -83,8 +83,8 @@ for episode in range(EPISODES):
 
     batches = np.array_split(rng.permutation(len(buffer)), MINIBATCHES)
     loader = DataLoader(buffer, sampler=batches, batch_size=None)
-    for states, actions, log_probs, weights in loader:
-        loss = -(log_probs * weights).mean()
+    for states, actions, log_probs, returns in loader:
+        loss = -(log_probs * returns).mean()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
