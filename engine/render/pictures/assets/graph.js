@@ -1,0 +1,140 @@
+// The autograd graph: levels of detail, selection, and following the stepper.
+
+import { button, html, mountFrame, mountSentence, saveSvg, svg } from "./frame.js";
+import { drawLegend, drawLevel } from "./shapes.js";
+import { mountViewport } from "./viewport.js";
+
+const PAINT = ["display", "opacity", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin"];
+const TYPE = ["font-family", "font-size", "font-weight", "text-anchor"];
+
+export function mountGraph(element, pictures, { onLine } = {}) {
+  const { levels, note, failure, path_label: pathLabel } = pictures.graphs;
+  if (!levels.length) return mountSentence(element, note);
+
+  const { root, stage, legend, tools } = mountFrame(element, "graph");
+  const group = svg("g");
+  const label = `Autograd graph of ${note}. Up and Down choose a box, Enter opens it, plus and minus zoom, 0 fits.`;
+  const canvas = svg("svg", { class: "pic-canvas", tabindex: 0, role: "group", "aria-label": label }, group);
+  const card = html("div", { class: "pic-card", hidden: "" });
+  stage.append(canvas, card);
+  const viewport = mountViewport(canvas, group);
+  let stop = pictures.opening;
+  let depth = 0;
+  let drawn;
+
+  const unfold = button("Unfold", "Show more of the graph’s operations", () => setDepth((depth + 1) % levels.length));
+  unfold.classList.add("pic-unfold");
+  tools.append(
+    html("span", { class: "pic-count" }, note),
+    ...(levels.length > 1 ? [unfold] : []),
+    button("−", "Zoom out", () => viewport.zoom(0.8)),
+    button("+", "Zoom in", () => viewport.zoom(1.25)),
+    button("Fit", "Fit the whole graph", viewport.fit),
+    button("SVG", "Download the graph as SVG", downloadSvg),
+  );
+
+  function setDepth(next) {
+    depth = next;
+    drawn = drawLevel(levels[depth], failure);
+    drawn.show(stop);
+    group.replaceChildren(drawn.node);
+    legend.replaceChildren(...drawLegend(levels[depth], pathLabel));
+    const deepest = depth === levels.length - 1;
+    unfold.textContent = deepest ? "Fold" : "Unfold";
+    unfold.title = unfold.ariaLabel = deepest ? "Fold the graph back to its overview" : "Unfold the graph";
+    select(-1);
+    resize();
+  }
+
+  function resize() {
+    const { boxes } = levels[depth];
+    const chief = boxes.find((box) => box.role === "focus") ?? boxes.findLast((box) => box.shape === "loss");
+    viewport.open(levels[depth], chief ?? boxes[0], depth ? 1 : 0.6);
+  }
+
+  function select(index) {
+    drawn.boxes.forEach((node, at) => node.classList.toggle("pic-selected", at === index));
+    const box = levels[depth].boxes[index];
+    card.hidden = !box;
+    if (!box) return;
+    const rows = box.contents.map(([text, file, line]) => {
+      const [what, saves] = text.split("\n");
+      const row = html("li", {}, html("span", {}, html("code", {}, what), html("small", {}, saves ?? "")));
+      if (line) row.append(button(`line ${line}`, `Show line ${line} of ${file}`, () => onLine?.(file, line)));
+      return row;
+    });
+    const heading = html("header", {}, html("code", {}, box.title), button("×", "Close", close));
+    card.replaceChildren(heading, html("ul", {}, ...rows));
+    const { left, width } = drawn.boxes[index].getBoundingClientRect();
+    card.classList.toggle("pic-left", left + width / 2 > stage.getBoundingClientRect().left + stage.clientWidth / 2);
+    if (box.line) onLine?.(box.file, box.line);
+  }
+
+  function close() {
+    (group.querySelector(".pic-selected") ?? canvas).focus({ preventScroll: true });
+    select(-1);
+  }
+
+  const boxOf = (event) => drawn.boxes.indexOf(event.target.closest(".pic-box"));
+  canvas.addEventListener("click", (event) => viewport.dragged() || select(boxOf(event)));
+  card.addEventListener("keydown", (event) => event.key === "Escape" && close());
+  canvas.addEventListener("keydown", (event) => {
+    const at = boxOf(event);
+    const move = (by) => {
+      const next = at < 0 ? 0 : (at + by) % drawn.boxes.length;
+      drawn.boxes[next].focus({ preventScroll: true });
+      viewport.reveal(levels[depth].boxes[next]);
+    };
+    const action = {
+      ArrowDown: () => move(1),
+      ArrowUp: () => move(drawn.boxes.length - 1),
+      Enter: () => select(at),
+      " ": () => select(at),
+      Escape: close,
+      "+": () => viewport.zoom(1.25),
+      "=": () => viewport.zoom(1.25),
+      "-": () => viewport.zoom(0.8),
+      0: viewport.fit,
+    }[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  });
+
+  // The file has no style sheet to lean on, so each element takes its computed style with it.
+  function downloadSvg() {
+    const copy = drawn.node.cloneNode(true);
+    const copies = copy.querySelectorAll("*");
+    drawn.node.querySelectorAll("*").forEach((node, index) => {
+      const style = getComputedStyle(node);
+      for (const name of node.tagName === "text" ? [...PAINT, ...TYPE] : PAINT) {
+        copies[index].setAttribute(name, style.getPropertyValue(name));
+      }
+    });
+    const [width, height] = [levels[depth].width + 20, levels[depth].height + 20];
+    const paper = svg("rect", { x: -10, y: -10, width, height, fill: getComputedStyle(root).backgroundColor });
+    const file = svg("svg", { width, height, viewBox: `-10 -10 ${width} ${height}` }, paper, copy);
+    saveSvg(new XMLSerializer().serializeToString(file), "autograd-graph.svg");
+  }
+
+  setDepth(0);
+  const observer = new ResizeObserver(resize);
+  observer.observe(stage);
+  return {
+    show(index) {
+      stop = index;
+      drawn.show(stop);
+      const current = levels[depth].boxes.filter((box) => box.active.includes(stop));
+      const kind = pictures.stops[stop]?.kind;
+      const chief = stop === failure ? current.find((box) => box.role === "focus") : kind === "forward" && current.at(-1);
+      if (chief) viewport.reveal(chief);
+    },
+    resize,
+    downloadSvg,
+    destroy() {
+      observer.disconnect();
+      root.remove();
+    },
+  };
+}

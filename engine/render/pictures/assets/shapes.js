@@ -1,0 +1,121 @@
+// One level of the graph as SVG. The measures match boxes.py, which sized the boxes for Graphviz.
+
+import { key, svg } from "./frame.js";
+
+const BODY = 34;
+const BADGE = 15;
+const TAG_LINE = 14;
+
+const outlines = {
+  operation: (w, h) => svg("rect", { width: w, height: h, rx: 3 }),
+  parameter: (w, h) => svg("rect", { width: w, height: h, rx: h / 2 }),
+  loss: (w, h) => svg("path", { d: `M0,${h / 2}L${h / 4},0H${w - h / 4}L${w},${h / 2}L${w - h / 4},${h}H${h / 4}Z` }),
+  saved: (w, h) => svg("path", { d: `M0,0H${w}V${h - 6}L${w - 6},${h}H0ZM${w},${h - 6}H${w - 6}V${h}` }),
+};
+
+function outline(shape, width, height, className, x = 0, y = 0) {
+  const node = outlines[shape](width, height);
+  node.setAttribute("class", className);
+  node.setAttribute("transform", `translate(${x},${y})`);
+  return node;
+}
+
+const readingAt = (readings, stop) => readings.findLast(([from]) => from <= stop) ?? readings[0];
+
+function drawBox(box, failure) {
+  const { width, shape } = box;
+  const text = (className, y, content = "") => svg("text", { class: className, x: width / 2, y }, content);
+  const node = svg("g", {
+    class: `pic-box pic-${shape} ${box.role ? `pic-${box.role}` : ""}`,
+    transform: `translate(${box.x ?? 0},${box.y ?? 0})`,
+    role: "button",
+    tabindex: -1,
+  });
+  const top = box.badge ? BADGE : 0;
+  const subtitle = text("pic-subtitle", top + 28);
+  node.append(svg("rect", { class: "pic-halo", x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
+  if (box.badge) {
+    const strip = svg("rect", { x: -0.75, width: width + 1.5, height: BADGE + 1, rx: 3 });
+    node.append(svg("g", { class: "pic-badge" }, strip, text("", 11.5, box.badge)));
+  }
+  if (box.folded && !box.badge) node.append(outline(shape, width, BODY, "pic-body", 3, top - 3));
+  node.append(outline(shape, width, BODY, "pic-body", 0, top), text("pic-title", top + 15, box.title), subtitle);
+
+  let y = top + BODY;
+  const inset = shape === "loss" ? 7 : 0;
+  const tags = (box.tags ?? []).map((tag) => {
+    const height = TAG_LINE * (tag.name ? 2 : 1) + 1;
+    const reading = text("pic-reading", y + height - 2);
+    const group = svg("g", {}, outline("saved", width - 2 * inset, height, "pic-note", inset, y + 2), reading);
+    if (tag.name) group.append(text("pic-name", y + TAG_LINE, tag.name));
+    y += height + 2;
+    node.append(group);
+    return { group, reading, readings: tag.readings };
+  });
+
+  function show(stop) {
+    node.classList.toggle("pic-ghost", stop < box.built);
+    node.classList.toggle("pic-current", stop !== failure && box.active.includes(stop));
+    node.classList.toggle("pic-failed", failure !== null && stop >= failure);
+    subtitle.textContent = readingAt(box.subtitle, stop)[1];
+    for (const { group, reading, readings } of tags) {
+      const [, words, condition] = readingAt(readings, stop);
+      reading.textContent = words;
+      group.setAttribute("class", `pic-tag pic-${condition}`);
+    }
+    const words = [box.title, subtitle.textContent, box.badge, ...tags.map((tag) => tag.group.textContent)];
+    node.setAttribute("aria-label", `${shape}: ${words.filter(Boolean).join(", ")}`);
+  }
+  return { node, show };
+}
+
+function arrowhead([x, y], [fromX, fromY], className) {
+  const angle = (Math.atan2(y - fromY, x - fromX) * 180) / Math.PI;
+  return svg("path", { class: className, d: "M0,0L-7,-3.2V3.2Z", transform: `translate(${x},${y}) rotate(${angle})` });
+}
+
+function drawEdge(edge, boxes, failure) {
+  const points = (edge.path ?? "").match(/-?\d+,-?\d+/g)?.map((pair) => pair.split(",").map(Number));
+  if (!points) return { node: svg("g"), show() {} };
+  if (edge.loop) points.reverse();
+  const node = svg(
+    "g",
+    { class: `pic-edge ${edge.loop ? "pic-loop" : ""}` },
+    svg("path", { class: "pic-wire", d: edge.path }),
+    arrowhead(points.at(-1), points.at(-3), "pic-forward"),
+  );
+  if (edge.failing) node.append(arrowhead(points[0], points[2], "pic-backward"));
+  const built = Math.max(boxes[edge.source].built, boxes[edge.target].built);
+  function show(stop) {
+    node.classList.toggle("pic-ghost", stop < built);
+    node.classList.toggle("pic-failing", Boolean(edge.failing) && stop >= (failure ?? 0));
+  }
+  return { node, show };
+}
+
+export function drawLevel(level, failure) {
+  const edges = level.edges.toSorted((a, b) => !!a.failing - !!b.failing).map((e) => drawEdge(e, level.boxes, failure));
+  const boxes = level.boxes.map((box) => drawBox(box, failure));
+  const pieces = [...edges, ...boxes];
+  return {
+    node: svg("g", {}, ...pieces.map((piece) => piece.node)),
+    boxes: boxes.map((box) => box.node),
+    show: (stop) => pieces.forEach((piece) => piece.show(stop)),
+  };
+}
+
+export function drawLegend(level, pathLabel) {
+  const shape = (name) => svg("g", { class: `pic-${name}` }, outline(name, 18, 10, "pic-body", 1, 1));
+  const has = (test) => level.boxes.some(test);
+  const wire = (className) => svg("g", { class: className }, svg("path", { class: "pic-wire", d: "M0,6H20" }));
+  const stack = [outline("operation", 15, 8, "pic-body", 4, 0.5), outline("operation", 15, 8, "pic-body", 1, 3.5)];
+  return [
+    key("operation", shape("operation")),
+    has((box) => box.folded) && key("several", ...stack),
+    has((box) => box.shape === "parameter") && key("parameter", shape("parameter")),
+    has((box) => box.tags) && key("saved tensor", outline("saved", 16, 11, "pic-note", 2, 0.5)),
+    has((box) => box.shape === "loss") && key("loss", shape("loss")),
+    level.edges.some((edge) => edge.failing) && key(pathLabel, wire("pic-failing")),
+    level.edges.some((edge) => edge.loop) && key("loop", wire("pic-loop")),
+  ].filter(Boolean);
+}

@@ -1,0 +1,95 @@
+// The version timeline. Plotly draws it once; the stepper's cursor is a plain element on top, so moving it is free.
+
+import { button, html, key, mountFrame, mountSentence, saveSvg, svg } from "./frame.js";
+
+const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
+const MARKS = {
+  saved: ["saved", "origin", "M10,1.5a4.5,4.5 0 1 0 .01,0Z"],
+  used: ["used intact", "ok", "M6,2h8v8h-8Z"],
+  bump: ["version bump", "cause", "M10,1L15.5,10.5H4.5Z"],
+  silent: ["write with no bump", "cause", "M10,0.5L15.5,6L10,11.5L4.5,6Z"],
+  freed: ["freed", "cause", "M5,1H15L5,11H15Z"],
+  broken: ["needed, but damaged", "failure", "M7,1L10,4L13,1L15,3L12,6L15,9L13,11L10,8L7,11L5,9L8,6L5,3Z"],
+};
+
+export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
+  const { figure, positions, note, legend: used } = pictures.timeline;
+  if (!figure) return mountSentence(element, note);
+
+  const { root, stage, legend, tools } = mountFrame(element, "timeline");
+  const summary = pictures.stops[pictures.opening].caption;
+  const plot = html("div", { class: "pic-plot", role: "img", "aria-label": `Version counters over time. ${summary}` });
+  const cursor = html("div", { class: "pic-cursor" });
+  stage.append(plot, cursor);
+  for (const [name, [label, colour, d]] of Object.entries(MARKS)) {
+    if (used.includes(name)) legend.append(key(label, svg("path", { d, style: `fill: var(--gc-${colour})` })));
+  }
+  tools.append(html("span", { class: "pic-count" }, note), button("SVG", "Download the timeline as SVG", downloadSvg));
+
+  const { margin, xaxis } = figure.layout;
+  let stop = pictures.opening;
+  let painted = "";
+  let scale = 1;
+  let span = 0;
+
+  // Plotly cannot read CSS variables. In a large panel the text and marks grow with it.
+  function themed() {
+    const style = getComputedStyle(root);
+    return JSON.parse(JSON.stringify(figure), (name, value) => {
+      if (typeof value === "string") {
+        return value.replace(/^var\((--gc-[a-z]+)\)$/, (_, variable) => style.getPropertyValue(variable).trim());
+      }
+      if (name === "size" && Array.isArray(value)) return value.map((size) => size * scale);
+      return ["size", "width", "xshift", "yshift", "l", "r", "b"].includes(name) ? value * scale : value;
+    });
+  }
+
+  function resize() {
+    const { clientWidth: width, clientHeight: height } = stage;
+    if (width < 50 || height < 50) return;
+    scale = Math.max(1, Math.min(width / 800, height / 176, 1.6));
+    const { data, layout } = themed();
+    const state = JSON.stringify([width, height, layout.paper_bgcolor, layout.font.color]);
+    if (state === painted) return;
+    painted = state;
+    span = width - (margin.l + margin.r) * scale;
+    Plotly.react(plot, data, { ...layout, width, height }, CONFIG);
+    cursor.style.bottom = `${margin.b * scale}px`;
+    show(stop);
+  }
+
+  const pixel = (index) => margin.l * scale + (positions[index] / xaxis.range[1]) * span;
+
+  function show(index) {
+    stop = index;
+    cursor.style.left = `${pixel(stop)}px`;
+  }
+
+  // Plotly covers the page while the button is down, so no click event arrives.
+  stage.addEventListener("pointerdown", (event) => {
+    const x = event.clientX - stage.getBoundingClientRect().left;
+    const distances = positions.map((_, index) => Math.abs(pixel(index) - x));
+    if (event.button === 0 && x > margin.l * scale) onStop?.(distances.indexOf(Math.min(...distances)));
+  });
+
+  async function downloadSvg() {
+    const address = await Plotly.toImage(plot, { format: "svg", width: stage.clientWidth, height: stage.clientHeight });
+    saveSvg(decodeURIComponent(address.slice(address.indexOf(",") + 1)), "version-timeline.svg");
+  }
+
+  const observer = new ResizeObserver(resize); // It also fires once now, after the graph and the verdict are in place.
+  observer.observe(stage);
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  scheme.addEventListener("change", resize);
+  return {
+    show,
+    resize,
+    downloadSvg,
+    destroy() {
+      observer.disconnect();
+      scheme.removeEventListener("change", resize);
+      Plotly.purge(plot);
+      root.remove();
+    },
+  };
+}

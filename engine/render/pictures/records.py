@@ -1,0 +1,97 @@
+"""What the browser needs in order to draw. All text is plain, except inside the Plotly figure, where it is escaped.
+
+Whatever changes as the stepper moves is keyed by the index of a stop.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+
+from ...records import Record, Role
+
+StopKind = Literal["forward", "backward", "step", "zero-grad", "write"]
+# "spent" was released by a backward pass, as is normal; "freed" is the same, but a later pass needs it.
+Condition = Literal["intact", "spent", "stale", "overwritten", "freed"]
+
+
+class Stop(msgspec.Struct):
+    """One position of the stepper."""
+
+    time: int
+    kind: StopKind
+    file: str | None
+    line: int | None
+    caption: str
+    role: Role | Literal[""]
+
+
+class Reading(Record, array_like=True):
+    """What a label says from one stop on."""
+
+    stop: int
+    text: str
+    condition: Condition
+
+
+class Tag(Record):
+    """Saved tensors, hanging from the box that saved them."""
+
+    readings: list[Reading]
+    name: str = ""
+
+
+class Box(Record):
+    shape: Literal["operation", "parameter", "loss"]
+    title: str
+    subtitle: list[Reading]
+    built: int  # The stop at which it first exists.
+    active: list[int]  # The stops that build it, run it or write to it.
+    contents: list[tuple[str, str | None, int | None]]  # Text, file and line: listed when it is selected.
+    file: str | None = None
+    line: int | None = None
+    folded: bool = False
+    role: Literal["", "focus", "carrier"] = ""
+    badge: str = ""
+    tags: list[Tag] = []
+    x: int = 0
+    y: int = 0
+    width: int = 0
+    height: int = 0
+
+
+class Edge(Record):
+    """In the direction of the forward pass."""
+
+    source: int
+    target: int
+    path: str = ""
+    loop: bool = False  # Into the next repeat.
+    failing: bool = False
+
+
+class Graph(Record):
+    boxes: list[Box]
+    edges: list[Edge]
+    width: int
+    height: int
+
+
+class Graphs(msgspec.Struct):
+    levels: list[Graph]  # The overview first, then more and more unfolded.
+    note: str  # The size of the real graph, or why there is none.
+    failure: int | None = None  # The stop from which the failing path shows.
+    path_label: str = ""
+
+
+class Timeline(msgspec.Struct):
+    figure: dict[str, Any] | None  # For Plotly. Colours are CSS variables, which the page resolves.
+    positions: list[float]  # Of each stop, on the x axis.
+    note: str
+    legend: list[str] = []  # The marks that the figure uses.
+
+
+class Pictures(msgspec.Struct):
+    graphs: Graphs
+    timeline: Timeline
+    stops: list[Stop]
+    opening: int

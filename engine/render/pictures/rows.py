@@ -1,0 +1,91 @@
+"""Chooses the tensors of the timeline, and finds what happened to each."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ...records import Event, Node, Saved, Write
+from .stops import Stops
+from .story import Story
+
+MAX_ROWS = 4
+
+
+@dataclass
+class Span:
+    """From a save to the last backward pass that needed it. Positions are stops."""
+
+    node: Node
+    saved: Saved
+    start: int
+    end: int
+    freed: int | None
+
+
+@dataclass
+class Row:
+    tensor: int
+    name: str
+    writes: dict[int, list[tuple[Event, Write]]]  # By stop.
+    spans: list[Span]  # They never overlap.
+    alike: list[int] = field(default_factory=list)  # Other tensors with the same fate.
+
+
+def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
+    """The rows, most telling first, and how many tensors no row stands for."""
+    scene = story.scene
+    saves: dict[int, list[tuple[Node, Saved]]] = defaultdict(list)
+    for node in scene.nodes:
+        if node.needed_at is not None:
+            for saved in node.saved:
+                saves[saved.tensor].append((node, saved))
+    focus = story.victim.tensor if story.victim else story.focus.tensor if story.focus else None
+
+    def harm(tensor: int) -> str:
+        return next((saved.state for _, saved in saves.get(tensor, ()) if saved.state != "intact"), "")
+
+    def interest(tensor: int) -> tuple[bool, ...]:
+        found = scene.tensors[tensor]
+        written, named = tensor in story.writes, found.name is not None
+        return tensor == focus, named and bool(harm(tensor)), written and tensor in saves, written, named
+
+    tensors = sorted({*saves, *story.writes, *([] if focus is None else [focus])})
+    families: dict[object, list[int]] = defaultdict(list)
+    for tensor in sorted(tensors, key=interest, reverse=True):
+        found = scene.tensors[tensor]
+        writers = frozenset(event.site for event, _ in story.writes.get(tensor, ()))
+        owner = (found.name or "").partition(".")[0] if found.kind == "parameter" else None
+        # Tensors that nothing writes to differ only in the passes that need them.
+        users = None if writers or owner else frozenset(stops.of_event(n.needed_at or 0) for n, _ in saves[tensor])
+        families[owner, writers, users].append(tensor)
+
+    rows: list[Row] = []
+    for first, *alike in families.values():
+        dull = not (scene.tensors[first].name or harm(first) or first in story.writes)
+        if len(rows) < MAX_ROWS and not (dull and len(rows) >= 2):
+            rows.append(_row(story, stops, first, saves[first], alike))
+    return rows, len(tensors) - len(rows)
+
+
+def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]], alike: list[int]) -> Row:
+    writes = defaultdict(list)
+    for event, write in story.writes.get(tensor, ()):
+        writes[stops.of_event(event.time)].append((event, write))
+    spans: list[Span] = []
+    saves.sort(
+        key=lambda pair: (
+            pair[1] is not story.victim,
+            pair[1].state == "intact",
+            -(pair[0].needed_at or 0),
+            pair[0].time,
+        )
+    )
+    for node, saved in saves:
+        start, end = stops.of_node(node.time), stops.of_event(node.needed_at or 0)
+        if start >= end or any(start <= span.end and span.start <= end for span in spans):
+            continue
+        # Rolled-up repeats can put a harmless write inside a span, where it would look like the bug.
+        if saved.state == "intact" and any(start < stop < end for stop in writes):
+            continue
+        spans.append(Span(node, saved, start, end, None if node.freed_at is None else stops.of_event(node.freed_at)))
+    name = story.saved_name(*saves[0]) if saves else story.tensor_name(tensor)
+    return Row(tensor, name, dict(sorted(writes.items())), spans, alike)
