@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 SEED = 0
-EPISODES = 200
+EPISODES = 170
 GAMMA = 0.98
 ACTOR_LR = 2e-3
 CRITIC_LR = 5e-3
@@ -42,9 +42,10 @@ def play_episode():
 
 
 def discount(rewards):
+    """The return that followed each step, scaled to lie between 0 and 1."""
     returns, future = [], 0.0
     for reward in reversed(rewards):
-        future = reward + GAMMA * future
+        future = (1 - GAMMA) * reward + GAMMA * future
         returns.append([future])
     return torch.tensor(returns[::-1])
 

@@ -1,6 +1,7 @@
 """Conservative Q-learning (CQL) on top of SAC, from a fixed log of Pendulum steps."""
 
 import copy
+import math
 
 import gymnasium as gym
 import numpy as np
@@ -15,11 +16,11 @@ RL_STARTS = 10
 EVALUATE_EVERY = 25
 BATCH = 128
 GAMMA = 0.95
-TAU = 0.1
+TAU = 0.2
 ALPHA = 0.01
 PENALTY_WEIGHT = 0.02
-POLICY_LR = 3e-3
-Q_LR = 5e-3
+POLICY_LR = 5e-3
+Q_LR = 8e-3
 
 
 class Policy(nn.Module):
@@ -36,8 +37,8 @@ class Policy(nn.Module):
         mean, log_std = self.fc3(hidden).chunk(2, dim=1)
         log_std = log_std.clamp(-5, 1)
         action = (mean + log_std.exp() * noise).tanh()
-        log_prob = -0.5 * noise**2 - log_std - (1.000001 - action**2).log()
-        return action, log_prob
+        log_prob = -0.5 * (noise**2 + math.log(2 * math.pi)) - log_std
+        return action, log_prob - (1.000001 - action**2).log()
 
 
 class QNetwork(nn.Module):

@@ -6,19 +6,19 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
-SEED = 0
-EPISODES = 200
+SEED = 1
+EPISODES = 180
 MINIBATCHES = 2
 MAX_STEPS = 200
 GAMMA = 0.98
-LR = 3e-3
+LR = 5e-3
 
 
 class Policy(nn.Module):
     def __init__(self):
         super().__init__()
-        self.fc1 = nn.Linear(4, 128)
-        self.fc2 = nn.Linear(128, 2)
+        self.fc1 = nn.Linear(4, 64, bias=False)
+        self.fc2 = nn.Linear(64, 2, bias=False)
 
     def forward(self, state):
         return self.fc2(self.fc1(state).tanh()).softmax(-1)
