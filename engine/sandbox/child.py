@@ -4,6 +4,7 @@ script's own output on standard error."""
 import contextlib
 import importlib
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -17,7 +18,7 @@ import torch
 
 from .. import probe
 from ..records import Job
-from . import confine, refusals, scratch, wire
+from . import confine, refusals, scratch, trial, wire
 from .launch import FIXED
 from .wire import Message, Settings
 
@@ -50,8 +51,12 @@ def warm_up(settings: Settings) -> None:
 def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     """Confine this process, wait for a job, run it and exit."""
     jobs, messages = _take_pipes()
-    _enter_sandbox(settings, folder)
-    guards.apply(folder)
+    if settings.trial_in:
+        guards.apply(folder)
+        trial.enter(folder, threads=max(1, THREADS // settings.limits.slots))
+    else:
+        _enter_sandbox(folder)
+        guards.apply(folder)
     pid = os.getpid()
     lock = threading.Lock()
 
@@ -110,7 +115,7 @@ def _close_output() -> None:
     os.closerange(1, 3)
 
 
-def _enter_sandbox(settings: Settings, folder: Path) -> None:
+def _enter_sandbox(folder: Path) -> None:
     os.chdir(folder)
     needed = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     os.environ.clear()
@@ -132,8 +137,10 @@ def _abandon(settings: Settings, folder: Path) -> NoReturn:
     """The host has gone. Where there is no template to clear up, each process does its own."""
     with contextlib.suppress(OSError):
         os.chdir(folder.anchor)
-        scratch.remove(folder)
-        Path(settings.root).rmdir()
+        trial.outside_view(scratch.remove, folder)
+        trial.outside_view(Path(settings.root).rmdir)
+    if sys.platform != "win32":
+        os.killpg(os.getpid(), signal.SIGKILL)  # With any workers that a trial started.
     os._exit(0)
 
 

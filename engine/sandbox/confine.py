@@ -74,7 +74,7 @@ class Guards:
         # Installed from a wheel, the lessons and their answers lie inside site-packages.
         self._readable = [ENGINE, *without(self._folders, [ENGINE.parent / "lessons", Path(settings.root)])]
         if settings.landlock:
-            import py_landlock  # noqa: F401
+            has_landlock()  # The library finds libc by running a program, which a child may not.
         if settings.seccomp:
             from . import syscalls
 
@@ -117,6 +117,13 @@ class Guards:
         from py_landlock import AccessFs, Landlock
 
         rules = Landlock(strict=False).allow_read_write(scratch).add_path_rule(scratch, access=AccessFs.REFER)
+        if self._settings.trial_in:
+            rules.allow_all_network().allow_all_scope().allow_read("/").allow_execute("/")
+            rules.add_path_rule(scratch, access=AccessFs.MAKE_SOCK | AccessFs.MAKE_FIFO)
+            # Accelerators and shared memory, and the names of its own threads.
+            rules.allow_read_write("/dev", "/proc").add_path_rule("/dev", access=AccessFs.IOCTL_DEV | AccessFs.REFER)
+            rules.apply()
+            return
         rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
         rules.add_path_rule(*(path for path in self._folders if path.is_dir()), access=AccessFs.READ_DIR)
         rules.add_path_rule(ENGINE, access=AccessFs.READ_DIR)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ..records import Job, Run
+from .cluster import ClusterRunner
 from .limits import TRIAL_LIMITS, Limits
 from .local import LocalRunner
 from .queue import Queue, Runner
@@ -17,11 +18,15 @@ class Sandbox:
 
     With `trial_in`, scripts are trusted: they run in that folder with the real environment, from one random
     state, and what they write goes to an overlay that is thrown away.
+
+    With `scheduler`, jobs go to that Dask cluster. Construction then waits for a worker, or raises UserError.
     """
 
-    def __init__(self, *, trial_in: Path | None = None, limits: Limits | None = None) -> None:
+    def __init__(
+        self, *, trial_in: Path | None = None, scheduler: str | None = None, limits: Limits | None = None
+    ) -> None:
         limits = limits or (TRIAL_LIMITS if trial_in else Limits())
-        self._runner: Runner = LocalRunner(limits, trial_in)
+        self._runner: Runner = ClusterRunner(scheduler, limits) if scheduler else LocalRunner(limits, trial_in)
         # A trial depends on files that the job does not carry, so an equal job is not an identical run.
         self._queue = Queue(self._runner, limits, reuse=trial_in is None)
         self._pid = os.getpid()

@@ -61,7 +61,8 @@ class LocalRunner:
             supervisor = Supervisor(spare, task, self._settings)
             try:
                 if run := supervisor.watch():
-                    return task.finish(run)  # Before clearing up, which nobody needs to wait for.
+                    task.finish(run)  # Before clearing up, which nobody needs to wait for.
+                    return
             finally:
                 supervisor.stop()
                 _discard(spare)

@@ -1,0 +1,62 @@
+"""What cluster.py calls on a Dask worker. Scripts run in the worker's own sandbox, never in the worker."""
+
+import atexit
+import threading
+from collections import deque
+
+import distributed
+
+from ..records import Job, Progress, Run
+from . import wire
+from .limits import Limits
+from .local import LocalRunner
+from .tasks import Task
+from .wire import Message
+
+_lock = threading.Lock()
+_runners: dict[bytes, LocalRunner] = {}
+_tasks: dict[str, Task] = {}
+_cancelled_early: deque[str] = deque(maxlen=1000)  # A cancel can overtake the task that it is meant for.
+
+
+def _runner(limits: bytes) -> LocalRunner:
+    with _lock:
+        if limits not in _runners:
+            _runners[limits] = LocalRunner(wire.decode(limits, Limits))
+            atexit.register(_runners[limits].close)
+        return _runners[limits]
+
+
+def prepare(limits: bytes) -> list[str]:
+    return _runner(limits).gaps()
+
+
+def execute(limits: bytes, topic: str, name: str, job: bytes, long: bool) -> bytes:
+    worker = distributed.get_worker()
+    distributed.secede()  # The host's queue bounds the load; Dask's would put short runs behind long ones.
+    runs = [Run(problem="The run was cancelled.", cancelled=True)]
+
+    class Relayed(Task):
+        def begin(self) -> None:
+            worker.log_event(topic, {"name": name, "message": wire.encode(Message(started=True))})
+
+        def report(self, news: Progress) -> None:
+            worker.log_event(topic, {"name": name, "message": wire.encode(Message(progress=news))})
+
+    task = Relayed(wire.decode(job, Job), long, b"", lambda _, run: runs.append(run))
+    with _lock:
+        _tasks[name] = task
+        task.cancelled = name in _cancelled_early
+    try:
+        _runner(limits).execute(task)
+    finally:
+        del _tasks[name]
+    return wire.encode(runs[-1])
+
+
+def steer(name: str, cancelled: bool, lowered: bool) -> None:
+    with _lock:
+        if task := _tasks.get(name):
+            task.cancelled, task.lowered = cancelled, lowered
+        elif cancelled:
+            _cancelled_early.append(name)

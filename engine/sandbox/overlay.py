@@ -1,0 +1,215 @@
+"""A copy-on-write view of the file system: the real files, with a trial's changes laid over them.
+
+The methods stand in for the functions of the same name in `os`. None of them changes anything outside `upper`.
+"""
+
+import errno
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Any, Self
+
+from . import scratch
+
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+MAX_LINKS = 40
+
+
+def _error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
+
+
+class Overlay:
+    def __init__(self, upper: Path, temporary: Path) -> None:
+        self._upper = upper
+        self._temporary = temporary  # The trial's own, so it needs no protecting.
+        self._removed: set[Path] = set()  # Real paths that no longer show, nor does anything in them.
+
+    def untouched(self) -> bool:
+        return not os.path.lexists(self._upper)
+
+    def readable(self, path: str, follow: bool = True) -> Path:
+        """Where the content of `path` now is."""
+        name = self._resolve(path, follow)
+        return Path(path) if name.is_relative_to("/proc") else self._find(name)
+
+    def writable(self, path: str, keep: bool = True, follow: bool = True) -> Path:
+        """Where to write instead. With `keep`, a real file's content is copied there first."""
+        name = self._resolve(path, follow)
+        if name.is_relative_to("/proc"):
+            return Path(path)
+        found = self._find(name)
+        if found.exists() and not (found.is_file() or found.is_dir() or found.is_symlink()):
+            return found  # A device or a pipe.
+        target = self._place(name)
+        if found != target and os.path.lexists(found):
+            if found.is_dir() and not found.is_symlink():
+                target.mkdir(exist_ok=True)
+            elif keep:
+                shutil.copy2(found, target, follow_symlinks=False)
+            else:
+                target.touch()
+        return target
+
+    def open(self, path: str, flags: int, mode: int = 0o777) -> int:
+        target = self.writable(path, keep=not flags & os.O_TRUNC) if flags & WRITING else self.readable(path)
+        return os.open(target, flags, mode)
+
+    def vacant(self, path: str) -> Path:
+        """Where to make a new folder or link."""
+        name = self._resolve(path, follow=False)
+        if os.path.lexists(self._find(name)):
+            raise _error(errno.EEXIST)
+        return self._place(name)
+
+    def unlink(self, path: str) -> None:
+        name = self._resolve(path, follow=False)
+        if stat.S_ISDIR(self._find(name).lstat().st_mode):
+            raise _error(errno.EISDIR)
+        self._drop(name)
+
+    def rmdir(self, path: str) -> None:
+        if self.listdir(path):
+            raise _error(errno.ENOTEMPTY)
+        self.rmtree(path)
+
+    def rmtree(self, path: str) -> None:
+        name = self._resolve(path, follow=False)
+        if not stat.S_ISDIR(self._find(name).lstat().st_mode):
+            raise _error(errno.ENOTDIR)
+        self._drop(name)
+
+    def replace(self, source: str, destination: str) -> None:
+        old, new = self._resolve(source, follow=False), self._resolve(destination, follow=False)
+        is_folder = stat.S_ISDIR(self._find(old).lstat().st_mode)
+        if old == new:
+            return
+        if self._find(new).is_dir() and not self._find(new).is_symlink():
+            if not is_folder:
+                raise _error(errno.EISDIR)
+            self.rmdir(str(new))
+        self._copy_up(old).replace(self._place(new))
+        self._removed |= {old, new}
+
+    def listdir(self, path: str) -> list[str]:
+        name = self._resolve(path)
+        found, changed = self._find(name), self._changed(name)
+        names = [entry.name for entry in found.iterdir() if found == changed or entry not in self._removed]
+        if found != changed and changed.is_dir():
+            names += [entry.name for entry in changed.iterdir()]
+        return list(dict.fromkeys(names))
+
+    def scandir(self, path: str) -> Any:
+        return _Listing([_Entry(path, name) for name in self.listdir(path)])
+
+    def getcwd(self) -> str:
+        return str(self._unmap(Path.cwd()))
+
+    def _changed(self, name: Path) -> Path:
+        if name.is_relative_to(self._temporary):
+            return name
+        return self._upper.joinpath(name.drive.replace(":", "").strip("\\") or "root", *name.parts[1:])
+
+    def _unmap(self, path: Path) -> Path:
+        if not path.is_relative_to(self._upper) or path == self._upper:
+            return path
+        drive, *parts = path.relative_to(self._upper).parts
+        return Path("/" if drive == "root" else f"{drive}:\\", *parts)
+
+    def _find(self, name: Path) -> Path:
+        changed = self._changed(name)
+        if self._removed and not self._removed.isdisjoint((name, *name.parents)):
+            return changed
+        if not os.path.lexists(changed):
+            return name
+        return name if name.is_dir() else changed  # A folder in both shows the real one's entries too.
+
+    def _resolve(self, path: str, follow: bool = True) -> Path:
+        """Like realpath, but within the view, so that no link can lead a write to a real file."""
+        if not path:
+            raise _error(errno.ENOENT)
+        anchor, *pending = self._unmap(Path(path) if Path(path).is_absolute() else Path(self.getcwd(), path)).parts
+        name, links = Path(anchor), 0
+        while pending:
+            part = pending.pop(0)
+            name = name.parent if part == ".." else name / part
+            if (pending or follow) and (found := self._find(name)).is_symlink():
+                if (links := links + 1) > MAX_LINKS:
+                    raise _error(errno.ELOOP)
+                anchor, *pending = (name.parent / found.readlink()).joinpath(*pending).parts
+                name = Path(anchor)
+        return name
+
+    def _place(self, name: Path) -> Path:
+        if not stat.S_ISDIR(self._find(name.parent).stat().st_mode):
+            raise _error(errno.ENOTDIR)
+        target = self._changed(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target
+
+    def _drop(self, name: Path) -> None:
+        target = self._place(name)
+        if target.is_dir() and not target.is_symlink():
+            scratch.remove(target)
+        else:
+            target.unlink(missing_ok=True)
+        self._removed.add(name)
+
+    def _copy_up(self, name: Path) -> Path:
+        target = self.writable(str(name), follow=False)
+        if target != self._changed(name):
+            raise _error(errno.EPERM)  # A device or a pipe cannot be copied.
+        if target.is_dir() and not target.is_symlink():
+            for entry in self.listdir(str(name)):
+                self._copy_up(name / entry)
+        return target
+
+
+class _Entry:
+    """As os.DirEntry, which cannot be made from Python. It is used by the script, so it sees the view."""
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.name = name
+        self.path = os.path.join(folder, name)  # noqa: PTH118 (the folder keeps its spelling)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return Path(self.path).stat(follow_symlinks=follow_symlinks)
+
+    def inode(self) -> int:
+        return self.stat(follow_symlinks=False).st_ino
+
+    def is_symlink(self) -> bool:
+        return Path(self.path).is_symlink()
+
+    def is_junction(self) -> bool:
+        return False
+
+    def is_dir(self, *, follow_symlinks: bool = True) -> bool:
+        return Path(self.path).is_dir() and (follow_symlinks or not self.is_symlink())
+
+    def is_file(self, *, follow_symlinks: bool = True) -> bool:
+        return Path(self.path).is_file() and (follow_symlinks or not self.is_symlink())
+
+
+class _Listing:
+    def __init__(self, entries: list[_Entry]) -> None:
+        self._entries = iter(entries)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> _Entry:
+        return next(self._entries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
