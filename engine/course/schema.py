@@ -67,7 +67,7 @@ class LessonFile(Table, frozen=True, kw_only=True):
     setup: list[Block] = []
     solutions: Annotated[list[list[str]], msgspec.Meta(min_length=1)]
     prediction: Prediction | None = None
-    fixes: dict[str, Fix]
+    fixes: Annotated[dict[str, Fix], msgspec.Meta(max_length=12)]  # Every combination is run to verify it.
     notes: list[Note] = []
 
 

@@ -1,0 +1,58 @@
+"""gradclinic author new, and gradclinic author verify"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import UserError
+
+
+def register(app: typer.Typer) -> None:
+    author = typer.Typer(help="Write lessons of your own.", no_args_is_help=True)
+    author.command()(new)
+    author.command()(verify)
+    app.add_typer(author, name="author")
+
+
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name becomes the lesson's id.")]) -> None:
+    """Start a lesson, from a small one that works."""
+    from ...course.starter import start_lesson
+    from ...render.terminal import printable
+
+    start_lesson(folder)
+    quoted = printable(shlex.quote(str(folder)))
+    print(f"Wrote train.py, lesson.toml and lesson.md in {quoted}.")
+    print(f"  Check it: gradclinic author verify {quoted}")
+    print(f"  See it:   gradclinic --lessons {quoted}")
+
+
+def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A lesson, or a folder of them.")]) -> None:
+    """Run every combination of fixes, print the verdicts, and check what the lesson claims."""
+    from ...course import load_lesson, verifying
+    from ...course.catalog import lesson_folders
+    from ...course.terminal import console, print_verification
+    from ...render.terminal import printable
+    from ...sandbox import Sandbox
+
+    folders = lesson_folders(directory)
+    if not folders:
+        raise UserError(f"{directory} holds no lesson. Start one with: gradclinic author new {directory / 'NAME'}")
+    out = console()
+    failed: list[list[str]] = []
+    with Sandbox() as sandbox:
+        for folder in folders:
+            try:
+                result = verifying.verify(load_lesson(folder), sandbox)
+            except UserError as error:
+                failed.append([str(error)])
+                continue
+            if result.table:
+                print_verification(out, result)
+            failed += [result.problems] if result.problems else []
+    for problems in failed:
+        print(*(f"error: {printable(problem)}" for problem in problems), sep="\n", file=sys.stderr)
+    out.print(f"{len(folders) - len(failed)} of {len(folders)} lesson{'s' * (len(folders) > 1)} verified.")
+    raise typer.Exit(bool(failed))

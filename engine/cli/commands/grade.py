@@ -1,0 +1,54 @@
+"""gradclinic grade"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import UserError
+from ..output import JsonFlag, print_json
+from .lessons import LessonArgument, LessonsOption, course_for
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(grade)
+
+
+def grade(
+    context: typer.Context,
+    lesson_id: LessonArgument,
+    answer: Annotated[Path, typer.Argument(metavar="ANSWER", help="Your edited copy of the lesson's script.")],
+    extra: LessonsOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Judge an edited lesson script by its gradients, in the sandbox."""
+    from msgspec.structs import replace
+
+    from ...course import Examiner
+    from ...course.terminal import console, print_explanation, print_judgement, print_output
+    from ...reading import read_script
+    from ...sandbox import Sandbox
+
+    lesson = course_for(context, extra).get(lesson_id)
+    script = read_script(answer)
+    with Sandbox() as sandbox:
+        attempt = Examiner(sandbox).examine(lesson, source=script.source)
+    print_output(attempt.run.output)
+    if not attempt.judgement:
+        raise UserError(attempt.problem)
+
+    # The sandbox ran it as train.py; the learner knows it by its own name.
+    findings = [
+        script.relocate(replace(finding, sites=[replace(site, file=script.name) for site in finding.sites]))
+        for finding in attempt.judgement.findings
+    ]
+    judgement = replace(attempt.judgement, findings=findings)
+    if as_json:
+        public = [finding.public() for finding in findings]
+        print_json(verdict=judgement.verdict, reason=judgement.reason, findings=public, output=attempt.run.output)
+    else:
+        out = console()
+        print_judgement(out, judgement, {script.name: script.source, **script.listings})
+        if judgement.verdict == "correct":
+            print_explanation(out, lesson)
+    raise typer.Exit(judgement.verdict != "correct")

@@ -1,0 +1,53 @@
+"""gradclinic lessons"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from ...course import Course
+
+LessonArgument = Annotated[str, typer.Argument(metavar="LESSON", help="An id from `gradclinic lessons`.")]
+LessonsOption = Annotated[
+    Path | None, typer.Option("--lessons", metavar="DIR", help="Also load your own lesson, or a folder of them.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(lessons)
+
+
+def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFlag = False) -> None:
+    """List the lessons and their fixes."""
+    from ...course.terminal import console
+    from ...render.terminal import printable
+
+    course = course_for(context, extra)
+    for reason in course.broken.values():
+        print(f"gradclinic: left out a lesson. {printable(reason)}", file=sys.stderr)
+    if as_json:
+        rows = [
+            {"id": x.id, "title": x.title, "fixes": list(x.fixes), "solutions": x.solutions} for x in course.lessons
+        ]
+        print_json(lessons=rows)
+        return
+    out = console()
+    width = max((len(lesson.id) for lesson in course.lessons), default=0)
+    for chapter, members in course.chapters.items():
+        out.print(printable(chapter), style="bold")
+        for lesson in members:
+            out.print(f"  {lesson.id:<{width}}  {printable(lesson.title)}")
+            out.print(f"  {'':<{width}}  fixes: {', '.join(lesson.fixes)}", style="dim")
+        out.print()
+    out.print("Try one: gradclinic run LESSON [--fix ID]...")
+
+
+def course_for(context: typer.Context, extra: Path | None) -> "Course":
+    """--lessons may come before the command's name or after it."""
+    from ...course import load_course
+
+    return load_course(extra or context.find_root().params.get("lessons"))

@@ -1,0 +1,76 @@
+"""gradclinic run"""
+
+import math
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import UserError
+from ..output import JsonFlag, print_json
+from .lessons import LessonArgument, LessonsOption, course_for
+
+if TYPE_CHECKING:
+    from ...records import Run
+    from ...sandbox import Ticket
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+
+
+def run(
+    context: typer.Context,
+    lesson_id: LessonArgument,
+    fixes: Annotated[list[str] | None, typer.Option("--fix", metavar="ID", help="Apply a fix. Repeatable.")] = None,
+    train: Annotated[bool, typer.Option("--train", help="Run the script to its end, and show its curves.")] = False,
+    extra: LessonsOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a lesson in the sandbox and judge it by its gradients."""
+    from ...course import Examiner, choose, job_for, judge
+    from ...course.terminal import console, print_curves, print_judgement, print_output
+    from ...sandbox import Sandbox
+
+    lesson = course_for(context, extra).get(lesson_id)
+    chosen = choose(lesson, fixes or [])
+    curves: dict[str, list[float]] = {}
+    with Sandbox() as sandbox:
+        attempt = Examiner(sandbox).examine(lesson, chosen)
+        judgement, last = attempt.judgement, attempt.run
+        if judgement and train:
+            last = _follow(sandbox.submit(job_for(lesson, attempt.source, train=True), long=True))
+    if as_json or not judgement:
+        print_output(last.output)
+    if not judgement or not last.trace:
+        raise UserError(attempt.problem or last.problem)
+    if train:
+        curves = {name: [y for _, y in points if math.isfinite(y)] for name, points in last.trace.curves.items()}
+        if last.trace.failure and judgement.verdict != "raises":  # It failed after the judged steps.
+            judgement = judge(lesson, last.trace, [], chosen)
+
+    if as_json:
+        findings = [finding.public() for finding in judgement.findings]
+        print_json(verdict=judgement.verdict, findings=findings, source=attempt.source, curves=curves)
+    else:
+        out = console()
+        print_judgement(out, judgement, last.trace.sources)
+        print_curves(out, curves)
+        if not chosen:
+            out.print(f"\nTry a fix with --fix: {', '.join(lesson.fixes)}")
+    raise typer.Exit(judgement.verdict != "correct")
+
+
+def _follow(ticket: "Ticket") -> "Run":
+    """Wait for a training run, showing how far it has got if standard error is a terminal."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from ...render.terminal import printable
+
+    with Console(file=sys.stderr).status("Training") as status:
+        while (result := ticket.wait(0.2)) is None:
+            progress = ticket.progress()
+            latest = [f"{name} {points[-1][1]:.4g}" for name, points in progress.curves.items() if points]
+            status.update(Text(printable(", ".join([f"Training: update {progress.updates}", *latest[:4]]))))
+    return result

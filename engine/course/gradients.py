@@ -1,0 +1,173 @@
+"""Compare the gradients that a run's updates consumed with those of a reference run."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..records import Comparison, Parameter, Trace
+
+# Adding the same float32 terms in another order moves a gradient by about 1e-7, and training amplifies that.
+RELATIVE_TOLERANCE = 2e-4
+# Near a minimum the terms cancel and their rounding does not, so this share of the largest gradient is allowed too.
+CANCELLATION_TOLERANCE = 2e-6
+
+Pair = tuple[Parameter | None, Parameter | None]  # The same parameter in the run and in the reference.
+
+
+@dataclass(frozen=True)
+class Network:
+    """One network over all updates. The arrays have an entry for each update that both runs made."""
+
+    name: str  # As the run's script calls it.
+    updates: int
+    expected: int
+    count_ok: bool
+    idle: list[str]  # Parameters that the reference updates and the run never does.
+    surplus: list[str]  # The reverse.
+    unknown: bool  # The run has none of its parameters.
+    size: NDArray[np.float64]
+    right_size: NDArray[np.float64]
+    distance: NDArray[np.float64]
+    dot: NDArray[np.float64]
+
+    @property
+    def first_wrong(self) -> int | None:
+        """The index of the first update that both runs made, and made differently."""
+        allowed = RELATIVE_TOLERANCE * self.right_size + CANCELLATION_TOLERANCE * self.right_size.max(initial=0)
+        wrong = np.flatnonzero(~(self.distance <= allowed))
+        return int(wrong[0]) if wrong.size else None
+
+    @property
+    def first_difference(self) -> int | None:
+        if (wrong := self.first_wrong) is not None:
+            return wrong
+        return None if self.count_ok and not self.idle and not self.surplus else len(self.size)
+
+    def at(self, index: int) -> Comparison:
+        differs = self.first_difference
+        matches = differs is None or differs > index
+        remark = "" if self.count_ok else f"{self.updates} of {self.expected} updates"
+        if not self.expected:
+            remark = "should not be updated"
+        if not len(self.size) or (index >= len(self.size) and not self.count_ok):
+            return Comparison(self.name, index + 1, False, None, None, remark)
+        index = min(index, len(self.size) - 1)
+        size, right = float(self.size[index]), float(self.right_size[index])
+        if not math.isfinite(size + right):
+            return Comparison(self.name, index + 1, False, None, None, "not finite")
+        cosine = max(-1.0, min(1.0, float(self.dot[index]) / (size * right))) if size and right else None
+        error = float(self.distance[index]) / right if right else None
+        if bool(size) != bool(right) and not matches:
+            remark = "no gradient" if right else "should have no gradient"
+        elif self.idle:
+            remark = f"{len(self.idle)} parameter{'s' * (len(self.idle) > 1)} never updated"
+        return Comparison(self.name, index + 1, matches and self.count_ok, cosine, error, remark)
+
+
+@dataclass(frozen=True)
+class Match:
+    """A run against one reference."""
+
+    reference: Trace
+    networks: list[Network]
+    names: dict[str, str]  # The run's name for each network of the reference.
+    ending_ok: bool  # Both finished, or both were still training when the judged steps ran out.
+
+    @property
+    def first_difference(self) -> int | None:
+        return min((at for network in self.networks if (at := network.first_difference) is not None), default=None)
+
+    @property
+    def agrees(self) -> bool:
+        return self.first_difference is None and self.ending_ok
+
+    def comparisons(self) -> list[Comparison]:
+        index = self.first_difference
+        last = max(len(network.size) for network in self.networks) - 1
+        return [network.at(last if index is None else index) for network in self.networks]
+
+    def closeness(self) -> tuple[bool, float, float]:
+        index = self.first_difference
+        errors = [1.0 if c.relative_error is None else c.relative_error for c in self.comparisons() if not c.matches]
+        return self.agrees, math.inf if index is None else index, -sum(errors)
+
+
+def compare(trace: Trace, reference: Trace) -> Match:
+    pairs = _pair(trace.parameters, reference.parameters)
+    names = {right.network: own.network for own, right in reversed(pairs) if own and right}
+    groups: dict[str, list[Pair]] = defaultdict(list)
+    for own, right in pairs:
+        if own and (own.updates or (right and right.updates)):
+            groups[own.network].append((own, right))
+        elif right and right.updates:
+            groups[names.get(right.network, right.network)].append((own, right))
+    # When one optimizer reaches the step limit, another may be just before or just after its own step.
+    slack = trace.ending == reference.ending == "stopped" and len(trace.optimizers) > 1
+    networks = [_network(name, group, slack) for name, group in groups.items()]
+    return Match(reference, networks, names, trace.ending == reference.ending)
+
+
+def _pair(own: list[Parameter], right: list[Parameter]) -> list[Pair]:
+    free: dict[str, list[Parameter]] = defaultdict(list)
+    for parameter in own:
+        free[parameter.key].append(parameter)
+    pairs: list[Pair] = []
+    for wanted in sorted(right, key=lambda parameter: not parameter.updates):
+        twins = free[wanted.key]
+        # Parameters that start out equal, such as zeroed biases, share a key. Their gradients tell them apart.
+        best = min(range(len(twins)), key=lambda i: _unlikeness(twins[i], wanted)) if len(twins) > 1 else 0
+        pairs.append((twins.pop(best) if twins else None, wanted))
+    return pairs + [(parameter, None) for twins in free.values() for parameter in twins]
+
+
+def _unlikeness(own: Parameter, right: Parameter) -> tuple[bool, float, bool]:
+    gaps = (_gradient(own, i, right) - _gradient(right, i, right) for i in range(min(len(right.gradients), 3)))
+    distance = sum(float(np.abs(gap).sum()) for gap in gaps)
+    return bool(own.updates) != bool(right.updates), distance, own.name != right.name
+
+
+def _gradient(parameter: Parameter | None, index: int, like: Parameter) -> NDArray[np.float64]:
+    """No gradient counts as zero. `like` gives the size, which is never taken from the run's word alone."""
+    size = max(map(len, like.gradients), default=0) // 4
+    data = parameter.gradients[index] if parameter and index < len(parameter.gradients) else b""
+    if len(data) != 4 * size:
+        return np.full(size or 1, np.nan) if data and size else np.zeros(size)
+    return np.frombuffer(data, np.float32).astype(np.float64)
+
+
+def _network(name: str, pairs: list[Pair], slack: bool) -> Network:
+    updates = max((len(own.gradients) for own, _ in pairs if own), default=0)
+    expected = max((len(right.gradients) for _, right in pairs if right and right.updates), default=0)
+    sums = np.zeros((4, min(updates, expected)))
+    with np.errstate(all="ignore"):
+        for own, right in pairs:
+            like = right if right and right.updates else own
+            assert like
+            for index in range(sums.shape[1]):
+                a, b = _gradient(own, index, like), _gradient(right, index, like)
+                sums[:, index] += a @ a, b @ b, (a - b) @ (a - b), a @ b
+    size, right_size, distance = np.sqrt(sums[:3])
+    return Network(
+        name=name,
+        updates=updates,
+        expected=expected,
+        count_ok=updates == expected or (slack and abs(updates - expected) == 1 and min(updates, expected) > 0),
+        idle=[own.name if own else right.name for own, right in pairs if right and _left_out(own, right)],
+        surplus=[own.name for own, right in pairs if own and moves(own) and not (right and right.updates)],
+        unknown=not any(own and right for own, right in pairs),
+        size=size,
+        right_size=right_size,
+        distance=distance,
+        dot=sums[3],
+    )
+
+
+def _left_out(own: Parameter | None, right: Parameter) -> bool:
+    return moves(right) and not (own and own.updates)
+
+
+def moves(parameter: Parameter) -> bool:
+    return any(data.strip(b"\0") for data in parameter.gradients)

@@ -1,0 +1,109 @@
+"""The sentences that go with a verdict. Each states only what was measured."""
+
+from collections.abc import Sequence
+
+from ..records import Finding, RouteCheck, Trace
+from .gradients import Match, Network
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
+def raised(trace: Trace, finding: Finding | None) -> str:
+    failure = trace.failure
+    assert failure
+    line = f" on line {trace.sites[failure.site].line}" if failure.site is not None else ""
+    when = f"after {_count(failure.update, 'update')}" if failure.update else "before the first update is complete"
+    what = finding.message if finding else failure.message.partition("\n")[0]
+    sentence = f"PyTorch raises an error{line}, {when}: {what.rstrip('.')}."
+    return sentence + (" The script catches the error, which does not cure it." if failure.caught else "")
+
+
+def right(match: Match) -> str:
+    names = [network.name for network in match.networks]
+    updates = max(len(network.size) for network in match.networks)
+    return f"The gradients of {listed(names)} match the reference in all {_count(updates, 'update')} compared."
+
+
+def leaking(finding: Finding) -> str:
+    return f"The gradients are right, but memory grows with every step: {finding.message.rstrip('.')}."
+
+
+def wrong(trace: Trace, match: Match, routes: list[RouteCheck]) -> str:
+    expected = [network for network in match.networks if network.expected]
+    if not any(parameter.gradients for parameter in trace.parameters):
+        if trace.backward_passes:
+            return "The script computes gradients, but never updates a parameter with them."
+        return "The script never runs a backward pass, so nothing is trained."
+    if all(network.unknown for network in expected):
+        return (
+            f"The script trains no parameter that starts with the values of the lesson's "
+            f"{listed([network.name for network in expected])}, so its gradients cannot match. "
+            "Keep the seed, the sizes and the order in which things are created."
+        )
+    index = match.first_difference
+    if index is None:
+        if trace.ending == "stopped":
+            return f"The gradients match, but the script goes on past the lesson's {_count(trace.updates, 'update')}."
+        return f"The gradients match, but the script ends after {_count(trace.updates, 'update')}, which is too early."
+
+    first = [network for network in match.networks if network.first_difference == index]
+    sentences = [_fault(network, index) for network in first[:2]]
+    sentences += [_miscount(n) for n in match.networks if not n.count_ok and n.updates and n.expected][:1]
+    faulty = {network.name for network in first}
+    sentences += [_misroute(r) for r in routes if r.in_run != r.in_reference and r.network in faulty][:1]
+    lead, *rest = dict.fromkeys(sentences)
+    return " ".join([f"It runs, but {lead}", *map(_opening, rest)])
+
+
+def _opening(sentence: str) -> str:
+    """Capitalise our own words. Every sentence here starts with one, never with a name from the script."""
+    return sentence[0].upper() + sentence[1:]
+
+
+def _fault(network: Network, index: int) -> str:
+    name = network.name
+    if not network.expected:
+        return f"the script updates {name}, which the reference does not."
+    if not network.updates:
+        return f"nothing ever updates {name}."
+    if network.idle and network.size.any():
+        return f"the updates leave out {listed(network.idle)}."
+    if network.surplus:
+        return f"the script also updates {listed(network.surplus)}, which the reference does not."
+    if network.first_wrong is None:
+        return _miscount(network)
+    at, comparison = f"at update {index + 1}", network.at(index)
+    if not network.size.any():
+        return f"no gradient ever reaches {name}."
+    if comparison.remark == "not finite":
+        return f"{at} the gradient of {name} is infinite or NaN."
+    if not network.size[index]:
+        return f"{at} no gradient reaches {name}."
+    if comparison.cosine is None or comparison.relative_error is None:
+        return f"{at} a gradient reaches {name}, where the reference has none."
+    ratio = network.size[index] / network.right_size[index]
+    if comparison.cosine > 1 - 1e-8 and abs(ratio - 1) > 0.01:
+        return f"{at} the gradient of {name} has the right direction and {ratio:.3g} times the right size."
+    cosine = f"{comparison.cosine:.3f}" if comparison.cosine < 0.9995 else "above 0.999"
+    return f"{at} the gradient of {name} is wrong (cosine {cosine}, relative error {comparison.relative_error:.2g})."
+
+
+def _miscount(network: Network) -> str:
+    return f"the script updates {network.name} {_times(network.updates)}, and the reference {_times(network.expected)}."
+
+
+def _misroute(route: RouteCheck) -> str:
+    if route.in_run:
+        return f"the gradient of {route.loss} reaches the update of {route.network}; in the reference it does not."
+    return f"the gradient of {route.loss} never reaches the update of {route.network}; in the reference it does."

@@ -1,0 +1,22 @@
+"""Start a teacher off with a small lesson that works."""
+
+import shutil
+from pathlib import Path
+
+from ..errors import UserError
+from .loader import FILES, ID, ID_RULE
+
+TEMPLATE = Path(__file__).parent / "template"
+
+
+def start_lesson(folder: Path) -> None:
+    if not ID.fullmatch(folder.resolve().name):
+        raise UserError(f"{folder}: a folder's name is its lesson's id. Choose one with only {ID_RULE}.")
+    try:
+        if taken := [file for file in FILES if (folder / file).exists() or (folder / file).is_symlink()]:
+            raise UserError(f"{folder} already holds {', '.join(taken)}. Nothing was changed. Name a new folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in FILES:
+            shutil.copyfile(TEMPLATE / file, folder / file)
+    except OSError as error:
+        raise UserError(f"Cannot write a lesson to {folder}: {error.strerror}. Name another folder.") from None

@@ -1,0 +1,173 @@
+"""Run every combination of a lesson's fixes, and hold what the lesson claims against what happens."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..errors import UserError
+from ..records import Job, Judgement, Run, Trace
+from ..sandbox import Sandbox, Ticket
+from .composer import choose, compose, fix_sets
+from .gradients import compare
+from .judging import job_for, judge, unfit_reference
+from .schema import Lesson
+
+Fixes = tuple[str, ...]
+IN_FLIGHT = 32  # Enough to keep every core busy, and few enough that finished traces do not pile up.
+
+
+@dataclass
+class Verification:
+    lesson: Lesson
+    table: dict[Fixes, Judgement | None] = field(default_factory=dict)  # None where there is no verdict.
+    problems: list[str] = field(default_factory=list)  # Each names the file, the problem and the remedy.
+    remarks: list[str] = field(default_factory=list)  # Worth the author's look, but no failure.
+
+    def fail(self, file: str, problem: str) -> None:
+        self.problems.append(f"{Path(self.lesson.folder) / file}: {problem}")
+
+
+def named(fixes: Fixes) -> str:
+    return " + ".join(fixes) or "no fix"
+
+
+def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
+    result = Verification(lesson)
+    sources = _sources(result)
+    if result.problems:
+        return result
+    references = _references(result, sandbox, sources)
+    if result.problems:
+        return result
+
+    outcomes: dict[str, Judgement | str] = {}
+    for job, run in _runs(sandbox, [job_for(lesson, source) for source in dict.fromkeys(sources.values())]):
+        try:
+            outcomes[job.source] = (
+                judge(lesson, run.trace, list(references.values())) if run.trace else str(run.problem)
+            )
+        except UserError as error:
+            outcomes[job.source] = str(error)
+    reported: set[str] = set()
+    for fixes, source in sources.items():
+        outcome = outcomes[source]
+        result.table[fixes] = None if isinstance(outcome, str) else outcome
+        if isinstance(outcome, str) and outcome not in reported:
+            reported.add(outcome)
+            file, remedy = ("lesson.toml", "the edits, or make these fixes exclude each other") if fixes else _SCRIPT
+            result.fail(file, f"there is no verdict with {named(fixes)}. {outcome} Correct {remedy}.")
+    _check_start(result)
+    _check_solutions(result, references)
+    _check_notes(result)
+    return result
+
+
+_SCRIPT = "train.py", "the script, so that its one fault is the lesson's bug"
+
+
+def _runs(sandbox: Sandbox, jobs: list[Job]) -> Iterator[tuple[Job, Run]]:
+    started: deque[tuple[Job, Ticket]] = deque()
+    waiting = deque(jobs)
+    while waiting or started:
+        while waiting and len(started) < IN_FLIGHT:
+            started.append((waiting[0], sandbox.submit(waiting.popleft())))
+        job, ticket = started.popleft()
+        yield job, ticket.wait()
+
+
+def _sources(result: Verification) -> dict[Fixes, str]:
+    """The script for each set of fixes. A fault is reported for the smallest sets that have it."""
+    sources: dict[Fixes, str] = {}
+    faulty: list[set[str]] = []
+    for fixes in fix_sets(result.lesson):
+        if any(smaller <= set(fixes) for smaller in faulty):
+            continue
+        try:
+            source = compose(result.lesson, fixes)
+            compile(source, "train.py", "exec", dont_inherit=True)
+        except UserError as error:
+            result.fail("lesson.toml", str(error))
+        except SyntaxError as error:
+            what = f"line {error.lineno} is not valid Python ({error.msg}): {(error.text or '').strip()!r}."
+            if fixes:
+                result.fail("lesson.toml", f"with {named(fixes)}, {what} Correct the edits, and check their indents.")
+            else:
+                result.fail("train.py", f"{what} Correct the line.")
+        except (RecursionError, MemoryError):
+            result.fail("train.py", f"with {named(fixes)}, it is nested too deeply to compile. Simplify it.")
+        else:
+            sources[fixes] = source
+            continue
+        faulty.append(set(fixes))
+    return sources
+
+
+def _references(result: Verification, sandbox: Sandbox, sources: dict[Fixes, str]) -> dict[Fixes, Trace]:
+    """A solution always matches itself, so it is held against a run in which no saved tensor can be spoiled."""
+    lesson = result.lesson
+    solutions = list(dict.fromkeys(choose(lesson, solution) for solution in lesson.solutions))
+    jobs = [job_for(lesson, sources[fixes]) for fixes in solutions]
+    runs = dict(_runs(sandbox, jobs + [replace(job, oracle=True) for job in jobs]))
+    references = {}
+    for fixes, job in zip(solutions, jobs, strict=True):
+        trace, oracle = runs[job].trace, runs[replace(job, oracle=True)].trace
+        if fault := unfit_reference(runs[job]):
+            result.fail("lesson.toml", f"the solution {named(fixes)} {fault} {_MEND}")
+        elif trace and oracle and not oracle.failure and not compare(trace, oracle).agrees:
+            # A comment makes it another job, which the sandbox cannot answer from its cache.
+            again = sandbox.run(replace(job, source=job.source + "# Again.\n")).trace
+            if again and not compare(trace, again).agrees:
+                result.fail("train.py", "two runs give different gradients. Seed every source of randomness in it, "
+                            "starting with torch.manual_seed(0).")  # fmt: skip
+                break
+            result.fail("lesson.toml", f"the solution {named(fixes)} is not correct: its gradients come from saved "
+                        f"tensors that were overwritten. {_MEND}")  # fmt: skip
+        elif trace:
+            references[fixes] = trace
+    return references
+
+
+_MEND = "Correct the script or the edits, or take it out of `solutions`."
+
+
+def _check_start(result: Verification) -> None:
+    start, lesson = result.table[()], result.lesson
+    if start is None:
+        return
+    kinds = [finding.kind for finding in start.findings]
+    if start.verdict == "correct":
+        result.fail("train.py", f"the script starts out correct: with no fix, its gradients match a solution's for "
+                    f"{lesson.steps} steps. Put the bug in, or raise `steps` until it shows.")  # fmt: skip
+    elif lesson.kind and lesson.kind not in kinds:
+        remedy = f'Write kind = "{kinds[0]}".' if kinds else "Raise `steps` until it shows, or leave `kind` out."
+        found = ", ".join(kinds) or "no finding"
+        result.fail("lesson.toml", f"`kind` is {lesson.kind}, but with no fix the script gives {found}. {remedy}")
+
+
+def _check_solutions(result: Verification, references: dict[Fixes, Trace]) -> None:
+    for fixes in references:
+        judgement = result.table[fixes]
+        for finding in judgement.findings if judgement else []:
+            what = f"{finding.message.rstrip('.')} ({finding.kind})."
+            if finding.severity != "question":
+                result.fail("lesson.toml", f"the solution {named(fixes)} is not correct: {what} {_MEND}")
+            elif finding.kind == result.lesson.kind:
+                result.fail("lesson.toml", f"the solution {named(fixes)} still has the lesson's bug: {what} {_MEND}")
+            else:
+                result.remarks.append(f"Check that the solution {named(fixes)} means this: {what}")
+    if not all(compare(a, b).agrees for a, b in combinations(references.values(), 2)):
+        result.remarks.append("The solutions do not all give the same gradients. An answer may match any of them.")
+
+
+def _check_notes(result: Verification) -> None:
+    for number, note in enumerate(result.lesson.notes, 1):
+        for fixes in (choose(result.lesson, when) for when in note.when):
+            judgement = result.table[fixes]
+            if judgement and judgement.verdict != note.verdict:
+                result.fail("lesson.toml", f"notes #{number} says that the verdict with {named(fixes)} is "
+                            f"{note.verdict}, but it is {judgement.verdict}. {judgement.reason} "
+                            "Correct the note, the edits or `solutions`.")  # fmt: skip
