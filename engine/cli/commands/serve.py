@@ -1,0 +1,83 @@
+"""`gradclinic`: serve the tutorial."""
+
+import errno
+import os
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import UserError
+
+APP = Path(__file__).resolve().parents[3] / "app.py"
+LOOPBACK = "127.0.0.1"
+USUAL_PORTS = range(8501, 8521)
+
+
+def register(app: typer.Typer) -> None:
+    @app.callback(invoke_without_command=True)
+    def tutorial(
+        context: typer.Context,
+        port: Annotated[
+            int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
+        ] = None,
+        no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
+        lessons: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the lessons in this folder.")] = None,
+    ) -> None:
+        """A tutorial and clinic for PyTorch autograd bugs. With no command, serve the tutorial on 127.0.0.1."""
+        if lessons:
+            from ...course import load_course
+
+            load_course(lessons)
+            os.environ["GRADCLINIC_LESSONS"] = str(lessons.expanduser().resolve())
+        if context.invoked_subcommand is None:
+            serve(free_port(LOOPBACK, port), browser=not no_browser)
+
+
+def free_port(host: str, wanted: int | None) -> int:
+    for port in [wanted] if wanted else USUAL_PORTS:
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+        else:
+            return port
+    busy = f"Port {wanted} is" if wanted else f"Ports {USUAL_PORTS[0]} to {USUAL_PORTS[-1]} are"
+    raise UserError(f"{busy} in use by another program. Choose another with --port.")
+
+
+def serve(port: int, *, browser: bool, host: str = LOOPBACK, names: Sequence[str] = (LOOPBACK, "localhost")) -> None:
+    """Run the app in this process until it is told to end. `names` are the Host headers that it answers."""
+    from streamlit.web import cli
+
+    # As flags, these win over the user's own Streamlit settings and environment.
+    options = [f"--server.address={host}", f"--server.port={port}", *(f"--server.allowedHosts={n}" for n in names)]
+    options += ["--server.headless=true", "--server.baseUrlPath=", "--browser.gatherUsageStats=false"]
+    options += ["--logger.hideWelcomeMessage=true"]
+    threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
+    try:
+        cli.main(["run", str(APP), *options], prog_name="streamlit", standalone_mode=False)
+    except (KeyboardInterrupt, RuntimeError) as error:  # Click turns Ctrl-C into Abort, a RuntimeError.
+        if not isinstance(error.__cause__ or error, KeyboardInterrupt):
+            raise
+
+
+def _announce(host: str, port: int, browser: bool) -> None:
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    while True:
+        try:
+            socket.create_connection((host, port)).close()
+            break
+        except OSError:
+            time.sleep(0.05)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    print(f"gradclinic is at {address} (Ctrl-C to stop)", file=sys.stdout, flush=True)
+    if browser:
+        webbrowser.open(address)

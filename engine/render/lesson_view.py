@@ -1,0 +1,35 @@
+"""A lesson, and an attempt at it, as the workbench draws them."""
+
+from collections.abc import Sequence
+
+from ..course import Attempt, Lesson, compose, excluded_by, setup_lines
+from .prose import prose
+from .view import Heading, Link, RunView, Toggle, run_view, waiting_view
+
+
+def lesson_heading(lesson: Lesson, links: Sequence[Link] = (), onward: Link | None = None) -> Heading:
+    explanation = prose(lesson.explanation)
+    if lesson.rule:
+        explanation += f"<h3>The rule</h3><blockquote>{prose(lesson.rule)}</blockquote>"
+    return Heading(lesson.title, lesson.chapter, lesson.summary, prose(lesson.story), explanation, links, onward)
+
+
+def lesson_toggles(lesson: Lesson) -> list[Toggle]:
+    return [Toggle(id, fix.label, fix.description, list(excluded_by(lesson, [id]))) for id, fix in lesson.fixes.items()]
+
+
+def attempt_view(lesson: Lesson, attempt: Attempt, fixes: Sequence[str] | None = None) -> RunView:
+    """`fixes` is None for a script that a learner edited."""
+    return run_view(
+        attempt.source,
+        attempt.run.trace,
+        judgement=attempt.judgement,
+        original=lesson.source,
+        setup=None if fixes is None else setup_lines(lesson, fixes) or None,
+        problem=attempt.problem,
+        output=attempt.run.output,
+    )
+
+
+def pending_view(lesson: Lesson, fixes: Sequence[str], place: int) -> RunView:
+    return waiting_view(compose(lesson, fixes), place, original=lesson.source, setup=setup_lines(lesson, fixes))

@@ -1,0 +1,88 @@
+"""A whole lesson in one HTML file, from a real run of every set of its fixes."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+import msgspec
+
+from ..course import Attempt, Examiner, Lesson, compose, fix_sets, job_for
+from ..errors import UserError
+from ..records import Curves, Trace
+from ..sandbox import Sandbox
+from .lesson_view import attempt_view, lesson_heading, lesson_toggles
+from .standalone import page_html
+
+T = TypeVar("T")
+
+
+class _Distinct(Generic[T]):
+    """Each value once, found by its place in `values`."""
+
+    def __init__(self) -> None:
+        self.values: list[T] = []
+        self._places: dict[Hashable, int] = {}
+
+    def place(self, key: Hashable, make: Callable[[], T]) -> int:
+        if key not in self._places:
+            self._places[key] = len(self.values)
+            self.values.append(make())
+        return self._places[key]
+
+    def add(self, value: T) -> int:
+        return self.place(msgspec.json.encode(value), lambda: value)
+
+
+def lesson_html(lesson: Lesson, sandbox: Sandbox, on_progress: Callable[[int, int], None] | None = None) -> str:
+    """`on_progress` is told how many sets of fixes are done, and how many there are."""
+    examiner = Examiner(sandbox)
+    runs, pictures, trainings = _Distinct[object](), _Distinct[object](), _Distinct[object]()
+    reference = _train(lesson, sandbox, compose(lesson, lesson.solutions[0]))[0]
+
+    def training(attempt: Attempt) -> int | None:
+        def record() -> object:
+            curves, status = _train(lesson, sandbox, attempt.source)
+            return {"id": len(trainings.values), "curves": curves, "reference": reference, "status": status}
+
+        if not attempt.judgement or attempt.judgement.verdict == "raises" or not attempt.run.trace:
+            return None
+        return trainings.place(_behaviour(attempt.run.trace, attempt.judgement.verdict), record)
+
+    states: dict[str, tuple[int, int | None]] = {}
+    sets: Sequence[tuple[str, ...]] = fix_sets(lesson)
+    version = ""
+    for fixes in sets:
+        attempt = examiner.examine(lesson, fixes=fixes)
+        if not attempt.run.trace:
+            raise UserError(f"The run with {' and '.join(fixes) or 'no fix'} could not be recorded. {attempt.problem}")
+        version = attempt.run.trace.torch_version
+        view = msgspec.structs.asdict(attempt_view(lesson, attempt, fixes))
+        states[" ".join(fixes)] = runs.add(view | {"pictures": pictures.add(view["pictures"])}), training(attempt)
+        if on_progress:
+            on_progress(len(states), len(sets))
+
+    recorded = f"These runs are recorded: each set of fixes was run with torch {version} when this file was made."
+    page = {
+        "heading": lesson_heading(lesson),
+        "toggles": lesson_toggles(lesson),
+        "notices": [recorded],
+        "states": states,
+        "runs": runs.values,
+        "pictures": pictures.values,
+        "trainings": trainings.values,
+    }
+    return page_html(lesson.title, page)
+
+
+def _behaviour(trace: Trace, verdict: str) -> Hashable:
+    """Scripts whose gradients and losses agree to the bit share one recording of their training."""
+    parameters = sorted((parameter.key, parameter.gradients) for parameter in trace.parameters)
+    return hashlib.blake2b(msgspec.msgpack.encode([verdict, parameters, sorted(trace.curves.items())])).digest()
+
+
+def _train(lesson: Lesson, sandbox: Sandbox, source: str) -> tuple[Curves, str]:
+    ticket = sandbox.submit(job_for(lesson, source, train=True), long=True)
+    run, progress = ticket.wait(), ticket.progress()
+    ending = run.problem or ("It then raised." if run.trace and run.trace.ending == "raised" else "")
+    curves = {name: [(x, float(f"{y:.4g}")) for x, y in points] for name, points in progress.curves.items()}
+    return curves, f"Recorded: {progress.updates:,} updates. {ending}".strip()

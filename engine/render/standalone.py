@@ -1,0 +1,75 @@
+"""The workbench as one HTML file, which needs no server and may make no request."""
+
+import gzip
+import json
+import posixpath
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
+
+import jinja2
+import msgspec
+
+from ..records import Finding, Trace
+from . import assets
+from .view import Heading, run_view
+
+RELATIVE_IMPORT = re.compile(r'(?<=from ")\.{1,2}/[^"]+(?=")')
+
+
+def report_html(
+    trace: Trace,
+    findings: Sequence[Finding],
+    *,
+    title: str | None = None,
+    output: str = "",
+    notices: Sequence[str] = (),
+) -> str:
+    """A report on one run. It lists the files in `trace.sources`, the first as the script."""
+    name, source = next(iter(trace.sources.items()), ("train.py", ""))
+    run = run_view(source, trace, findings, name=name, output=output)
+    curves = {"id": "report", "curves": trace.curves, "status": f"{trace.updates:,} updates"}
+    page = {
+        "heading": Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}"),
+        "toggles": [],
+        "notices": notices,
+        "states": {"": [0, 0 if trace.curves and not trace.failure else None]},
+        "runs": [run],
+        "trainings": [curves],
+    }
+    return page_html(title or name, page)
+
+
+def page_html(title: str, page: dict[str, object]) -> str:
+    """`page` is what workbench/standalone.js reads."""
+    template = jinja2.Template((assets.HERE / "workbench" / "standalone.html").read_text("utf-8"), autoescape=True)
+    return template.render(
+        title=title,
+        styles=assets.styles(),
+        modules=_import_map(),
+        page=_packed(msgspec.json.encode(page)),
+        plotly=_packed_plotly(),
+    )
+
+
+def _import_map() -> str:
+    """Each module as a data URL. Those cannot import by relative path, so they are given names."""
+
+    def url(name: str, code: str) -> str:
+        folder = posixpath.dirname(name)
+        code = RELATIVE_IMPORT.sub(lambda found: posixpath.normpath(f"{folder}/{found[0]}"), code)
+        return f"data:text/javascript;base64,{b64encode(code.encode()).decode()}"
+
+    return json.dumps(
+        {"imports": {name: url(name, path.read_text("utf-8")) for name, path in assets.scripts().items()}}
+    )
+
+
+def _packed(content: bytes) -> str:
+    return b64encode(gzip.compress(content, 6, mtime=0)).decode()
+
+
+@cache
+def _packed_plotly() -> str:
+    return _packed(assets.plotly_script().read_bytes())

@@ -1,0 +1,138 @@
+"""What the workbench draws, as plain data. Strings are text, but for the fields that say they are HTML."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import msgspec
+
+from ..diagnosis import obstacle
+from ..records import Comparison, Finding, Judgement, RouteCheck, Trace, Verdict
+from .listing import Listing, listing
+from .pictures import Pictures, draw
+from .prose import prose
+
+MAX_OUTPUT = 20_000  # Characters of the script's output, from both ends.
+
+Outcome = Verdict | Literal["warning", "question", "clean", "problem", "waiting"]
+SEVERITIES: dict[str, Outcome] = {"error": "raises", "warning": "warning", "question": "question"}
+
+
+class Toggle(msgspec.Struct):
+    id: str
+    label: str
+    description: str = ""
+    excludes: Sequence[str] = ()  # Works both ways.
+
+
+class Link(msgspec.Struct):
+    label: str
+    href: str  # Relative, such as "./?lesson=actor-critic".
+
+
+class Heading(msgspec.Struct):
+    title: str = ""  # Without one, no heading is drawn.
+    chapter: str = ""
+    summary: str = ""
+    story: str = ""  # HTML.
+    explanation: str = ""  # HTML, offered once the verdict is correct.
+    links: Sequence[Link] = ()
+    onward: Link | None = None  # Offered with the explanation.
+
+
+class Banner(msgspec.Struct):
+    kind: Outcome
+    headline: str = ""
+    reason: str = ""
+    note: str = ""  # HTML.
+
+
+class RunView(msgspec.Struct):
+    verdict: Banner
+    files: list[Listing]
+    findings: Sequence[Finding] = ()
+    pictures: Pictures | None = None
+    comparisons: Sequence[Comparison] = ()
+    routes: Sequence[RouteCheck] = ()
+    unchecked: Sequence[str] = ()
+    output: str = ""
+    id: str = ""  # The same for equal views, which the browser need not draw again.
+
+
+def run_view(
+    source: str,
+    trace: Trace | None,
+    findings: Sequence[Finding] = (),
+    judgement: Judgement | None = None,
+    *,
+    name: str = "train.py",
+    original: str | None = None,
+    setup: Sequence[tuple[int, int]] | None = None,
+    problem: str | None = None,
+    output: str = "",
+    verdict: Banner | None = None,
+) -> RunView:
+    """One run. A judgement brings its own findings. `original` is the script before any fix, for the diff."""
+    findings = judgement.findings if judgement else findings
+    sources: Mapping[str, str] = trace.sources if trace else {}
+    name = next(iter(sources), name)
+    pictures = draw(trace) if trace and trace.scene else None
+    places = [(site.file, site.line) for finding in findings for site in finding.sites]
+    places += [(stop.file, stop.line) for stop in (pictures.stops if pictures else ()) if stop.file and stop.line]
+    if setup is None:
+        setup = [(1, min((line for file, line in places if file == name), default=0) - 3)]
+    files = [listing(name, source, original, setup)]
+    files += [listing(file, text) for file, text in sources.items() if file != name and file in dict(places)]
+    view = RunView(
+        verdict or _banner(trace, findings, judgement, problem),
+        files,
+        findings,
+        pictures,
+        judgement.comparisons if judgement else (),
+        judgement.routes if judgement else (),
+        trace.unchecked if trace else (),
+        _shortened(output),
+    )
+    view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
+    return view
+
+
+def waiting_view(
+    source: str,
+    place: int,
+    *,
+    name: str = "train.py",
+    original: str | None = None,
+    setup: Sequence[tuple[int, int]] = (),
+) -> RunView:
+    """The script alone, while its run is at `place` in the queue, or under way at 0."""
+    headline = f"Waiting for a turn: number {place} in the queue." if place else "PyTorch is running the script."
+    banner = Banner("waiting", headline, "The first run takes a few seconds, while PyTorch loads.")
+    return run_view(source, None, name=name, original=original, setup=setup, verdict=banner)
+
+
+def _banner(trace: Trace | None, findings: Sequence[Finding], judged: Judgement | None, problem: str | None) -> Banner:
+    if judged:
+        headline = findings[0].message if findings and judged.verdict == "raises" else ""
+        return Banner(judged.verdict, headline, judged.reason, prose(judged.note))
+    problem = problem or (obstacle(trace) if trace else "The run was cancelled.")
+    if findings:
+        worst = min(findings, key=lambda finding: list(SEVERITIES).index(finding.severity))
+        others = f"There are {len(findings)} findings. " if len(findings) > 1 else ""
+        return Banner(SEVERITIES[worst.severity], worst.message, others + (problem or ""))
+    if problem or not trace:
+        return Banner("problem", reason=problem or "")
+    watched = f"{_count(trace.backward_passes, 'backward pass', 'es')} and {_count(trace.updates, 'update', 's')}"
+    caveat = "With no reference to compare with, this does not prove that the gradients are the ones you meant."
+    return Banner("clean", reason=f"Watched {watched}. {caveat}")
+
+
+def _count(number: int, noun: str, plural: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def _shortened(output: str) -> str:
+    if len(output) <= MAX_OUTPUT:
+        return output
+    half = MAX_OUTPUT // 2
+    return f"{output[:half]}\n[{len(output) - MAX_OUTPUT:,} characters left out]\n{output[-half:]}"

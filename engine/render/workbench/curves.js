@@ -1,0 +1,167 @@
+import { button, colour, download, fill, h, icon, panel } from "./dom.js";
+
+const MOST_PLOTS = 4;
+const MOST_POINTS = 300;
+const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
+
+/** A trailing mean. Its width depends only on the index, so a point never moves once it is drawn. */
+function smoothed(points) {
+  const sums = [0];
+  for (const [, y] of points) sums.push(sums.at(-1) + y);
+  return points.map(([x], i) => {
+    const width = Math.min(i + 1, 5 + Math.floor(i / 20));
+    return [x, (sums[i + 1] - sums[i + 1 - width]) / width];
+  });
+}
+
+function line(points, axes, style) {
+  const stride = Math.ceil(points.length / MOST_POINTS);
+  const kept = points.filter((_, i) => i % stride === 0 || i === points.length - 1);
+  return { x: kept.map(([x]) => x), y: kept.map(([, y]) => y), mode: kept.length > 1 ? "lines" : "markers", ...axes, ...style };
+}
+
+/** The first curve is large, and the rest are stacked beside it. */
+function figure(names, own, reference, revision) {
+  const [ink, muted, grid] = ["accent", "muted", "border"].map(colour);
+  const data = [];
+  const layout = {
+    margin: { l: 40, r: 10, t: 20, b: 22 }, showlegend: false, uirevision: revision, annotations: [],
+    paper_bgcolor: colour("panel"), plot_bgcolor: colour("panel"), font: { family: colour("font"), size: 11, color: muted },
+  };
+  names.forEach((name, i) => {
+    const n = i ? i + 1 : "";
+    const axes = { xaxis: `x${n}`, yaxis: `y${n}` };
+    const share = 1.2 / (names.length - 1);
+    const across = names.length === 1 ? [0, 1] : i ? [0.67, 1] : [0, 0.57];
+    const up = i ? [Math.max(0, 1.2 - i * share), 1 - (i - 1) * share] : [0, 1];
+    const axis = { gridcolor: grid, zeroline: false, nticks: i ? 3 : 6, exponentformat: "SI" };
+    layout[`xaxis${n}`] = { ...axis, domain: across, anchor: `y${n}`, showgrid: false, showticklabels: !i || i === names.length - 1 };
+    layout[`yaxis${n}`] = { ...axis, domain: up, anchor: `x${n}` };
+    const [mine, theirs] = [own, reference].map((curves) => (curves.get(name) ?? []).filter(([, y]) => Number.isFinite(y)));
+    const mean = smoothed(mine);
+    const latest = mean.length ? `  ${Number(mean.at(-1)[1].toPrecision(3))}` : "";
+    layout.annotations.push({
+      text: `<b>${plain(name)}</b>${latest}`, xref: "paper", yref: "paper", x: across[0], y: up[1],
+      xanchor: "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color: colour("text"), size: i ? 11 : 12 },
+    });
+    data.push(
+      line(smoothed(theirs), axes, { name: "correct run", meta: name, line: { color: muted, width: 1.5, dash: "dot" } }),
+      line(mine, axes, { name: "each point", meta: name, opacity: 0.22, hoverinfo: "skip", line: { color: ink, width: 1 } }),
+      line(mean, axes, { name: "this run", meta: name, line: { color: ink, width: 2.2 } }));
+  });
+  return { data, layout };
+}
+
+/** Training curves. `host.train(training, signal)` yields {curves, reference, updates, total, status, ending}. */
+export function createCurves(host) {
+  const plot = h(".gc-plot", { role: "img" });
+  const hint = h("p.gc-empty");
+  const status = h("span.gc-status");
+  const bar = h("progress", { "aria-label": "Training progress", hidden: true });
+  const action = button("", { onclick: () => (running ? stop("Stopped") : start()) });
+  const picker = h("select", { "aria-label": "Largest curve", hidden: true, onchange: () => draw() });
+  const legend = h(".gc-legend");
+  const save = button(".gc-quiet", { "aria-label": "Download the curves as SVG", onclick: saveSvg }, "SVG");
+  const element = panel("curves", "Training", [bar, status, h(".gc-spacer"), action], h(".gc-stage", plot, hint),
+    h("footer", legend, h(".gc-spacer"), picker, save));
+  let training = null, running = null, Plotly = null, revision = 0, queued = false;
+  let own = new Map(), reference = new Map();
+
+  async function saveSvg() {
+    if (plot.data) download("curves.svg", await Plotly.toImage(plot, { format: "svg", width: 900, height: 420 }));
+  }
+
+  function draw() {
+    if (queued) return;
+    queued = true;
+    requestAnimationFrame(async () => {
+      if (own.size) Plotly ??= await host.plotly();
+      queued = false;
+      const all = [...own.keys()].sort((a, b) => /loss/i.test(a) - /loss/i.test(b) || (b === "return") - (a === "return"));
+      hint.hidden = all.length > 0;
+      plot.style.visibility = save.style.visibility = all.length ? "" : "hidden";
+      if (!all.length || !plot.offsetWidth) return;
+      if (all.join() !== [...picker.options].map(({ value }) => value).join()) fill(picker, all.map((name) => h("option", { value: name }, name)));
+      picker.hidden = all.length < 2;
+      const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
+      const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
+      fill(legend, h("span.gc-own", "this run, averaged"), reference.size > 0 && h("span.gc-reference", "a correct run"));
+      plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
+      await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
+      element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
+    });
+  }
+
+  function say(state, text) {
+    element.dataset.state = state;
+    status.textContent = status.title = text;
+    bar.hidden = !running;
+    action.classList.toggle("gc-primary", state === "idle");
+    const label = running ? "Stop" : state === "idle" ? "Train" : "Train again";
+    if (action.textContent !== label) fill(action, icon(running ? "stop" : "play"), label);
+  }
+
+  function stop(text, state = "stopped") {
+    running?.abort();
+    running = null;
+    say(state, text);
+    hint.textContent = state === "done" ? "This run had no loss or printed figure to draw." : text;
+  }
+
+  function clear() {
+    [own, reference] = [new Map(), new Map()];
+    revision++;
+    element.dataset.points = 0;
+    fill(legend);
+    picker.hidden = true;
+    draw();
+  }
+
+  function extend(curves, fresh = {}) {
+    for (const [name, points] of Object.entries(fresh)) curves.set(name, (curves.get(name) ?? []).concat(points));
+  }
+
+  async function start() {
+    const { signal } = (running = new AbortController());
+    clear();
+    bar.removeAttribute("value");
+    say("training", (hint.textContent = "Starting…"));
+    try {
+      for await (const news of host.train(training, signal)) {
+        if (signal.aborted) return;
+        extend(own, news.curves);
+        extend(reference, news.reference);
+        if (news.total) Object.assign(bar, { max: news.total, value: news.updates });
+        draw();
+        if (news.ending) return stop(news.status, news.ending);
+        say("training", news.status);
+      }
+      stop("The server stopped answering.", "failed");
+    } catch (error) {
+      if (!signal.aborted) stop(error instanceof TypeError ? "The server stopped answering." : error.message, "failed");
+    }
+  }
+
+  new ResizeObserver(draw).observe(plot);
+
+  return {
+    element,
+    redraw: draw,
+    /** `offer` is {id, auto} for a run to be asked for, {id, curves, reference, status} for a finished one, or null. */
+    update(offer) {
+      if (offer?.id === training?.id && offer) return;
+      training = offer;
+      stop("", "idle");
+      clear();
+      element.hidden = !offer;
+      if (!offer) return;
+      action.hidden = "curves" in offer;
+      hint.textContent = "Press Train to run the whole script and watch its curves.";
+      if (offer.curves) {
+        extend(own, offer.curves);
+        extend(reference, offer.reference);
+        stop(offer.status, "done");
+      } else if (offer.auto) start();
+    },
+  };
+}

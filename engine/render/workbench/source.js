@@ -1,0 +1,160 @@
+import { button, download, fill, h, rendered } from "./dom.js";
+
+const ROLES = ["failure", "cause", "carrier", "origin"]; // Which colours a line that has several.
+const MOST_CONTEXT = 40;
+const isSetup = (line) => line[4];
+
+/** The script, folded until every marked and changed line is in sight. */
+export function createSource() {
+  const tabs = h(".gc-tabs", { role: "group", "aria-label": "Files" });
+  const body = h(".gc-code", { tabindex: 0, role: "group", "aria-label": "Source code" });
+  const whole = button(".gc-quiet", { "aria-pressed": "false", onclick: () => showWhole(!unfolded) }, "Whole script");
+  const save = button(".gc-quiet", { onclick: saveFile }, "Download");
+  const element = h("section.gc-panel.gc-source", { "aria-label": "Script" },
+    h("header", tabs, h(".gc-spacer"), whole, save), body);
+  let files = [], marks = [], file = null, current = null;
+  let unfolded = false, opened = new Set(), rows = new Map(), fitted = "";
+
+  function saveFile() {
+    const name = file.name.split(/[\\/]/).pop();
+    download(name.endsWith(".py") ? name : `${name}.py`, `data:text/x-python;charset=utf-8,${encodeURIComponent(file.text)}`);
+  }
+
+  function showWhole(on) {
+    unfolded = on;
+    opened.clear();
+    whole.setAttribute("aria-pressed", String(on));
+    fit();
+    reveal(body.querySelector(".gc-current, [data-tone], .gc-added"));
+  }
+
+  const marksOn = (number) => marks.filter((mark) => mark.file === file.name && mark.line === number);
+
+  function row(index) {
+    if (rows.has(index)) return rows.get(index);
+    const [number, change, indent, html] = file.lines[index];
+    const here = marksOn(number);
+    const made = h(`.gc-line${{ "+": ".gc-added", "-": ".gc-removed" }[change] ?? ""}`,
+      { "data-line": number, "data-tone": ROLES.find((role) => here.some((mark) => mark.role === role)), style: `--indent: ${indent}` },
+      h("span.gc-number", number && String(number)),
+      h("span.gc-sign", change && [h("span", { "aria-hidden": "true" }, change === "+" ? "+" : "−"),
+        h("span.gc-unseen", change === "+" ? "added" : "removed")]),
+      rendered("code", `<span class="gc-indent">${" ".repeat(indent)}</span>${html}`),
+      here.map((mark) => h(".gc-mark", { "data-tone": mark.role }, h("b", String(marks.indexOf(mark) + 1)), h("span", mark.label))));
+    rows.set(index, made);
+    return made;
+  }
+
+  function fold(from, to) {
+    const open = () => {
+      for (let i = from; i < to; i++) opened.add(i);
+      draw(shownNow);
+      body.focus({ preventScroll: true });
+    };
+    const lines = `${to - from} line${to - from > 1 ? "s" : ""}`;
+    const setup = file.lines.slice(from, to).filter(isSetup).length > 0.8 * (to - from);
+    return h("button.gc-fold", { type: "button", onclick: open }, setup ? `set-up, ${lines}` : lines);
+  }
+
+  let shownNow = () => true;
+  function draw(shown) {
+    shownNow = shown;
+    const parts = [];
+    const visible = (i) => opened.has(i) || shown(i);
+    for (let i = 0; i < file.lines.length;) {
+      let end = i;
+      while (end < file.lines.length && !visible(end)) end++;
+      if (end - i > 1) parts.push(fold(i, end));
+      else parts.push(row(i));
+      i = Math.max(end, i + 1);
+    }
+    body.replaceChildren(...parts);
+    highlight();
+  }
+
+  /** How far each line is from one that must show. Set-up stays folded unless it is close by. */
+  function distances() {
+    const wanted = ([number, change]) => change || marksOn(number).length || (current?.file === file.name && current.line === number);
+    const anchors = file.lines.flatMap((line, i) => (wanted(line) ? [i] : []));
+    if (!anchors.length) anchors.push(Math.max(0, file.lines.findIndex((line) => !isSetup(line))));
+    const far = file.lines.map(() => Infinity);
+    for (const anchor of anchors) {
+      for (let i = Math.max(0, anchor - MOST_CONTEXT); i < Math.min(far.length, anchor + MOST_CONTEXT); i++) {
+        const apart = Math.abs(i - anchor) + (i > anchor ? 0.5 : 0);
+        far[i] = Math.min(far[i], isSetup(file.lines[i]) && apart > 2 ? Infinity : apart);
+      }
+    }
+    return far;
+  }
+
+  function fit() {
+    if (!file) return;
+    fitted = `${body.offsetWidth}x${body.offsetHeight}`;
+    if (unfolded) return draw(() => true);
+    const fits = (shown) => (draw(shown), body.scrollHeight <= body.clientHeight);
+    if (file.lines.length <= MOST_CONTEXT && fits(() => true)) return;
+    const far = distances();
+    const order = [...far.keys()].filter((i) => far[i] > 0 && far[i] <= MOST_CONTEXT).sort((a, b) => far[a] - far[b]);
+    const nearest = (count) => {
+      const extra = new Set(order.slice(0, count));
+      return (i) => far[i] === 0 || extra.has(i);
+    };
+    let low = 0, high = Math.min(order.length, MOST_CONTEXT);
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (fits(nearest(middle))) low = middle;
+      else high = middle - 1;
+    }
+    if (!fits(nearest(low))) reveal(body.querySelector(".gc-line[data-tone]"));
+  }
+
+  function highlight() {
+    for (const line of rows.values()) {
+      const on = current?.file === file.name && line.dataset.line === String(current.line);
+      line.classList.toggle("gc-current", on);
+      if (on) line.setAttribute("aria-current", "step");
+      else line.removeAttribute("aria-current");
+    }
+  }
+
+  function reveal(line) {
+    if (!line) return;
+    const top = line.offsetTop, bottom = top + line.offsetHeight;
+    if (top < body.scrollTop || bottom > body.scrollTop + body.clientHeight) body.scrollTop = top - body.clientHeight / 3;
+  }
+
+  function open(name) {
+    const focused = tabs.contains(document.activeElement);
+    file = files.find((each) => each.name === name) ?? files[0];
+    [rows, opened] = [new Map(), new Set()];
+    element.hidden = !file;
+    fill(tabs, files.map((each) => {
+      const count = marks.filter((mark) => mark.file === each.name).length;
+      if (files.length === 1) return h("h2.gc-file", each.name);
+      return button(".gc-quiet.gc-file", { "aria-pressed": String(each === file), onclick: () => open(each.name) },
+        each.name, count > 0 && ` (${count})`);
+    }));
+    if (focused) tabs.querySelector("[aria-pressed=true]")?.focus();
+    fit();
+  }
+
+  new ResizeObserver(() => fitted !== `${body.offsetWidth}x${body.offsetHeight}` && fit()).observe(body);
+
+  return {
+    element,
+    /** `sites` are a finding's: {role, file, line, label}. */
+    update(listings, sites, place = null) {
+      [files, marks, current] = [listings, sites, place];
+      open((sites.find((site) => site.role === "cause") ?? place ?? sites[0])?.file);
+    },
+    /** Moves the pointer to {file, line}, unfolding that line if need be. */
+    point(place) {
+      current = place;
+      if (!file) return;
+      if (place && place.file !== file.name && files.some(({ name }) => name === place.file)) open(place.file);
+      highlight();
+      if (place && !body.querySelector(".gc-current")) fit();
+      reveal(body.querySelector(".gc-current"));
+    },
+  };
+}

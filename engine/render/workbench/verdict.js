@@ -1,0 +1,86 @@
+// The verdict, and the evidence for it: PyTorch's own message, or the gradients against the reference's.
+
+import { button, h, icon, rendered } from "./dom.js";
+
+const LOOKS = {
+  raises: ["Raises", "failure", "cross"],
+  "wrong-gradients": ["Wrong gradients", "cause", "unequal"],
+  leaks: ["Leaks", "carrier", "drop"],
+  correct: ["Correct", "ok", "check"],
+  warning: ["Silent fault", "cause", "alert"],
+  question: ["A question", "origin", "question"],
+  clean: ["No problem found", "ok", "check"],
+  problem: ["No verdict", "plain", "alert"],
+  waiting: ["Running", "plain", "wait"],
+};
+
+export function verdictCard({ kind, headline, reason, note }, ...actions) {
+  const [title, tone, symbol] = LOOKS[kind];
+  return h(".gc-verdict", { "data-verdict": kind, "data-tone": tone },
+    h(".gc-seal", icon(symbol)),
+    h(".gc-says",
+      h(".gc-headline", h("h2", title), headline && h("p", headline), actions),
+      reason && h("p.gc-reason", reason),
+      note && rendered(".gc-note.gc-prose", note)));
+}
+
+/** The message, with each phrase that has a translation underlined. */
+function quoted({ torch_message: message, translations = [] }) {
+  const found = translations.map(([phrase, meaning]) => ({ at: message.indexOf(phrase), phrase, meaning }))
+    .filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at);
+  const parts = [];
+  let done = 0;
+  for (const { at, phrase, meaning } of found) {
+    if (at < done) continue;
+    parts.push(message.slice(done, at), h("mark", { title: meaning }, phrase));
+    done = at + phrase.length;
+  }
+  return h("pre.gc-torch", { tabindex: 0 }, parts, message.slice(done));
+}
+
+const figure = (value) => (value == null ? "–" : value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(0) : value.toFixed(Math.abs(value) < 10 ? 3 : 1).replace("-", "−"));
+
+function route({ loss, in_run: inRun, in_reference: inReference }) {
+  const fault = inRun === inReference ? "" : inRun ? "should not" : "missing";
+  return h("span.gc-route", { "data-tone": fault ? "failure" : "plain" }, h("code", loss), fault && h("b", fault));
+}
+
+function gradients({ comparisons, routes }) {
+  const heads = ["Network", "Optimizer", "Losses that reach it", "Cosine", "Rel. error"];
+  const update = comparisons.find(({ matches }) => !matches)?.update;
+  return [
+    h("h2.gc-caption", `Gradients against a correct run${update ? `, at update ${update}` : ""}`),
+    h("table.gc-gradients",
+      h("thead", h("tr", heads.map((head) => h("th", { scope: "col" }, head)))),
+      h("tbody", comparisons.map(({ network, matches, cosine, relative_error: error, remark }) => {
+        const own = routes.filter((each) => each.network === network);
+        return h("tr", { "data-tone": matches ? "ok" : "failure" },
+          h("th", { scope: "row" }, icon(matches ? "check" : "cross"), h("code", network), h("span.gc-unseen", matches ? "matches" : "differs")),
+          h("td", h("code", own.find(({ optimizer }) => optimizer)?.optimizer ?? "–")),
+          h("td", own.map(route), remark && h("b.gc-remark", remark)),
+          h("td", figure(cosine)),
+          h("td", figure(error)));
+      }))),
+  ];
+}
+
+export function evidenceCard(run, finding) {
+  const shown = finding?.torch_message ? [h("h2.gc-caption", "PyTorch’s message"), quoted(finding)]
+    : run.comparisons.length ? gradients(run) : null;
+  return shown && h(".gc-evidence", shown);
+}
+
+/** A finding in plain words, with a way to pick another if there are several. */
+export function findingPanel(findings, chosen, choose) {
+  const finding = findings[chosen];
+  const picker = findings.length > 1 && h(".gc-tabs", { role: "group", "aria-label": "Findings" }, findings.map((each, i) =>
+    button(".gc-quiet", { "aria-pressed": String(i === chosen), title: each.message, onclick: () => choose(i) }, `${i + 1}. ${each.kind}`)));
+  return h("section.gc-panel.gc-finding", { "aria-label": "What happened" },
+    h("header", h("h2.gc-caption", "What happened"), h(".gc-spacer"), picker || h("code.gc-kind", `${finding.severity}: ${finding.kind}`)),
+    h(".gc-words", { tabindex: 0 },
+      h("h3", finding.message),
+      finding.explanation && h("p", finding.explanation),
+      finding.will_not_help && h("p", h("b", "What will not help: "), finding.will_not_help),
+      finding.translations?.length > 0 && h("dl.gc-translations", finding.translations.map(([phrase, meaning]) =>
+        h("div", h("dt", h("mark", phrase)), h("dd", meaning))))));
+}

@@ -1,0 +1,39 @@
+import { afterPaint, fill, h, icon } from "../workbench/dom.js";
+import { noticeList } from "../workbench/workbench.js";
+import { plotly } from "./host.js";
+
+const STEPS = [
+  ["failure", "cross", "See the damage", "The line that saved a tensor, the line that changed or freed it, and the graph that really ran."],
+  ["cause", "unequal", "Try the usual advice", "Each toggle edits the script and runs it. Some fixes stop the crash and leave the gradients wrong."],
+  ["ok", "check", "Get it right", "A fix passes when its gradients match a correct run’s. Then watch it learn."],
+];
+
+function card({ title, summary, href, solved }, number) {
+  return h("li", h("a.gc-card", { href, "data-tone": solved ? "ok" : "plain" },
+    h("span.gc-count", solved ? [icon("check"), h("span.gc-unseen", "Solved:")] : String(number)),
+    h("span", h("b", title), h("span", summary))));
+}
+
+export function mount(element) {
+  const page = element.appendChild(h(".gc.gc-home"));
+  return {
+    update({ chapters, notices }) {
+      const lessons = chapters.flatMap((chapter) => chapter.lessons);
+      const next = lessons.find(({ solved }) => !solved) ?? lessons[0];
+      fill(page,
+        h("header.gc-hero",
+          h("div",
+            h("h1", "Find the line that broke your gradients."),
+            h("p", "PyTorch tells you where backward() failed. gradclinic shows you the line that did the damage, ",
+              "and judges a fix by its gradients, not by whether it runs. Every lesson is a real script with one bug."),
+            next && h("a.gc-button.gc-primary", { href: next.href }, `${next === lessons[0] ? "Start" : "Continue"}: ${next.title}`, icon("right"))),
+          h("ol", STEPS.map(([tone, symbol, title, text]) =>
+            h("li", { "data-tone": tone }, h(".gc-seal", icon(symbol)), h("span", h("b", title), h("span", text)))))),
+        h(".gc-notices", noticeList(notices)),
+        chapters.map(({ title, lessons: own }) => h("section.gc-lessons",
+          h("h2", title), h("ol", own.map((lesson) => card(lesson, lessons.indexOf(lesson) + 1))))));
+      afterPaint().then(plotly); // While the learner reads, so that the first lesson does not wait for it.
+    },
+    destroy() {},
+  };
+}

@@ -1,0 +1,92 @@
+"""The workbench, for any page that shows a run."""
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, Protocol, TypeVar, cast
+
+import msgspec
+import streamlit as st
+
+from engine.render.view import Heading, Outcome, RunView, Toggle
+
+from . import services
+from .recent import Recent
+from .shell import mount
+from .training import Training
+
+PATIENCE = 0.8  # Seconds that a rerun waits for its run, before it shows the waiting view and is asked again.
+
+
+class Shown(NamedTuple):
+    """A run's view, ready to send."""
+
+    outcome: Outcome
+    json: msgspec.Raw
+
+    @classmethod
+    def of(cls, view: RunView) -> "Shown":
+        return cls(view.verdict.kind, msgspec.Raw(msgspec.json.encode(view)))
+
+    @property
+    def runs(self) -> bool:
+        """Whether the script got far enough to be worth training."""
+        return self.outcome not in ("raises", "problem", "waiting")
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> None: ...
+
+
+C = TypeVar("C", bound=Cancellable)
+_views: Recent[Shown] = Recent(budget=64 << 20)
+
+
+def follow(identity: Hashable, start: Callable[[], C], *, slot: str = "run") -> C:
+    """This session's run of `identity`, started once however many reruns ask. The slot's last run is cancelled."""
+    held = st.session_state.get(f"following-{slot}")
+    if held and held[0] == identity:
+        return cast(C, held[1])
+    drop(slot)
+    started = start()
+    st.session_state[f"following-{slot}"] = (identity, started)
+    return started
+
+
+def drop(slot: str = "run") -> None:
+    if held := st.session_state.pop(f"following-{slot}", None):
+        held[1].cancel()
+
+
+def recall(key: Hashable) -> Shown | None:
+    return _views.get(key)
+
+
+def remember(key: Hashable, view: RunView) -> Shown:
+    """Keep a view for all sessions, unless its run met a problem, which the next run may not."""
+    shown = Shown.of(view)
+    if shown.outcome not in ("problem", "waiting"):
+        _views.put(key, shown, len(shown.json))
+    return shown
+
+
+def workbench(
+    run: Shown | RunView,
+    *,
+    heading: Heading | None = None,
+    toggles: Sequence[Toggle] = (),
+    training: Training | None = None,
+    notices: Sequence[str] = (),
+    key: str = "bench",
+) -> None:
+    """The toggles that are on are the address's `fix` parameters. A waiting view reruns the page until it is gone."""
+    shown = run if isinstance(run, Shown) else Shown.of(run)
+    view = {
+        "heading": heading or Heading(),
+        "toggles": toggles,
+        "chosen": st.query_params.get_all("fix"),
+        "notices": [*notices, *services.sandbox().gaps()],
+        "run": shown.json,
+        "training": training,
+        "waiting": time.time() if shown.outcome == "waiting" else None,  # Unchanged data would not be delivered.
+    }
+    mount("bench", view, key=key)

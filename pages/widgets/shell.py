@@ -1,0 +1,50 @@
+"""What surrounds every page, and the one component through which our own front end is mounted."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import streamlit as st
+
+from engine.render.view import Link
+
+from .server import FILES
+
+_component = st.components.v2.component(
+    "gradclinic",
+    js=(Path(__file__).parent / "loader.js").read_text("utf-8"),
+    isolate_styles=False,  # Plotly keeps its styles in the document's head.
+)
+
+
+class Page(NamedTuple):
+    file: str
+    path: str = ""
+    label: str = ""
+
+
+def navigate(pages: Sequence[Page]) -> None:
+    """Draw the top bar, and run the page that the address names."""
+    st.set_page_config(layout="wide", page_icon="🩺")
+    listed = [st.Page(page.file, url_path=page.path or None, default=not page.path) for page in pages]
+    current = st.navigation(listed, position="hidden")
+    links = [Link(page.label, f"./{page.path}") for page in pages if page.label]
+    mount("bar", {"links": links, "current": f"./{current.url_path}"})
+    current.run()
+
+
+def setup(title: str = "") -> None:
+    """Every page calls this first."""
+    st.set_page_config(page_title=f"{title} · gradclinic" if title else "gradclinic", layout="wide")
+
+
+def mount(module: str, data: object, *, key: str | None = None) -> None:
+    """Draw `data` with assets/MODULE.js, whose `mount(element, rerun)` returns `{update(data), destroy()}`."""
+    encoded = msgspec.json.encode({"files": FILES, "module": module, "data": data})
+    _component(key=key or module, data=encoded, on_rerun_change=lambda: None)
+
+
+def refuse(title: str, reason: str, links: Sequence[Link]) -> None:
+    """In place of a page that cannot be shown. All of it is plain text."""
+    mount("refusal", {"title": title, "reason": reason, "links": links})

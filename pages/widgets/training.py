@@ -1,0 +1,116 @@
+"""Training curves, pushed over a websocket of their own so that a tick costs no rerun and carries only new points.
+
+A page offers a job, and the browser opens the socket to start it. Closing it, by Stop, by a toggle or by
+leaving, cancels the run.
+"""
+
+import asyncio
+import hashlib
+import secrets
+from contextlib import ExitStack, suppress
+
+import msgspec
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from engine.diagnosis import obstacle
+from engine.errors import UserError
+from engine.records import Curves, Job
+from engine.sandbox import Ticket
+
+from . import services
+from .recent import Recent
+
+TICK = 0.3
+FIRST_TICK = 0.03  # Until there is a point to draw.
+
+_SECRET = secrets.token_bytes(32)
+_offers: Recent[tuple[Job, Job | None, str]] = Recent(budget=32 << 20)
+
+
+class Training(msgspec.Struct):
+    id: str  # Cannot be guessed: only a page that was shown it can start the run.
+    auto: bool
+
+
+def offer_training(job: Job, reference: Job | None = None, *, auto: bool = True, slot: str = "run") -> Training:
+    """`reference` is drawn underneath. With `auto`, training starts without a click."""
+    offer = (job, reference, services.owner(slot))
+    encoded = msgspec.json.encode(offer)
+    id = hashlib.blake2b(encoded, key=_SECRET, digest_size=16).hexdigest()
+    _offers.put(id, offer, len(encoded))
+    return Training(id, auto)
+
+
+async def stream(socket: WebSocket) -> None:
+    await socket.accept()
+    with suppress(WebSocketDisconnect):
+        try:
+            await _train(socket)
+        except UserError as error:
+            await socket.send_json({"ending": "failed", "status": str(error)})
+
+
+async def _train(socket: WebSocket) -> None:
+    offer = _offers.get(socket.path_params["id"])
+    if not offer:
+        raise UserError("This page is out of date. Reload it to train.")
+    job, reference_job, owner = offer
+    with ExitStack() as stack:
+        own = services.sandbox().submit(job, owner=owner, long=True)
+        stack.callback(own.cancel)
+        reference = reference_job and services.sandbox().submit(reference_job, long=True)
+        if reference:
+            stack.callback(reference.cancel)
+        closed = asyncio.ensure_future(socket.receive())
+        stack.callback(closed.cancel)
+        feed = _Feed(own, reference)
+        while not closed.done():
+            if news := feed.news():
+                await socket.send_text(msgspec.json.encode(news).decode())
+                if "ending" in news:
+                    return
+            await asyncio.wait([closed], timeout=TICK if feed.sent or own.place() else FIRST_TICK)
+
+
+class _Feed:
+    def __init__(self, own: Ticket, reference: Ticket | None) -> None:
+        self._own, self._reference = own, reference
+        self.sent: dict[str, int] = {}  # The last x of each curve.
+        self._sent_reference: dict[str, int] = {}
+        self._status = ""
+        self._total: int | None = None
+
+    def news(self) -> dict[str, object] | None:
+        run = self._own.wait(0)  # Before the points, so that none comes after the ending.
+        reference: Curves = {}
+        if self._reference:
+            ended = self._reference.wait(0)
+            reference = _unsent(self._reference.progress().curves, self._sent_reference)
+            if ended:
+                self._total, self._reference = ended.trace.updates if ended.trace else None, None
+        progress = self._own.progress()
+        news: dict[str, object] = {"curves": _unsent(progress.curves, self.sent), "reference": reference}
+        updates = f"{progress.updates:,} update{'' if progress.updates == 1 else 's'}"
+        if run and (run.problem or not run.trace):
+            news["ending"], status = ("failed", run.problem) if run.problem else ("stopped", "Stopped")
+        elif run and run.trace and run.trace.ending == "raised":
+            failure = run.trace.failure
+            cause = obstacle(run.trace) or (f"{failure.type}: {failure.message[:100]}" if failure else "")
+            news["ending"], status = "failed", f"Raised after {updates}. {cause}"
+        elif run and not self._reference:
+            news["ending"], status = "done", f"Finished: {updates}"
+        elif place := self._own.place():
+            status = f"Number {place} in the queue"
+        else:
+            status = updates if progress.updates else "Starting…"
+        if status == self._status and not (news["curves"] or reference):
+            return None
+        self._status = status
+        return news | {"status": status, "updates": progress.updates, "total": self._total}
+
+
+def _unsent(curves: Curves, sent: dict[str, int]) -> Curves:
+    fresh = {name: [point for point in points if point[0] > sent.get(name, -1)] for name, points in curves.items()}
+    fresh = {name: points for name, points in fresh.items() if points}
+    sent |= {name: points[-1][0] for name, points in fresh.items()}
+    return fresh
