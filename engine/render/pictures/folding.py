@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 from .parts import Part
-from .story import Story, shared_prefix
+from .story import shared_prefix
 
 Group = tuple[int, ...]  # Indices of parts, in the order in which they ran.
 Size = tuple[int, int]
@@ -24,10 +24,11 @@ class Shape:
     columns: list[int]
 
 
-def by_structure(story: Story, parts: list[Part]) -> Iterator[list[Group]]:
+def by_structure(parts: list[Part]) -> Iterator[list[Group]]:
     """Ever coarser foldings. A module or a line runs in one stretch, so only neighbours in time need comparing."""
     order = sorted(range(len(parts)), key=lambda index: _position(parts[index]))
-    bonds = [_bond(story, parts[a], parts[b]) for a, b in pairwise(order)]
+    focus_time = next((part.time for part in parts if part.focus), None)
+    bonds = [_bond(parts[a], parts[b], focus_time) for a, b in pairwise(order)]
     for weakest in [_SAME_CALL + 1, *sorted(set(bonds) - {_APART}, reverse=True)]:
         groups = [[order[0]]]
         pinned = parts[order[0]].pinned
@@ -44,18 +45,20 @@ def _position(part: Part) -> tuple[bool, str, int, bool]:
     return part.leaf, (part.module or "") if part.leaf else "", part.time, part.node.op != "TBackward0"
 
 
-def _bond(story: Story, a: Part, b: Part) -> int:
+def _bond(a: Part, b: Part, focus_time: int | None) -> int:
     """How closely two neighbours belong together. The strongest bonds fold first."""
     depth = len(shared_prefix([a.module, b.module]))
     if a.leaf or b.leaf:
         return 2 * depth + 2 if a.leaf and b.leaf and depth and not (a.focus or b.focus) else _APART
     if a.time == b.time and a.node.op == "TBackward0" and not a.focus:
         return _SAME_CALL
-    if a.pinned or b.focus or story.after_cause(a.time) != story.after_cause(b.time):
+    if a.pinned or b.focus or a.late != b.late:
         return _APART
     if a.time == b.time:
         return _SAME_CALL
-    if story.statement(a.node.site) != story.statement(b.node.site):
+    if b.time == focus_time:  # The transpose that goes with the focus.
+        return _APART
+    if a.statement != b.statement:
         return _APART
     if depth:
         return 2 * depth + (a.frames == b.frames)
@@ -131,10 +134,7 @@ class Folder:
         while True:
             shape = self.shape(groups)
             needed, heights = self.extent(groups, shape)
-            if needed > width:
-                pair = self._cheapest(groups, _along_longest_path(shape))
-            else:
-                pair = None
+            pair = self._cheapest(groups, _along_longest_path(shape)) if needed > width else None
             if pair is None and (max(heights) > height or len(groups) > most):
                 tall = {column for column, total in enumerate(heights) if total >= min(height + 1, max(heights))}
                 pair = self._cheapest(groups, _in_columns(shape, tall))
@@ -172,7 +172,7 @@ def _in_columns(shape: Shape, columns: set[int]) -> Iterator[tuple[int, int, flo
                 yield source, target, len(users[source]) - 1
     for a, b in combinations(crowd, 2):
         if shape.columns[a] == shape.columns[b]:
-            yield a, b, 0.5 if users[a] == users[b] else 3 if users[a] & users[b] else 12
+            yield a, b, 2.5 if users[a] == users[b] else 5 if users[a] & users[b] else 12
 
 
 class _Traits:
@@ -184,15 +184,23 @@ class _Traits:
         self.carrier = any(part.carrier for part in parts)
         self.pinned = any(part.pinned for part in parts)
         self.networks = {part.module.partition(".")[0] for part in parts if part.module}
-        self.lines = {part.frames[-1:] for part in parts}
+        self.lines = {part.statement for part in parts}
         self.passes = set().union(*(part.passes for part in parts))
+        self.late = parts[-1].late
         self.harmed = any(part.harmed for part in parts)
         self.weight = min(len(self.lines), 6) * 0.3 + 0.4 * bool(parts[-1].node.name)
 
     def cost(self, later: "_Traits") -> float | None:
         if self.leaf != later.leaf or self.focus or later.focus or (self.pinned and later.pinned):
             return None
-        cost = self.weight + later.weight + 0.5 * later.pinned + 6 * self.pinned + 4 * later.carrier
+        cost = self.weight + later.weight + 0.5 * later.pinned + 6 * self.pinned + 20 * self.carrier + 4 * later.carrier
+        cost += 6 * (self.late != later.late and not self.leaf)
         if self.networks != later.networks:
-            cost += 3 if self.networks and later.networks else 1 + 3 * later.pinned
-        return cost + 3 * (self.passes != later.passes) + (self.harmed != later.harmed) - bool(self.lines & later.lines)
+            twins = self.lines & later.lines
+            cost += 1 if twins else 5 if self.networks and later.networks else 2.5 + 3 * later.pinned
+        return (
+            cost
+            + 3 * (self.passes != later.passes)
+            + (self.harmed != later.harmed)
+            - 2 * bool(self.lines & later.lines)
+        )

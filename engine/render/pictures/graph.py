@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import msgspec
 
-from .boxes import Labeller
+from .boxes import contents, describe
 from .folding import COLUMN_GAP, Folder, Group, by_structure, in_chunks
 from .layout import lay_out
 from .parts import split
@@ -16,6 +16,7 @@ from .story import Story, count
 WIDTH, HEIGHT = 780, 290  # Of the overview, in pixels.
 MAX_BOXES = 25
 MAX_UNFOLDED = 60
+_MAX_EDGES = 100  # More are slow to lay out, and a thicket to read.
 _LAYOUT_TRIES = 4
 _WIDEST_GAP = 44
 
@@ -25,18 +26,19 @@ def draw_graphs(story: Story, stops: Stops) -> Graphs:
     if not scene.nodes:
         return Graphs([], "There is no graph to draw: " + _why_empty(story))
     drawing = _Drawing(story, stops)
-    foldings = list(by_structure(story, drawing.parts))
+    foldings = list(by_structure(drawing.parts))
     levels = [drawing.overview(foldings)]
     for most in (MAX_BOXES, MAX_UNFOLDED):
         groups = next((f for f in foldings if len(f) <= most), None) or in_chunks(drawing.parts, foldings[-1], most)
-        last = most == MAX_UNFOLDED
-        if len(groups) > len(levels[-1].boxes) * (1 if last else 1.4):
+        adds_enough = len(groups) > len(levels[-1].boxes) * (1 if most == MAX_UNFOLDED else 1.4)
+        if adds_enough and len(drawing.folder.shape(groups).edges) <= _MAX_EDGES:
             levels.append(drawing.graph(groups, roomy=True))
     note = count(len(scene.nodes), "node")
     if scene.omitted_nodes:
         note += f", {scene.omitted_nodes:,} more left out"
-    failed = any(event.failed for event in scene.events)
-    return Graphs(levels, note, stops.failure, "failing path" if failed else "path to the fault")
+    cause = stops.of_event(story.cause.time) if story.cause else None
+    path = "failing path" if story.failed else "path to the fault" if story.holder is None else "kept alive"
+    return Graphs(levels, note, cause, stops.failure, path)
 
 
 def _why_empty(story: Story) -> str:
@@ -50,12 +52,12 @@ class _Drawing:
     def __init__(self, story: Story, stops: Stops) -> None:
         self.parts, owners = split(story, stops)
         self.path = {(owners[b], owners[a]) for a, b in pairwise(story.focus.path)} if story.focus else set()
-        self.labeller = Labeller(story, stops)
+        self.story, self.stops = story, stops
         self.box = cache(self._box)
         self.folder = Folder(self.parts, self._size)
 
     def _box(self, group: Group, roomy: bool) -> Box:
-        return self.labeller.box([self.parts[index] for index in group], roomy)
+        return describe(self.story, self.stops, [self.parts[index] for index in group], roomy)
 
     def _size(self, group: Group) -> tuple[int, int]:
         box = self.box(group, False)
@@ -67,7 +69,7 @@ class _Drawing:
             if len(groups) <= MAX_BOXES:
                 width, heights = self.folder.extent(groups, self.folder.shape(groups))
                 if width <= WIDTH and max(heights) <= HEIGHT:
-                    for roomy in (True, False):
+                    for roomy in (True, False) if len(self.parts) <= MAX_BOXES else (False,):
                         graph = self.graph(groups, roomy)
                         if graph.width <= WIDTH and graph.height <= HEIGHT:
                             return graph
@@ -92,11 +94,11 @@ class _Drawing:
         ]
         boxes = [
             msgspec.structs.replace(
-                self.box(group, roomy), contents=self.labeller.contents([self.parts[index] for index in group])
+                self.box(group, roomy), contents=contents(self.story, [self.parts[index] for index in group])
             )
             for group in groups
         ]
-        widths = {column: 0 for column in shape.columns}
+        widths = dict.fromkeys(shape.columns, 0)
         for box, column in zip(boxes, shape.columns, strict=True):
             widths[column] = max(widths[column], box.width)
         spare = (WIDTH - 4 - sum(widths.values())) // max(len(widths) - 1, 1)

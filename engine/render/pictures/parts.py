@@ -17,7 +17,9 @@ class Part:
 
     node: Node  # Speaks for the rest: the focus or the carrier, otherwise the latest.
     frames: tuple[Line, ...]
+    statement: tuple[Line, ...]
     module: str | None  # For a leaf, the tensor's name.
+    late: bool  # Made after the damage was done.
     repeats: int = 0
     time: int = 0
     inputs: set[int] = field(default_factory=set)
@@ -29,6 +31,7 @@ class Part:
     focus: bool = False
     carrier: bool = False
     loss: str | None = None
+    cause: bool = False  # The loss whose pass freed the graph, or the leaf that was changed.
 
     @property
     def leaf(self) -> bool:
@@ -54,7 +57,8 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
         if key not in known:
             known[key] = len(parts)
             name = node.module if node.leaf is None else scene.tensors[node.leaf].name
-            parts.append(Part(node, () if node.site is None else story.frames[node.site], name))
+            frames = () if node.site is None else story.frames[node.site]
+            parts.append(Part(node, frames, story.statement(node.site), name, story.after_cause(node.time)))
             times.append(set())
         owners.append(known[key])
         part = parts[owners[-1]]
@@ -74,12 +78,20 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
     for node, owner in zip(scene.nodes, owners, strict=True):
         parts[owner].inputs.update(owners[index] for index in node.inputs)
     _mark_passes(story, stops, parts, owners)
-    if story.focus:
+    if story.holder is not None:
+        part = parts[owners[story.holder]]
+        part.node, part.carrier = scene.nodes[story.holder], True
+    elif story.focus:
         if story.focus.carrier is not None:
             part = parts[owners[story.focus.carrier]]
             part.node, part.carrier = scene.nodes[story.focus.carrier], True
         part = parts[owners[story.focus.node]]
         part.node, part.focus = scene.nodes[story.focus.node], True
+        if story.cause and story.victim:
+            for root in story.cause.roots[:1]:
+                parts[owners[root]].cause = True
+            for part in parts:
+                part.cause |= story.cause.kind != "backward" and part.node.leaf == story.victim.tensor
     return parts, owners
 
 

@@ -3,6 +3,7 @@
 Whatever changes as the stepper moves is keyed by the index of a stop.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -50,9 +51,9 @@ class Box(Record):
     file: str | None = None
     line: int | None = None
     folded: bool = False
-    role: Literal["", "focus", "carrier"] = ""
+    role: Literal["", "focus", "carrier", "cause"] = ""
     badge: str = ""
-    tags: list[Tag] = []
+    tags: Sequence[Tag] = ()
     x: int = 0
     y: int = 0
     width: int = 0
@@ -79,6 +80,7 @@ class Graph(Record):
 class Graphs(msgspec.Struct):
     levels: list[Graph]  # The overview first, then more and more unfolded.
     note: str  # The size of the real graph, or why there is none.
+    cause: int | None = None  # The stop at which the damage is done.
     failure: int | None = None  # The stop from which the failing path shows.
     path_label: str = ""
 

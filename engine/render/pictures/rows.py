@@ -1,11 +1,11 @@
 """Chooses the tensors of the timeline, and finds what happened to each."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...records import Event, Node, Saved, Write
 from .stops import Stops
-from .story import Story
+from .story import HIDDEN, Story
 
 MAX_ROWS = 4
 
@@ -23,11 +23,10 @@ class Span:
 
 @dataclass
 class Row:
-    tensor: int
     name: str
     writes: dict[int, list[tuple[Event, Write]]]  # By stop.
     spans: list[Span]  # They never overlap.
-    alike: list[int] = field(default_factory=list)  # Other tensors with the same fate.
+    held: int | None = None  # For a graph that leaks, the stop at which it is stored.
 
 
 def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
@@ -43,12 +42,22 @@ def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
     def harm(tensor: int) -> str:
         return next((saved.state for _, saved in saves.get(tensor, ()) if saved.state != "intact"), "")
 
-    def interest(tensor: int) -> tuple[bool, ...]:
+    def interest(tensor: int) -> tuple[int, ...]:
         found = scene.tensors[tensor]
         written, named = tensor in story.writes, found.name is not None
-        return tensor == focus, named and bool(harm(tensor)), written and tensor in saves, written, named
+        parameter = found.kind == "parameter"
+        return (
+            tensor == focus,
+            parameter and bool(harm(tensor)),
+            written and tensor in saves,
+            written,
+            parameter,
+            named,
+            len(saves.get(tensor, ())),
+        )
 
     tensors = sorted({*saves, *story.writes, *([] if focus is None else [focus])})
+    tensors = [tensor for tensor in tensors if tensor != HIDDEN]
     families: dict[object, list[int]] = defaultdict(list)
     for tensor in sorted(tensors, key=interest, reverse=True):
         found = scene.tensors[tensor]
@@ -59,14 +68,22 @@ def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
         families[owner, writers, users].append(tensor)
 
     rows: list[Row] = []
-    for first, *alike in families.values():
-        dull = not (scene.tensors[first].name or harm(first) or first in story.writes)
-        if len(rows) < MAX_ROWS and not (dull and len(rows) >= 2):
-            rows.append(_row(story, stops, first, saves[first], alike))
-    return rows, len(tensors) - len(rows)
+    if story.focus and story.victim and focus == HIDDEN:
+        rows.append(_row(story, stops, HIDDEN, [(scene.nodes[story.focus.node], story.victim)]))
+    elif story.holder is not None:
+        holder = scene.nodes[story.holder]
+        rows.append(Row(holder.name or "the old graph", {}, [], held=stops.of_node(holder.time)))
+    hidden = len(rows)
+    for first, *_ in families.values():
+        telling = (
+            first == focus or first in story.writes or (first in saves and scene.tensors[first].kind == "parameter")
+        )
+        if len(rows) < MAX_ROWS and (telling or len(rows) < (2 if harm(first) or scene.tensors[first].name else 1)):
+            rows.append(_row(story, stops, first, saves[first]))
+    return rows, len(tensors) - len(rows) + hidden
 
 
-def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]], alike: list[int]) -> Row:
+def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]]) -> Row:
     writes = defaultdict(list)
     for event, write in story.writes.get(tensor, ()):
         writes[stops.of_event(event.time)].append((event, write))
@@ -87,5 +104,5 @@ def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]
         if saved.state == "intact" and any(start < stop < end for stop in writes):
             continue
         spans.append(Span(node, saved, start, end, None if node.freed_at is None else stops.of_event(node.freed_at)))
-    name = story.saved_name(*saves[0]) if saves else story.tensor_name(tensor)
-    return Row(tensor, name, dict(sorted(writes.items())), spans, alike)
+    name = story.saved_name(*saves[0]).removeprefix("the ") if saves else story.tensor_name(tensor)
+    return Row(name, dict(sorted(writes.items())), spans)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...records import Event, Node, Role
 from .records import Stop
-from .story import Line, Story, count, listing, operation, shorten
+from .story import HIDDEN, Line, Story, count, listing, operation, shorten
 
 MAX_STOPS = 40
 MAX_CAPTION = 300
@@ -52,8 +52,10 @@ def _roll_up(story: Story) -> list[Moment]:
     for moment in _in_order(story):
         event = moment.events[0] if moment.events else None
         what = event and (event.kind, event.label, event.failed)
-        key = moment.line, moment.role, what, story.after_cause(moment.time)
-        if earlier := moments.pop(key, None):
+        key = story.statement((event or moment.nodes[-1]).site), moment.role, what, story.after_cause(moment.time)
+        # The line that the fault runs through also stands for its earlier repeats.
+        if earlier := moments.pop(key if event else (key[0], "", *key[2:]), None):
+            earlier.line, earlier.role = moment.line, moment.role
             earlier.nodes += moment.nodes
             earlier.events += moment.events
             earlier.time = moment.time
@@ -71,7 +73,9 @@ def _in_order(story: Story) -> Iterator[Moment]:
     scene, focus = story.scene, story.focus
     marked: list[tuple[Role, Node]] = []
     roles: dict[int | None, Role] = {event.time: "failure" for event in scene.events if event.failed}
-    if focus:
+    if story.holder is not None:
+        marked = [("carrier", scene.nodes[story.holder])]
+    elif focus:
         marked = [("origin", scene.nodes[focus.node])]
         marked += [] if focus.carrier is None else [("carrier", scene.nodes[focus.carrier])]
         roles = {focus.cause_time: "cause", focus.time: "failure"}
@@ -93,7 +97,8 @@ def _in_order(story: Story) -> Iterator[Moment]:
             if own:
                 yield Moment(story.line(node.site), role, own[-1].time, nodes=own)
         if nodes:
-            yield Moment(story.statement(nodes[-1].site), "", nodes[-1].time, nodes=nodes)
+            statement = story.statement(nodes[-1].site)
+            yield Moment(statement[-1] if statement else None, "", nodes[-1].time, nodes=nodes)
 
 
 def _thin(moments: list[Moment]) -> list[Moment]:
@@ -124,22 +129,25 @@ def _forward(story: Story, moment: Moment) -> str:
     if story.focus and moment.role == "origin":
         node = story.scene.nodes[story.focus.node]
         who = f"{operation(node.op)} in {node.module}" if node.module else operation(node.op)
+        if story.victim and story.victim.tensor == HIDDEN:
+            return f"{who} records {f'the write into {node.name}' if node.name else 'its work'} for the backward pass"
         if story.victim:
-            name = story.scene.tensors[story.victim.tensor].name or story.saved_name(node, story.victim)
-            return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
+            return f"{who} saves {story.saved_name(node, story.victim)} at version {story.victim.version}, for the backward pass"
         return f"{who} adds a node to the graph"
+    if story.holder is not None and moment.role == "carrier":
+        return f"{story.scene.nodes[story.holder].name or 'The result'} is kept, and keeps its whole graph alive"
     if story.focus and story.focus.carrier is not None and moment.role == "carrier":
         return f"{story.scene.nodes[story.focus.carrier].name or 'The result'} is kept with its graph attached"
 
     last = moment.nodes[-1]
-    name = next((node.name for node in reversed(moment.nodes) if node.name), None)
-    modules = dict.fromkeys(node.module.partition(".")[0] for node in moment.nodes if node.module)
+    name = next((n.name for n in reversed(moment.nodes) if n.name and story.line(n.site) == moment.line), None)
+    modules = listing(dict.fromkeys(node.module.partition(".")[0] for node in moment.nodes if node.module))
     if last.op == "CopySlices":
-        text = f"Forward: writing into {name or 'part of a tensor'} joins it to the graph"
+        text = f"Writing into {last.name or 'part of a tensor'} joins it to the graph"
+    elif name:
+        text = f"The forward pass computes {name}" + (f" through {modules}" if modules else "")
     else:
-        text = f"Forward: {name} is computed" if name else f"Forward: {operation(last.op)} is computed"
-    if modules:
-        text += f" through {listing(modules)}"
+        text = f"The forward pass runs {modules or listing(dict.fromkeys(operation(n.op) for n in moment.nodes))}"
     if moment.absorbed:
         return f"{text}, after {count(moment.absorbed, 'earlier line')}"
     saved = round(sum(len(node.saved) for node in moment.nodes) / moment.repeats)
@@ -151,8 +159,8 @@ def _happening(story: Story, moment: Moment) -> str:
     if event.kind == "backward":
         return _backward(story, event, moment.role)
     if event.kind == "zero-grad":
-        return f"Clearing the gradients of {event.label} changes no version"
-    who = f"{event.label}.step()" if event.kind == "step" else event.label
+        return f"The gradients of {event.label} are cleared"
+    who = f"{event.label}.step()" if event.kind == "step" else event.label or "This line"
     victim = story.victim if moment.role == "cause" else None
     writes = [write for write in event.writes if victim and write.tensor == victim.tensor] or event.writes
     if event.failed:
@@ -168,12 +176,12 @@ def _happening(story: Story, moment: Moment) -> str:
 
 
 def _backward(story: Story, event: Event, role: str) -> str:
-    who = f"Backward from {event.label}"
+    who = f"Backward from {event.label}" if event.label else "The backward pass"
     if story.focus and story.victim and role in ("cause", "failure"):
         saved = story.victim
         name = story.saved_name(story.scene.nodes[story.focus.node], saved)
         if role == "cause":
-            return f"{who} frees the tensors that its graph saved, though a later pass needs {name}"
+            return f"{who} frees its graph’s saved tensors, though a later pass needs {name}"
         if saved.state == "stale":
             return f"{who} fails: it needs {name} at version {saved.version}, and finds version {saved.now}"
         if saved.state == "freed":
@@ -181,4 +189,4 @@ def _backward(story: Story, event: Event, role: str) -> str:
         return f"{who} uses the new values of {name}: the version is still {saved.now}, so PyTorch does not notice"
     if event.failed:
         return f"{who} fails"
-    return f"{who} computes gradients and {'keeps' if event.retains else 'frees'} the tensors that its graph saved"
+    return f"{who} computes gradients and {'keeps' if event.retains else 'frees'} its graph’s saved tensors"

@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from typing import TypeVar
 
 from ...records import Event, Node, Saved, Scene, Site, Write
 
 Line = tuple[str, int]
+HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
+_Item = TypeVar("_Item")
 _MODULE_METHODS = {"forward", "__call__", "<listcomp>", "<genexpr>", "<dictcomp>", "<lambda>"}
 
 
@@ -16,35 +18,46 @@ class Story:
     def __init__(self, scene: Scene, sites: list[Site]) -> None:
         self.scene, self.focus = scene, scene.focus
         self.frames: list[tuple[Line, ...]] = []  # Of each site, outermost first.
-        self.statements: list[Line] = []  # Of each site, the line outside every module's `forward`.
+        self.statements: list[tuple[Line, ...]] = []  # The same, up to where a module's `forward` is entered.
         for index, site in enumerate(sites):
             here = (site.file, site.line)
             if site.caller is not None and 0 <= site.caller < index:
                 self.frames.append((*self.frames[site.caller], here))
-                self.statements.append(self.statements[site.caller] if site.function in _MODULE_METHODS else here)
+                outer = self.statements[site.caller]
+                inside = site.function in _MODULE_METHODS or outer != self.frames[site.caller]
+                self.statements.append(outer if inside else self.frames[-1])
             else:
                 self.frames.append((here,))
-                self.statements.append(here)
+                self.statements.append((here,))
         self.writes: dict[int, list[tuple[Event, Write]]] = defaultdict(list)
         for event in scene.events:
             for write in event.writes:
                 self.writes[write.tensor].append((event, write))
         self.passes = {event.time: event for event in scene.events if event.kind == "backward"}
         self.victim = self._victim()
+        self.failed = any(event.failed for event in scene.events)
+        # A leak harms no one node: all there is to point at is what keeps the graph alive.
+        leaks = self.focus and not (self.victim or self.failed)
+        self.holder = (
+            (self.focus.node if self.focus.carrier is None else self.focus.carrier) if self.focus and leaks else None
+        )
+        self.cause = next((event for event in scene.events if self.focus and event.time == self.focus.cause_time), None)
 
     def _victim(self) -> Saved | None:
         """The saved tensor that the fault is about."""
         if not self.focus:
             return None
-        tensor = self.focus.tensor
-        harmed = (saved for saved in self.scene.nodes[self.focus.node].saved if saved.state != "intact")
+        tensor, node = self.focus.tensor, self.scene.nodes[self.focus.node]
+        if not node.saved and node.freed_at in self.passes and node.freed_at == self.focus.cause_time:
+            return Saved("", HIDDEN, 0, 0, "freed")
+        harmed = (saved for saved in node.saved if saved.state != "intact")
         return max(harmed, key=lambda saved: saved.tensor == tensor, default=None)
 
     def line(self, site: int | None) -> Line | None:
         return None if site is None else self.frames[site][-1]
 
-    def statement(self, site: int | None) -> Line | None:
-        return None if site is None else self.statements[site]
+    def statement(self, site: int | None) -> tuple[Line, ...]:
+        return () if site is None else self.statements[site]
 
     def after_cause(self, time: int) -> bool:
         """Repeats never roll up across the damage: what was built before it is what suffers."""
@@ -55,6 +68,8 @@ class Story:
         return found.name or f"an unnamed {found.shape} tensor"
 
     def saved_name(self, node: Node, saved: Saved) -> str:
+        if saved.tensor == HIDDEN:
+            return f"the {operation(node.op)} node"
         side = "output" if saved.slot.startswith(("result", "output")) else "input"
         return self.scene.tensors[saved.tensor].name or f"{operation(node.op)}’s {side}"
 
@@ -75,9 +90,17 @@ def operation(op: str) -> str:
     return re.sub(r"(?<=.)Backward\d*$", "", op)
 
 
+def shared_length(first: Sequence[_Item], last: Sequence[_Item]) -> int:
+    """How many items two sequences start with in common."""
+    pairs = zip(first, last, strict=False)
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), min(len(first), len(last)))
+
+
 def shared_prefix(names: Iterable[str | None]) -> list[str]:
     """The dotted parts that all names start with."""
-    return list(commonprefix([name.split(".") if name else [] for name in set(names)]))
+    dotted = [f"{name}." if name else "" for name in names]
+    first, last = min(dotted).split(".")[:-1], max(dotted).split(".")[:-1]
+    return first[: shared_length(first, last)]
 
 
 def count(number: int, noun: str) -> str:
@@ -92,7 +115,10 @@ def listing(names: Iterable[str], most: int = 3) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Keeps both ends, since the end of a dotted name says the most."""
-    text = "".join(char if char.isprintable() else " " for char in text)
-    head = (most - 1) // 3
-    return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
+    """Keeps the end of a dotted name, since that says the most."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else " " for char in text)
+    if len(text) <= most:
+        return text
+    head = (most - 1) // 3 if "." in text else most - 1
+    return f"{text[:head]}…{text[len(text) + head + 1 - most :]}"

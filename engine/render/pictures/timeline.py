@@ -11,12 +11,14 @@ from ...records import Event, Write
 from .records import Timeline
 from .rows import Row, Span, choose_rows
 from .stops import Stops
-from .story import Story, count, shorten
+from .story import HIDDEN, Story, count, shorten
 
 _PLOT_WIDTH, _CHARACTER = 640, 5.7  # Pixels, for keeping labels apart.
 _ABOVE, _BELOW = 12, -12
 _TEXT, _MUTED, _RULE, _PANEL = (f"var(--gc-{name})" for name in ("text", "muted", "border", "panel"))
-_SAVED, _OK, _CAUSE, _FAILURE = (f"var(--gc-{name})" for name in ("origin", "ok", "cause", "failure"))
+_SAVED, _OK, _CARRIER, _CAUSE, _FAILURE = (
+    f"var(--gc-{name})" for name in ("origin", "ok", "carrier", "cause", "failure")
+)
 
 
 def draw_timeline(story: Story, stops: Stops) -> Timeline:
@@ -54,31 +56,36 @@ class _Chart:
 
     def add_row(self, y: int, row: Row) -> None:
         self._line(0, _PLOT_WIDTH, y, _RULE, 1)
+        if row.held is not None:
+            self._mark(row.held, y, "circle", _CARRIER, 10, f"{row.name} is kept, with its graph")
+            self._line(self.x[row.held], _PLOT_WIDTH, y, _CARRIER, 5)
+            self.labels.append((0, self.x[row.held], y, _ABOVE, f"graph kept alive{self._where(row.held)}", _CARRIER))
         for span in row.spans:
             self._span(y, row, span)
         for stop, writes in row.writes.items():
-            guilty = any(s.saved.state in ("stale", "overwritten") and s.start <= stop <= s.end for s in row.spans)
+            guilty = any(s.saved.state in ("stale", "overwritten") and s.start < stop <= s.end for s in row.spans)
             self._write(y, row, stop, writes, guilty)
 
     def _span(self, y: int, row: Row, span: Span) -> None:
         saved, start, end = span.saved, self.x[span.start], self.x[span.end]
         main = saved is self.story.victim
         urgency = 0 if main else 2
-        self._mark(span.start, y, "circle", _SAVED, 10, f"{row.name} is saved at version {saved.version}")
+        kept = "recorded" if saved.tensor == HIDDEN else f"saved v{saved.version}"
+        self._mark(span.start, y, "circle", _SAVED, 10, f"{row.name}: {kept}")
         line = self.story.line(span.node.site)
         where = f" · line {line[1]}" if line and main else ""
-        self.labels.append((urgency, start, y, _ABOVE, f"saved v{saved.version}{where}", _SAVED))
+        self.labels.append((urgency, start, y, _ABOVE, kept + where, _SAVED))
         self.legend.add("saved")
         if saved.state == "intact":
             self._line(start, end, y, _OK, 5)
-            self._mark(span.end, y, "square", _OK, 10, f"{row.name} is used, still at version {saved.now}")
-            self.labels.append((3, end, y, _ABOVE, f"✓ used v{saved.now}", _OK))
+            self._mark(span.end, y, "square", _OK, 10, f"{row.name} is needed, and still at version {saved.now}")
+            self.labels.append((3, end, y, _ABOVE, f"✓ still v{saved.now}", _OK))
             self.legend.add("used")
             return
         if saved.state == "freed":
             harm, outcome = span.freed, "needed, but freed"
         else:
-            harm = next((stop for stop in row.writes if span.start <= stop <= span.end), None)
+            harm = next((stop for stop in row.writes if span.start < stop <= span.end), None)
             outcome = f"needs v{saved.version}, finds v{saved.now}" if saved.state == "stale" else "uses changed values"
         turn = start if harm is None else self.x[harm]
         self._line(start, turn, y, _SAVED, 5)
@@ -96,12 +103,21 @@ class _Chart:
         silent = last.before == last.after
         colour = _CAUSE if guilty else _MUTED
         times = f" ×{len(writes):,}" if len(writes) > 1 else ""
-        text = f"written, still v{last.after}" if silent else f"v{last.before}→v{last.after}"
+        text = f"written, still v{last.after}" if silent else f"v{writes[0][1].before}→v{last.after}"
         symbol = "diamond" if silent else "triangle-up"
-        self._mark(stop, y, symbol, colour, 15 if guilty else 11, f"{event.label} changes {row.name}: {text}{times}")
+        self._mark(
+            stop,
+            y,
+            symbol,
+            colour,
+            15 if guilty else 11,
+            f"{event.label or 'A write'} changes {row.name}: {text}{times}",
+        )
         first = self.stops.stops[stop].role == "cause"
-        self.labels.append((1 - guilty - first, self.x[stop], y, _ABOVE, f"{text}{times}{self._where(stop)}", colour))
-        self.legend.add("silent" if silent else "bump")
+        self.labels.append(
+            (0 if first and guilty and not y else 1, self.x[stop], y, _ABOVE, text + self._where(stop), colour)
+        )
+        self.legend.add("silent" if silent else "early" if guilty else "bump")
 
     def _where(self, stop: int) -> str:
         line = self.stops.stops[stop].line
@@ -136,8 +152,8 @@ class _Chart:
         stops = self.stops.stops
         for index in sorted(range(len(stops)), key=lambda at: (not stops[at].role, order.index(stops[at].kind))):
             stop, events = stops[index], self.stops.moments[index].events
-            what = stop.kind.replace("-", "_")
-            who = shorten(events[-1].label, 14) if events else f"line {stop.line}" if stop.line else ""
+            what = "error" if stop.kind == "write" and events[-1].failed else stop.kind.replace("-", "_")
+            who = shorten(events[-1].label if events else "", 14) or (f"line {stop.line}" if stop.line else "")
             half = max(len(what), len(who)) * _CHARACTER / 2 + 4
             wanted = stop.role or stop.kind in order[:3] or index == 0 or stops[index - 1].kind != "forward"
             if wanted and _claim(taken, self.x[index] - half, self.x[index] + half):

@@ -35,7 +35,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
 
   function setDepth(next) {
     depth = next;
-    drawn = drawLevel(levels[depth], failure);
+    drawn = drawLevel(levels[depth], pictures.graphs);
     drawn.show(stop);
     group.replaceChildren(drawn.node);
     legend.replaceChildren(...drawLegend(levels[depth], pathLabel));

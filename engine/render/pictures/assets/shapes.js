@@ -22,7 +22,7 @@ function outline(shape, width, height, className, x = 0, y = 0) {
 
 const readingAt = (readings, stop) => readings.findLast(([from]) => from <= stop) ?? readings[0];
 
-function drawBox(box, failure) {
+function drawBox(box, { cause, failure }) {
   const { width, shape } = box;
   const text = (className, y, content = "") => svg("text", { class: className, x: width / 2, y }, content);
   const node = svg("g", {
@@ -35,14 +35,15 @@ function drawBox(box, failure) {
   const subtitle = text("pic-subtitle", top + 28);
   node.append(svg("rect", { class: "pic-halo", x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
   if (box.badge) {
-    const strip = svg("rect", { x: -0.75, width: width + 1.5, height: BADGE + 1, rx: 3 });
+    const height = shape === "operation" ? BADGE + 1 : BADGE - 1;
+    const strip = svg("rect", { x: -0.75, y: 0.5, width: width + 1.5, height, rx: 3 });
     node.append(svg("g", { class: "pic-badge" }, strip, text("", 11.5, box.badge)));
   }
   if (box.folded && !box.badge) node.append(outline(shape, width, BODY, "pic-body", 3, top - 3));
   node.append(outline(shape, width, BODY, "pic-body", 0, top), text("pic-title", top + 15, box.title), subtitle);
 
   let y = top + BODY;
-  const inset = shape === "loss" ? 7 : 0;
+  const inset = shape === "loss" ? 8 : 0;
   const tags = (box.tags ?? []).map((tag) => {
     const height = TAG_LINE * (tag.name ? 2 : 1) + 1;
     const reading = text("pic-reading", y + height - 2);
@@ -56,7 +57,7 @@ function drawBox(box, failure) {
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < box.built);
     node.classList.toggle("pic-current", stop !== failure && box.active.includes(stop));
-    node.classList.toggle("pic-failed", failure !== null && stop >= failure);
+    node.classList.toggle("pic-failed", stop >= ((box.role === "cause" ? cause : failure) ?? 0));
     subtitle.textContent = readingAt(box.subtitle, stop)[1];
     for (const { group, reading, readings } of tags) {
       const [, words, condition] = readingAt(readings, stop);
@@ -93,9 +94,9 @@ function drawEdge(edge, boxes, failure) {
   return { node, show };
 }
 
-export function drawLevel(level, failure) {
+export function drawLevel(level, { cause, failure }) {
   const edges = level.edges.toSorted((a, b) => !!a.failing - !!b.failing).map((e) => drawEdge(e, level.boxes, failure));
-  const boxes = level.boxes.map((box) => drawBox(box, failure));
+  const boxes = level.boxes.map((box) => drawBox(box, { cause, failure }));
   const pieces = [...edges, ...boxes];
   return {
     node: svg("g", {}, ...pieces.map((piece) => piece.node)),

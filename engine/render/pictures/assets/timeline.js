@@ -5,11 +5,12 @@ import { button, html, key, mountFrame, mountSentence, saveSvg, svg } from "./fr
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const MARKS = {
   saved: ["saved", "origin", "M10,1.5a4.5,4.5 0 1 0 .01,0Z"],
-  used: ["used intact", "ok", "M6,2h8v8h-8Z"],
-  bump: ["version bump", "cause", "M10,1L15.5,10.5H4.5Z"],
+  used: ["needed, intact", "ok", "M6,2h8v8h-8Z"],
+  bump: ["version bump", "muted", "M10,2.5L14.5,10H5.5Z"],
+  early: ["bump before use", "cause", "M10,0.5L16,11H4Z"],
   silent: ["write with no bump", "cause", "M10,0.5L15.5,6L10,11.5L4.5,6Z"],
   freed: ["freed", "cause", "M5,1H15L5,11H15Z"],
-  broken: ["needed, but damaged", "failure", "M7,1L10,4L13,1L15,3L12,6L15,9L13,11L10,8L7,11L5,9L8,6L5,3Z"],
+  broken: ["needed, damaged", "failure", "M7,1L10,4L13,1L15,3L12,6L15,9L13,11L10,8L7,11L5,9L8,6L5,3Z"],
 };
 
 export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {

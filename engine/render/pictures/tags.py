@@ -1,0 +1,73 @@
+"""The saved tensors that hang from a box, and how their labels change from stop to stop."""
+
+from ...records import Node, Saved
+from .parts import Part
+from .records import Condition, Reading, Tag
+from .stops import Stops
+from .story import HIDDEN, Story, shorten
+
+MAX_TAGS = 3
+_MAX_NAME = 20
+
+
+def tags_of(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> list[Tag]:
+    """`roomy` names each saved tensor. Otherwise they are counted, except the one that the fault is about."""
+    savers = [part for part in parts if part.saved]
+    focus = next((part for part in parts if part.focus), None)
+    if focus and story.victim:
+        node = focus.node
+        if story.victim.tensor == HIDDEN:
+            freed = Reading(stops.of_event(node.freed_at or 0), "freed", "freed")
+            return [Tag([Reading(stops.of_node(node.time), "recorded", "intact"), freed])]
+        others = [saved for saved in node.saved if roomy and saved is not story.victim]
+        return [_named(story, stops, node, saved) for saved in [story.victim, *others][:MAX_TAGS]]
+    if roomy and len(savers) == 1 and 0 < len(savers[0].node.saved) <= MAX_TAGS:
+        node = savers[0].harmed[0][0] if savers[0].harmed else savers[0].node
+        return [_named(story, stops, node, saved) for saved in node.saved[:MAX_TAGS]]
+    return [_counted(story, stops, savers)] if savers else []
+
+
+def _named(story: Story, stops: Stops, node: Node, saved: Saved) -> Tag:
+    name = story.scene.tensors[saved.tensor].name or "its " + story.saved_name(node, saved).rpartition(" ")[2]
+    return Tag(_readings(story, stops, node, saved), shorten(name, _MAX_NAME))
+
+
+def _counted(story: Story, stops: Stops, savers: list[Part]) -> Tag:
+    total = sum(part.saved for part in savers)
+    start = min(min(part.built) for part in savers)
+    readings = [Reading(start, f"{total:,} saved", "intact")]
+    if harmed := [pair for part in savers for pair in part.harmed]:
+        node, saved = min(harmed, key=lambda pair: pair[1].state == "freed")
+        number = sum(other.state == saved.state for _, other in harmed)
+        onset = next(reading for reading in _readings(story, stops, node, saved) if reading.condition == saved.state)
+        readings.append(Reading(max(onset.stop, start), f"{number:,} {saved.state}", saved.state))
+    elif all(part.freed_at is not None for part in savers):
+        freed = stops.of_event(max(part.freed_at or 0 for part in savers))
+        readings.append(Reading(max(freed, start), f"{total:,} freed", "spent"))
+    return Tag(readings)
+
+
+def _readings(story: Story, stops: Stops, node: Node, saved: Saved) -> list[Reading]:
+    start, kept = stops.of_node(node.time), f"saved v{saved.version}"
+    readings = {start: Reading(start, f"{kept}, now v{saved.version}", "intact")}
+
+    def add(time: int, text: str, condition: Condition) -> None:
+        stop = max(stops.of_event(time), *readings)
+        readings[stop] = Reading(stop, f"{kept}, {text}", condition)
+
+    for event, write in story.writes.get(saved.tensor, []):
+        if event.time > node.time and (node.freed_at is None or event.time < node.freed_at):
+            if write.before == write.after and saved.state == "overwritten":
+                add(event.time, "overwritten", "overwritten")
+            elif write.after != saved.version:
+                add(event.time, f"now v{write.after}", "stale" if saved.state == "stale" else "intact")
+    if saved.state == "freed":
+        add(node.freed_at or node.needed_at or node.time, "freed", "freed")
+    elif saved.state != "intact":
+        # The write itself may be among the events that the scene left out.
+        text = f"now v{saved.now}" if saved.state == "stale" else "overwritten"
+        if (f"{kept}, {text}", saved.state) not in [(reading.text, reading.condition) for reading in readings.values()]:
+            add(node.needed_at or node.time, text, saved.state)
+    elif node.freed_at is not None:
+        add(node.freed_at, "freed", "spent")
+    return list(readings.values())
