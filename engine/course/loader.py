@@ -25,6 +25,7 @@ _DIVIDER = re.compile(r"^---+[ \t]*$", re.MULTILINE)
 _TABLES: dict[str, type[msgspec.Struct]] = {
     "edits": Edit, "fixes": Fix, "notes": Note, "prediction": Prediction, "setup": Block,
 }  # fmt: skip
+_SETS = ("solutions", "when")
 _TYPES = {"str": "text in quotes", "int": "a whole number", "float": "a decimal number", "array": "a [list]",
           "object": "a table", "bool": "true or false"}  # fmt: skip
 
@@ -123,8 +124,9 @@ def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
     if problem.startswith("Invalid enum value"):
         values = typing.get_args(Kind if key == "kind" else Verdict)
         return f"{problem.removeprefix('Invalid enum value ')} is not known. Use one of: {', '.join(values)}."
+    remedy = 'Write a list of sets of fixes: [["one"], ["two", "three"]].' if key in _SETS else "Correct the value."
     problem = re.sub(r"`(\w+)( \| null)?`", lambda match: _TYPES.get(match[1], match[1]), problem)
-    return f"{problem[:1].lower()}{problem[1:]}. Correct the value."
+    return f"{problem[:1].lower()}{problem[1:]}. {remedy}"
 
 
 def _check(lesson: Lesson) -> None:
