@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from .lines import STRING_OR_COMMENT, Line, join, outside_strings, positions, split, statements
-from .magics import skip_magics
+from .magics import skip_exported_magics, skip_magics
 from .syntax import looks_like_code, problem_in
 
 _SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
@@ -30,9 +30,9 @@ EXCEPTION = re.compile(r"\s*+(?:\[rank\d++\]: |E +)?[\w.]+(?:Error|Exception): \
 
 
 def clean(lines: Sequence[Line]) -> list[str]:
-    """Make the lines Python where that is possible, and say what it took. Valid Python is left exactly as it is."""
+    """Make the lines Python where that is possible, and say what it took. What `python` runs is left as it is."""
     if not problem_in(join(lines)):
-        return []
+        return skip_exported_magics(lines)
     blocks = _fenced_blocks(lines)
     if blocks is None:
         return _clean_block(lines)

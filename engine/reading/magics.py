@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from .lines import Line, positions
+from .lines import Line, join, positions, statements
 
+_NOT_RUN = "IPython magics and shell commands were not run."
+_EXPORTED = re.compile(r"get_ipython\(\)\.(?:run_line_magic|magic|system)\((?!.time\b).*\)\s*")
 _RUNS_ITS_BODY = re.compile(r"%%(?:time|timeit|capture|prun|memit|debug)\b")
 _RUNS_ITS_LINE = re.compile(r"\s*+(?:[\w, ]++=\s*+)?(%(?:time|prun|memit) ++)(?=[^-])")
 _MAGIC = re.compile(
@@ -34,4 +36,15 @@ def skip_magics(lines: Sequence[Line]) -> str | None:
             # It may be all that a block holds. At the top level, `pass` could come before `from __future__`.
             line.skip(line.indent and line.indent + "pass")
             found = continues = True
-    return "IPython magics and shell commands were not run." if found else None
+    return _NOT_RUN if found else None
+
+
+def skip_exported_magics(lines: Sequence[Line]) -> list[str]:
+    """A notebook saved as a script spells its magics as calls to a function that only IPython defines."""
+    source = join(lines)
+    if "get_ipython" not in source or re.search(r"\bget_ipython\b(?!\(\)\.)", source):
+        return []
+    exported = [line for line in statements(lines) if _EXPORTED.fullmatch(line.code)]
+    for line in exported:
+        line.skip()
+    return [_NOT_RUN] if exported else []
