@@ -106,8 +106,10 @@ def compare(trace: Trace, reference: Trace) -> Match:
             groups[names.get(right.network, right.network)].append((own, right))
     # When one optimizer reaches the step limit, another may be just before or just after its own step.
     slack = trace.ending == reference.ending == "stopped" and len(trace.optimizers) > 1
-    networks = [_network(name, group, slack) for name, group in groups.items()]
-    return Match(reference, networks, names, trace.ending == reference.ending)
+    # The limit does not stop updates that are written by hand.
+    overran = (trace.ending, reference.ending) == ("finished", "stopped") and trace.updates > reference.updates
+    networks = [_network(name, group, slack, overran) for name, group in groups.items()]
+    return Match(reference, networks, names, overran or trace.ending == reference.ending)
 
 
 def _pair(own: list[Parameter], right: list[Parameter]) -> list[Pair]:
@@ -138,7 +140,7 @@ def _gradient(parameter: Parameter | None, index: int, like: Parameter) -> NDArr
     return np.frombuffer(data, np.float32).astype(np.float64)
 
 
-def _network(name: str, pairs: list[Pair], slack: bool) -> Network:
+def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Network:
     updates = max((len(own.gradients) for own, _ in pairs if own), default=0)
     expected = max((len(right.gradients) for _, right in pairs if right and right.updates), default=0)
     sums = np.zeros((4, min(updates, expected)))
@@ -150,11 +152,12 @@ def _network(name: str, pairs: list[Pair], slack: bool) -> Network:
                 a, b = _gradient(own, index, like), _gradient(right, index, like)
                 sums[:, index] += a @ a, b @ b, (a - b) @ (a - b), a @ b
     size, right_size, distance = np.sqrt(sums[:3])
+    allowed_gap = slack and min(updates, expected) > 0
     return Network(
         name=name,
         updates=updates,
         expected=expected,
-        count_ok=updates == expected or (slack and abs(updates - expected) == 1 and min(updates, expected) > 0),
+        count_ok=abs(updates - expected) <= allowed_gap or (overran and updates > expected > 0),
         idle=[own.name if own else right.name for own, right in pairs if right and _left_out(own, right)],
         surplus=[own.name for own, right in pairs if own and moves(own) and not (right and right.updates)],
         unknown=not any(own and right for own, right in pairs),

@@ -26,7 +26,8 @@ def unfit_reference(run: Run) -> str | None:
         return f"does not finish. {run.problem}"
     if run.trace.failure or run.trace.ending in ("raised", "interrupted"):
         error = next((finding for finding in diagnosis.diagnose(run.trace) if finding.severity == "error"), None)
-        return f"is not correct. {reasons.raised(run.trace, error) if error else diagnosis.obstacle(run.trace) or 'It fails.'}"
+        cause = reasons.raised(run.trace, error) if error else diagnosis.obstacle(run.trace)
+        return f"is not correct. {cause or 'It fails.'}"
     if not any(parameter.updates and moves(parameter) for parameter in run.trace.parameters):
         return "is not correct: it never updates a parameter with a gradient."
     return None

@@ -83,10 +83,13 @@ def _parse(text: str) -> LessonFile:
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UserError(f"it is not valid TOML: {error}. Check the quotes, commas and brackets there.") from None
+        where = re.search(r"at line (\d+)", str(error))
+        # Quoted with escapes, so that a pasted no-break space shows.
+        line = ": " + repr(text.split("\n")[int(where[1]) - 1][:120]) if where else ""
+        raise UserError(f"it is not valid TOML. {error}{line}. Check the quotes, commas and brackets.") from None
     if "format" not in data:
         raise UserError(f"`format` is missing. Start the file with format = {FORMAT}.")
-    if data["format"] != FORMAT:
+    if isinstance(data["format"], int) and data["format"] != FORMAT:
         raise UserError(
             f"it has format {data['format']!r}, and this gradclinic reads format {FORMAT}. "
             f"Upgrade gradclinic, or write format = {FORMAT}."
@@ -124,6 +127,8 @@ def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
     if problem.startswith("Invalid enum value"):
         values = typing.get_args(Kind if key == "kind" else Verdict)
         return f"{problem.removeprefix('Invalid enum value ')} is not known. Use one of: {', '.join(values)}."
+    if problem.endswith("length >= 1"):
+        return "it is empty. Fill it in."
     remedy = 'Write a list of sets of fixes: [["one"], ["two", "three"]].' if key in _SETS else "Correct the value."
     problem = re.sub(r"`(\w+)( \| null)?`", lambda match: _TYPES.get(match[1], match[1]), problem)
     return f"{problem[:1].lower()}{problem[1:]}. {remedy}"

@@ -54,16 +54,24 @@ NO_GRAD = {"find": "a = f", "through": "b = g", "wrap": "with off:"}
             "a = f(x).detach().clone()|b = g(a)|c = h(b)|finish(c)",
         ),
         (
-            [{"find": "f(x)\n    b = g(a)\n    c = h", "replace": "F(x)\n    b = g(a)\n    c = H"},
-             {"find": "g(a)", "replace": "G(a)"}],
+            [
+                {"find": "f(x)\n    b = g(a)\n    c = h", "replace": "F(x)\n    b = g(a)\n    c = H"},
+                {"find": "g(a)", "replace": "G(a)"},
+            ],
             "a = F(x)|b = G(a)|c = H(b)|finish(c)",
         ),
         # The same change twice is made once.
-        ([{"find": "f(x)", "replace": "f(x.y)"}, {"find": "x)", "replace": "x.y)"}], "a = f(x.y)|b = g(a)|c = h(b)|finish(c)"),
+        (
+            [{"find": "f(x)", "replace": "f(x.y)"}, {"find": "x)", "replace": "x.y)"}],
+            "a = f(x.y)|b = g(a)|c = h(b)|finish(c)",
+        ),
         # Edits and insertions travel with a block.
         (
-            [{"find": "a = f", "through": "b = g", "move_after": "finish"}, {"find": "g(a)", "replace": "G(a)"},
-             {"find": "a = f", "after": "z()"}],
+            [
+                {"find": "a = f", "through": "b = g", "move_after": "finish"},
+                {"find": "g(a)", "replace": "G(a)"},
+                {"find": "a = f", "after": "z()"},
+            ],
             "c = h(b)|finish(c)|a = f(x)|z()|b = G(a)",
         ),
         (
@@ -79,7 +87,10 @@ NO_GRAD = {"find": "a = f", "through": "b = g", "wrap": "with off:"}
             "with off:|    if y:|        a = f(x)|        b = g(a)|c = h(b)|finish(c)",
         ),
         # A line moved into a wrapped block is indented with it, and one moved out is not.
-        ([NO_GRAD, {"find": "finish", "move_after": "a = f"}], "with off:|    a = f(x)|    finish(c)|    b = g(a)|c = h(b)"),
+        (
+            [NO_GRAD, {"find": "finish", "move_after": "a = f"}],
+            "with off:|    a = f(x)|    finish(c)|    b = g(a)|c = h(b)",
+        ),
         ([NO_GRAD, {"find": "a = f", "move_after": "finish"}], "with off:|    b = g(a)|c = h(b)|finish(c)|a = f(x)"),
         # A block follows its target, and outlives it.
         (
@@ -88,7 +99,7 @@ NO_GRAD = {"find": "a = f", "through": "b = g", "wrap": "with off:"}
         ),
         ([{"find": "a = f", "move_after": "c = h"}, {"find": "c = h", "delete": True}], "b = g(a)|a = f(x)|finish(c)"),
     ],
-)  # fmt: skip
+)
 def test_edits(edits, expected):
     assert body(*edits) == expected
 

@@ -24,7 +24,9 @@ EDIT = '{ find = "stars *= 5", replace = "stars = stars * 5" }'
         ("format = 1", "format = 2", "format 2, and this gradclinic reads format 1. Upgrade"),
         ("format = 1", "", "`format` is missing. Start the file with format = 1"),
         ('title = "Five stars"', "", "`title` is missing"),
-        ('title = "Five stars"', "title = Five stars", "not valid TOML.*line 2"),
+        ('title = "Five stars"', "title = Five stars", "not valid TOML.*line 2.*'title = Five stars'"),
+        ("format = 1", 'format = "1"', "format: expected a whole number, got text in quotes"),
+        ('title = "Five stars"', 'title = ""', "title: it is empty"),
         ("steps = 20", 'steps = "20"', "steps: expected a whole number, got text in quotes"),
         ("steps = 20", "steps = 0", "steps: expected a whole number >= 1"),
         ('kind = "modified-in-place"', 'kind = "oops"', "kind: 'oops' is not known. Use one of: .*freed-graph"),
@@ -111,8 +113,8 @@ def test_a_new_lesson_overwrites_nothing(folder):
     assert (folder / "train.py").read_text() == "mine"
 
 
-JUNK = ['""', '"\\n"', '"\\n\\n"', '" "', "0", "-1", "1.5", "true", "[]", "[[]]", "[{}]", "{}", '["data"]', '"data"',
-        "1979-05-27", "nan", "9" * 30, "9" * 5000, "[" * 2000, '"\\u0000"', '"import torch"', '"opt.step()\\n"']  # fmt: skip
+JUNK = ['""', '"\\n"', '"\\n\\n"', '" "', "0", "-1", "1.5", "true", "[]", "[[]]", "[{}]", "{}", '["data"]', '"data"']
+JUNK += ["1979-05-27", "nan", "9" * 30, "9" * 5000, "[" * 2000, '"\\u0000"', '"import torch"', '"opt.step()\\n"']
 KEYS = ["through", "replace", "delete", "before", "after", "wrap", "move_before", "move_after", "indent", "with"]
 
 
