@@ -24,14 +24,18 @@ from .wire import Message, Settings
 
 ENVIRONMENTS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 MODULES = ("torch._dynamo", "torch.utils.checkpoint", "torch.utils.data", "numpy.random", "argparse", "statistics")
+COMPILER_CACHE = "TORCHINDUCTOR_CACHE_DIR"
 THREADS = torch.get_num_threads()
 
 
-def warm_up(settings: Settings) -> None:
+def warm_up() -> None:
     """Load and exercise whatever a script would otherwise load on first use."""
     torch.set_num_threads(1)  # One parallel operation before a fork hangs the child.
+    # Importing the compiler makes its cache folder, which would be left behind.
+    os.environ[COMPILER_CACHE] = tempfile.gettempdir()
     for name in MODULES:
         importlib.import_module(name)
+    del os.environ[COMPILER_CACHE]
     for optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
         model = torch.nn.Linear(2, 2)
         for parameter in model.parameters():
@@ -74,6 +78,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     if not guards.forked:
         threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
     job = wire.decode(line, Job)
+    sys.path.insert(0, str(Path(job.file).resolve().parent if settings.trial_in else folder))
     send(Message(started=True))
     last = _run(job, send, settings)
     _close_output()
@@ -149,7 +154,7 @@ def main() -> None:
     settings = wire.decode(sys.argv[1].encode(), Settings)
     folder = Path(sys.argv[2])
     with contextlib.redirect_stdout(sys.stderr):
-        warm_up(settings)
+        warm_up()
     try:
         serve(settings, folder, confine.Guards(settings, forked=False))
     except BrokenPipeError:

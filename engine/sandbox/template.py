@@ -23,7 +23,7 @@ def main() -> None:
     control = socket.socket(fileno=os.dup(0))
     children: set[int] = set()
     try:
-        child.warm_up(settings)
+        child.warm_up()
         guards = confine.Guards(settings)
         gc.collect()
         gc.freeze()  # Or a collection in a child would copy most of the template's pages.
