@@ -19,7 +19,9 @@ def describe(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> Box:
     if story.cause and any(part.cause for part in parts):
         line = story.line(story.cause.site)
         box.role, box.badge = "cause", "freed it" if story.cause.kind == "backward" else "changed"
-        box.badge += f" · line {line[1]}" if line else ""
+        if line:
+            box.badge += f" · line {line[1]}"
+            box.file, box.line = line
     if any(part.carrier for part in parts):
         box.role, box.badge = "carrier", "carries the graph" if story.holder is None else "keeps it alive"
     if any(part.focus for part in parts):
@@ -62,6 +64,8 @@ def _operations(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> B
     lines, detail = list(lead.frames[-1:]), None
     if lead.focus and not lead.loss:
         title, detail = op, lead.module or name
+    elif lead.focus and not story.victim and lead.node.shape:
+        title, detail = name or op, f"shape {lead.node.shape}"
     elif single or lead.carrier:
         title = name or (lead.module if lead.module and "." in lead.module else op)
         detail = op if title != op and not lead.loss else None

@@ -38,7 +38,7 @@ def draw_graphs(story: Story, stops: Stops) -> Graphs:
         note += f", {scene.omitted_nodes:,} more left out"
     cause = stops.of_event(story.cause.time) if story.cause else None
     path = "failing path" if story.failed else "path to the fault" if story.holder is None else "kept alive"
-    return Graphs(levels, note, cause, stops.failure, path)
+    return Graphs(levels, note, cause, stops.failure if story.holder is None else stops.opening, path)
 
 
 def _why_empty(story: Story) -> str:

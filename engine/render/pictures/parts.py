@@ -46,6 +46,7 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
     """The parts, and the part that each node is in."""
     scene = story.scene
     whole = sum(node.leaf is None for node in scene.nodes) <= WHOLE
+    focus = story.focus.node if story.focus and story.holder is None else None
     parts: list[Part] = []
     owners: list[int] = []
     known: dict[Hashable, int] = {}
@@ -53,7 +54,9 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
     for index, node in enumerate(scene.nodes):
         key: Hashable = node.leaf
         if key is None:
-            key = (index,) if whole else (node.site, node.module, node.op, story.after_cause(node.time))
+            # One call can make the same operation on both sides of the focus, which is not a loop.
+            beyond = focus is not None and index > focus and node.time == scene.nodes[focus].time
+            key = (index,) if whole else (node.site, node.module, node.op, story.after_cause(node.time), beyond)
         if key not in known:
             known[key] = len(parts)
             name = node.module if node.leaf is None else scene.tensors[node.leaf].name
@@ -98,7 +101,7 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
 def _mark_passes(story: Story, stops: Stops, parts: list[Part], owners: list[int]) -> None:
     losses = 0
     for stop, moment in reversed(list(enumerate(stops.moments))):
-        if not moment.events or not moment.events[-1].roots:
+        if not moment.events or moment.events[-1].kind != "backward":
             continue
         event = moment.events[-1]
         pending = [owners[root] for root in event.roots]

@@ -12,6 +12,7 @@ from .story import HIDDEN, Line, Story, count, listing, operation, shorten
 
 MAX_STOPS = 40
 MAX_CAPTION = 300
+_WRITERS = {"": "This line", "__setitem__": "An indexed assignment"}
 
 
 @dataclass
@@ -132,7 +133,8 @@ def _forward(story: Story, moment: Moment) -> str:
         if story.victim and story.victim.tensor == HIDDEN:
             return f"{who} records {f'the write into {node.name}' if node.name else 'its work'} for the backward pass"
         if story.victim:
-            return f"{who} saves {story.saved_name(node, story.victim)} at version {story.victim.version}, for the backward pass"
+            name = story.saved_name(node, story.victim).replace(f"{operation(node.op)}’s", "its")
+            return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
         return f"{who} adds a node to the graph"
     if story.holder is not None and moment.role == "carrier":
         return f"{story.scene.nodes[story.holder].name or 'The result'} is kept, and keeps its whole graph alive"
@@ -140,12 +142,12 @@ def _forward(story: Story, moment: Moment) -> str:
         return f"{story.scene.nodes[story.focus.carrier].name or 'The result'} is kept with its graph attached"
 
     last = moment.nodes[-1]
-    name = next((n.name for n in reversed(moment.nodes) if n.name and story.line(n.site) == moment.line), None)
+    output = next((n.name for n in reversed(moment.nodes) if n.name and story.line(n.site) == moment.line), None)
     modules = listing(dict.fromkeys(node.module.partition(".")[0] for node in moment.nodes if node.module))
     if last.op == "CopySlices":
         text = f"Writing into {last.name or 'part of a tensor'} joins it to the graph"
-    elif name:
-        text = f"The forward pass computes {name}" + (f" through {modules}" if modules else "")
+    elif output:
+        text = f"The forward pass computes {output}" + (f" through {modules}" if modules else "")
     else:
         text = f"The forward pass runs {modules or listing(dict.fromkeys(operation(n.op) for n in moment.nodes))}"
     if moment.absorbed:
@@ -160,7 +162,7 @@ def _happening(story: Story, moment: Moment) -> str:
         return _backward(story, event, moment.role)
     if event.kind == "zero-grad":
         return f"The gradients of {event.label} are cleared"
-    who = f"{event.label}.step()" if event.kind == "step" else event.label or "This line"
+    who = f"{event.label}.step()" if event.kind == "step" else _WRITERS.get(event.label, event.label)
     victim = story.victim if moment.role == "cause" else None
     writes = [write for write in event.writes if victim and write.tensor == victim.tensor] or event.writes
     if event.failed:
@@ -172,7 +174,7 @@ def _happening(story: Story, moment: Moment) -> str:
         text += " without bumping the version counter"
     elif len({(write.before, write.after) for write in writes}) == 1:
         text += f", from version {writes[0].before} to {writes[0].after}"
-    return f"{text}, while the graph still needs the old values" if victim else text
+    return f"{text}, while the graph needs the old values" if victim else text
 
 
 def _backward(story: Story, event: Event, role: str) -> str:

@@ -115,10 +115,15 @@ def listing(names: Iterable[str], most: int = 3) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Keeps the end of a dotted name, since that says the most."""
+    """A dotted name loses its middle, since its ends say the most: "q1…fc3.weight"."""
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text)
     if len(text) <= most:
         return text
-    head = (most - 1) // 3 if "." in text else most - 1
-    return f"{text[:head]}…{text[len(text) + head + 1 - most :]}"
+    if len(text) < 200 and re.fullmatch(r"[\w.]+(\(\))?", text):
+        first, *rest = text.split(".")
+        for head in (first, ""):
+            for start in range(len(rest)):
+                if len(short := f"{head}…{'.'.join(rest[start:])}") <= most and (start < len(rest) - 1 or not head):
+                    return short
+    return f"{text[: most - 1]}…"

@@ -24,7 +24,7 @@ _SAVED, _OK, _CARRIER, _CAUSE, _FAILURE = (
 def draw_timeline(story: Story, stops: Stops) -> Timeline:
     rows, others = choose_rows(story, stops)
     if not rows or not stops.stops:
-        return Timeline(None, [], "There are no version counters to follow: no tensor was saved or changed in place.")
+        return Timeline(None, [], "No backward pass needed a saved tensor, and none was changed in place.")
     chart = _Chart(story, stops, rows)
     for y, row in enumerate(rows):
         chart.add_row(y, row)
@@ -174,7 +174,7 @@ class _Chart:
              "y1": 1, "opacity": 0.6, "line": {"color": _RULE, "width": 1}}
             for index in ticks
         ]  # fmt: skip
-        names = [shorten(row.name, 18) for row in self.rows]
+        names = [shorten(row.name, 23) for row in self.rows]
         fixed = {"fixedrange": True, "zeroline": False, "tickmode": "array"}
         layout = {
             "margin": {"l": 16 + round(6.7 * max(12, *map(len, names))), "r": 16, "t": 2, "b": 32, "pad": 2},

@@ -125,6 +125,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
     show(index) {
       stop = index;
       drawn.show(stop);
+      select(-1);
       const current = levels[depth].boxes.filter((box) => box.active.includes(stop));
       const kind = pictures.stops[stop]?.kind;
       const chief = stop === failure ? current.find((box) => box.role === "focus") : kind === "forward" && current.at(-1);
