@@ -18,7 +18,8 @@ loss = guess.sum()
 SCRIPTS = {
     "stale": SETUP + "loss.backward(retain_graph=True)\nopt.step()\nloss.backward()\n",
     "freed": SETUP + "loss.backward()\nloss.backward()\n",
-    "silent": SETUP + "net[2].weight.detach().numpy()[:] = 0\nloss.backward()\nopt.step()\n",
+    "silent": SETUP.replace("lr=0.1", "lr=0.1, fused=True")
+    + "loss.backward(retain_graph=True)\nopt.step()\nloss.backward()\n",
     "healthy": SETUP + "loss.backward()\nopt.step()\n",
     "no graph": SETUP + "cut = loss.detach()\ncut.backward()\n",
     "buffer": """\
@@ -86,7 +87,7 @@ def test_a_freeing_pass_is_shown(pictures):
 
 def test_a_write_that_bypasses_the_counter_is_shown(pictures):
     drawn = pictures["silent"]
-    assert labels(drawn, 0)[:3] == ["saved v1 · line 4", "written, still v1 · line 6", "uses changed values"]
+    assert labels(drawn, 0)[:3] == ["saved v1 · line 4", "written, still v1 · line 7", "uses changed values"]
     assert focus_of(drawn).badge == "wrong gradient"
 
 
