@@ -1,6 +1,7 @@
 """The `gradclinic` command. Commands import what they need when they run, so that --help stays instant."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -11,6 +12,8 @@ from . import commands
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the terminal's encoding.
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)

@@ -1,7 +1,23 @@
 """Typed, serialisable records: all that passes between the probe, the sandbox, the rules and the pictures."""
 
 from .base import Record
-from .facts import Failure, Holder, Leak, Optimizer, Overwrite, Parameter, Route
+from .facts import (
+    Cut,
+    Damage,
+    Failure,
+    Holder,
+    Leak,
+    Loss,
+    Optimizer,
+    Overwrite,
+    Parameter,
+    Placement,
+    Route,
+    Save,
+    Share,
+    Subject,
+    Update,
+)
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Role, RouteCheck, Severity, Verdict
 from .run import Curves, Job, Progress, Run, Site, Trace
 from .scene import Event, Focus, Node, Saved, Scene, Tensor, Write
@@ -9,6 +25,8 @@ from .scene import Event, Focus, Node, Saved, Scene, Tensor, Write
 __all__ = [
     "Comparison",
     "Curves",
+    "Cut",
+    "Damage",
     "Event",
     "Failure",
     "Finding",
@@ -19,22 +37,28 @@ __all__ = [
     "Judgement",
     "Kind",
     "Leak",
+    "Loss",
     "Node",
     "Optimizer",
     "Overwrite",
     "Parameter",
+    "Placement",
     "Progress",
     "Record",
     "Role",
     "Route",
     "RouteCheck",
     "Run",
+    "Save",
     "Saved",
     "Scene",
     "Severity",
+    "Share",
     "Site",
+    "Subject",
     "Tensor",
     "Trace",
+    "Update",
     "Verdict",
     "Write",
 ]

@@ -1,10 +1,64 @@
-"""What the probe observed, without opinion. The rules in engine.diagnosis decide what it means."""
+"""What the probe observed, without opinion. The rules in engine.diagnosis decide what it means.
+
+Every `site` indexes `Trace.sites`; `optimizer`, `parameter` and `loss` index the lists of those names.
+"""
+
+from typing import Literal
 
 from .base import Record
 
 
 class Holder(Record):
-    name: str
+    """A variable, attribute or container through which the script keeps part of a graph."""
+
+    name: str  # "hidden[0]", "memory.logprobs[3]".
+    site: int | None  # Where the tensor that it holds was computed.
+    written: bool = False  # The tensor is a buffer, and `site` wrote into it.
+    collection: bool = False  # It sits in a list, dict or the like.
+
+
+class Subject(Record):
+    """The tensor that a fault is about."""
+
+    name: str | None
+    shape: list[int]
+    kind: Literal["parameter", "activation", "constant"]
+    site: int | None = None  # Where it was computed.
+    module: str | None = None  # The module whose output it is.
+
+
+class Save(Record):
+    """The operation whose backward step could not run, or ran on changed values."""
+
+    op: str
+    site: int | None
+    update: int
+    module: str | None = None
+    slot: str | None = None
+    version: int = 0
+    now: int = 0
+
+
+class Damage(Record):
+    """A write to a saved tensor, or the backward pass that freed it."""
+
+    kind: Literal["write", "step", "backward"]
+    site: int | None
+    label: str  # The operation, the optimizer or the loss. "" for a write that torch did not see.
+    update: int
+    before: int = 0
+    after: int = 0
+    module: str | None = None  # The library module that made the write, such as "net.drop1".
+    module_class: str | None = None
+
+
+class Cut(Record):
+    """A place where a value went on without its graph."""
+
+    how: Literal["operation", "no-grad", "frozen", "function"]
+    op: str
+    site: int | None
+    switch: int | None = None  # For "no-grad", the site that turned recording off.
 
 
 class Failure(Record):
@@ -13,19 +67,48 @@ class Failure(Record):
     site: int | None
     update: int = 0
     caught: bool = False  # The script swallowed it and went on.
+    loss: str | None = None  # Set if a backward pass raised.
+    subject: Subject | None = None
+    save: Save | None = None
+    damage: list[Damage] = []  # The first from each line, earliest first.
+    holders: list[Holder] = []  # Of a graph from an earlier step. The first is the one that carried it.
+    cuts: list[Cut] = []
+    path: list[int] = []  # The sites between the loss and `save`, from the loss downwards.
 
 
 class Overwrite(Record):
-    pass
+    """A backward pass ran on a saved tensor with the right version and other values."""
+
+    subject: Subject
+    save: Save
+    damage: Damage | None
+    loss: str
+    site: int | None
+    holders: list[Holder] = []
+    path: list[int] = []
+    shares_memory: bool = False  # With NumPy, or another owner outside torch.
 
 
 class Leak(Record):
-    pass
+    """The graphs of many backward passes were alive at once."""
+
+    holder: Holder
+    graphs: int
+    update: int
+    needed_later: bool = False  # A later pass was the first to use one of them: they were kept on purpose.
 
 
 class Optimizer(Record):
     name: str
     steps: int = 0
+    site: int | None = None  # Where it was built.
+    step_site: int | None = None
+    zero_grads: int = 0
+    wiped_at: int | None = None  # A zero_grad that came between a backward pass and the step.
+
+
+# How a module holds a leaf: registered, in a plain list or dict, only as a converted copy, or as a plain tensor.
+Placement = Literal["registered", "plain-container", "converted", "attribute", "loose"]
 
 
 class Parameter(Record):
@@ -33,16 +116,56 @@ class Parameter(Record):
 
     name: str  # "q1.fc3.weight".
     network: str  # "q1".
-    key: str  # From its shape and first values: the same in any script with the same seed, whatever it is called.
+    key: str  # With Job.gradients, from its shape and first values: the same in any script with the same seed.
     shape: list[int]
     optimizer: int | None = None
     updates: int = 0  # Optimizer steps, or hand-written updates, in which it had a gradient.
     # With Job.gradients, what each optimizer step or hand-written update consumed, as float32. Empty for no gradient.
     gradients: list[bytes] = []
+    site: int | None = None  # Where it was first seen, which for a layer is where it was built.
+    placement: Placement = "loose"
+    is_parameter: bool = True  # An nn.Parameter.
+    trainable: bool = True  # It required a gradient.
+    used: bool = False  # It was part of a graph.
+    received: int = 0  # Backward passes that reached it.
+    nonzero: bool = False  # Some update consumed a gradient that was not all zeros.
+    written: bool = False  # Changed by something other than an optimizer after training began.
+    differentiated: bool = False  # Passed to autograd.grad as an input.
+    cuts: list[Cut] = []  # If it gets no gradient, the cuts that lie downstream of it.
+
+
+class Loss(Record):
+    """What a backward pass started from. Each named term of a sum is a loss of its own."""
+
+    name: str
+    site: int | None  # The backward call.
+    origin: int | None = None
+    optimizers: list[int] = []  # Whose parameters it reaches.
+    feeds: list[tuple[int, int]] = []  # The first optimizer's network feeds the second's.
+    uses_data: bool = True  # False for a penalty on the parameters alone.
+    cuts: list[Cut] = []  # If it is a leaf that was cut from a graph.
+
+
+class Share(Record, frozen=True):
+    """One loss's part in the gradient that an update consumed."""
+
+    loss: int
+    reused: bool = False  # An earlier update of the same kind had consumed it already.
+    spent_by: int | None = None  # Another optimizer that stepped on it before the next share arrived.
+
+
+class Update(Record):
+    """All the optimizer steps, or hand-written updates, that had the same shares."""
+
+    optimizer: int | None
+    site: int | None
+    parameter: int  # One of those that were updated so.
+    shares: list[Share]  # Oldest first.
+    count: int = 1
 
 
 class Route(Record):
-    """A loss whose gradient was in a network's `.grad` when it was updated. Named terms of a sum count singly."""
+    """A loss whose gradient was in a network's `.grad` when it was updated."""
 
     loss: str
     network: str

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from .base import Record, check_indices
-from .facts import Failure, Leak, Optimizer, Overwrite, Parameter, Route
+from .base import Record, check_indices, references
+from .facts import Failure, Leak, Loss, Optimizer, Overwrite, Parameter, Route, Update
 from .scene import Scene
 
 # Losses under their variable's name, and printed figures such as "return". x counts that curve's own points.
@@ -43,10 +43,13 @@ class Trace(Record):
     sites: list[Site] = []
     scene: Scene | None = None
     failure: Failure | None = None
+    traceback: str = ""  # If it raised, as `python` would print it.
     overwrites: list[Overwrite] = []
     leaks: list[Leak] = []
     optimizers: list[Optimizer] = []
     parameters: list[Parameter] = []
+    losses: list[Loss] = []
+    update_kinds: list[Update] = []
     routes: list[Route] = []
     updates: int = 0
     backward_passes: int = 0
@@ -54,8 +57,26 @@ class Trace(Record):
     unchecked: list[str] = []  # Sentences for the user: what was sampled, cut or out of sight.
 
     def __post_init__(self) -> None:
+        facts = [self.failure, self.overwrites, self.leaks, self.optimizers, self.parameters, self.losses]
+        found = references([*facts, self.update_kinds])
+        site_fields = ("site", "switch", "path", "origin", "step_site", "wiped_at")
+        check_indices((index for field in site_fields for index in found[field]), self.sites, "site")
+        optimizer_fields = ("optimizer", "optimizers", "feeds", "spent_by")
+        check_indices((index for field in optimizer_fields for index in found[field]), self.optimizers, "optimizer")
+        check_indices(found["parameter"], self.parameters, "parameter")
+        check_indices(found["loss"], self.losses, "loss")
+        if any(site.caller is not None and not 0 <= site.caller < index for index, site in enumerate(self.sites)):
+            raise ValueError("a site's caller must be an earlier site")
         if self.scene:
             check_indices((item.site for item in (*self.scene.nodes, *self.scene.events)), self.sites, "site")
+
+    def stack(self, site: int | None) -> list[Site]:
+        """A site and its callers, innermost first."""
+        chain = []
+        while site is not None:
+            chain.append(self.sites[site])
+            site = chain[-1].caller
+        return chain
 
 
 class Run(Record):

@@ -1,0 +1,104 @@
+"""`gradclinic check`: diagnose the user's own script."""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import UserError
+from ..output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from ...records import Finding, Trace
+
+_QUIET_SECONDS = 5
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+
+
+def check(
+    script: Annotated[Path, typer.Argument(help="A .py file or a notebook.", readable=False)],
+    args: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimizer steps.")] = None,
+    html: Annotated[Path | None, typer.Option(help="Also write a report with the graph and the timeline.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run your script as python would, unconfined, and name the lines that damage its gradients."""
+    from ...diagnosis import diagnose, obstacle
+    from ...reading import read_script
+    from ...records import Job
+    from ...unconfined import run_unconfined
+
+    text = read_script(script)
+    if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == script.resolve()):
+        raise UserError(f"The report cannot be written to {html}. Name a new file in a folder that exists.")
+    job = Job(text.source, text.name, tuple(args or ()), steps=steps, sampled=True)
+    trace = run_unconfined(job, output_to_stderr=as_json, on_updates=_progress_line())
+    found, problem = diagnose(trace), obstacle(trace, text.locate)
+    notes = [*text.notes, *trace.unchecked]
+    if problem and trace.failure and trace.failure.type != "SystemExit":
+        print(trace.traceback, end="", file=sys.stderr)
+    if problem and not found:
+        raise UserError(problem)
+    if html:
+        _write_report(html, trace, found, [*text.notes, *filter(None, [problem])])
+    findings = [text.relocate(finding) for finding in found]
+    if as_json:
+        print_json(
+            findings=[finding.public() for finding in findings], notes=notes, **({"error": problem} if problem else {})
+        )
+    else:
+        _print_report(trace, findings, {**trace.sources, **text.listings}, [*notes, *filter(None, [problem])])
+    faulty = any(finding.severity != "question" for finding in findings)
+    raise typer.Exit(1 if faulty else 2 if problem else 0)
+
+
+def _print_report(trace: "Trace", findings: "list[Finding]", sources: dict[str, str], notes: list[str]) -> None:
+    from rich.console import Console
+
+    from ...course import load_course
+    from ...render.terminal import finding_text, printable
+
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    course = load_course() if findings else None
+    console.print()
+    for finding in findings:
+        lesson = course.lesson_for(finding.kind) if course else None
+        console.print(finding_text(finding, sources, lesson.id if lesson else None))
+    extent = f"{trace.updates:,} updates and {trace.backward_passes:,} backward passes"
+    early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
+    count = f"{len(findings)} finding{'s' * (len(findings) > 1)}" if findings else "No problem found"
+    console.print(f"{count} in {extent}{early}.", style="bold")
+    for note in notes:
+        console.print(f"note: {printable(note)}", style="dim")
+
+
+def _write_report(path: Path, trace: "Trace", findings: "list[Finding]", notices: list[str]) -> None:
+    from ...render.standalone import report_html
+
+    try:
+        path.write_text(report_html(trace, findings, notices=notices), encoding="utf-8")
+    except OSError as error:  # The findings are still printed: the run may have taken hours.
+        print(f"gradclinic: the report could not be written to {path}: {error.strerror}.", file=sys.stderr)
+
+
+def _progress_line() -> Callable[[int], None]:
+    """On a terminal the cursor is left at the start of the line, so that the script's own output writes over it."""
+    start = time.monotonic()
+    due = start + _QUIET_SECONDS
+
+    def show(updates: int) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            line = f"gradclinic: {updates:,} updates in {now - start:.0f} s. Ctrl-C stops and reports."
+            on_terminal = sys.stderr.isatty()
+            print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
+            due = now + (0 if on_terminal else _SECONDS_BETWEEN_LOG_LINES)
+
+    return show

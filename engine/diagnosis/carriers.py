@@ -1,0 +1,84 @@
+"""From the variable that holds a graph to the line that stored it there."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from ..records import FindingSite, Holder, Role, Site, Trace
+from .syntax import contains, enclosing, parsed
+
+_GROWS = frozenset({"append", "appendleft", "extend", "add", "insert", "setdefault", "update", "put", "push"})
+_EMPTY = frozenset({"zeros", "ones", "empty", "zeros_like", "deque", "list", "dict", "defaultdict", "init_hidden"})
+
+
+def short_name(holder: Holder) -> str:
+    """ "memory[27].estimate" -> "memory": it is the collection that the user thinks of."""
+    return holder.name.partition("[")[0]
+
+
+def carrier_site(trace: Trace, holder: Holder, label: str, role: Role = "carrier") -> list[FindingSite]:
+    place = carrier_line(trace, holder)
+    return [FindingSite(role, *place, label)] if place else []
+
+
+def carrier_line(trace: Trace, holder: Holder) -> tuple[str, int] | None:
+    stack = trace.stack(holder.site)
+    if not stack:
+        return None
+    name = re.split(r"\W", short_name(holder))[-1]
+    stores = [] if holder.written else [(file, s) for file in trace.sources for s in _stores(trace.sources[file], name)]
+    if holder.collection and any(grows for _, (_, grows) in stores):
+        stores = [(file, (statement, grows)) for file, (statement, grows) in stores if grows]
+    if not stores:
+        return stack[0].file, stack[0].line
+    file, (statement, _) = min(stores, key=lambda store: _distance(trace, stack, store[0], store[1][0]))
+    return file, statement.lineno
+
+
+def _distance(trace: Trace, stack: list[Site], file: str, statement: ast.stmt) -> tuple[int, int]:
+    """The statement that computed the tensor, else the next in one of those functions, else one elsewhere."""
+    best = (3, statement.lineno)
+    for site in stack:
+        if site.file == file:
+            function = next((node for node in enclosing(trace, site) if isinstance(node, ast.FunctionDef)), None)
+            here = Site(file, statement.lineno, "")
+            same_scope = function is next((n for n in enclosing(trace, here) if isinstance(n, ast.FunctionDef)), None)
+            if contains(statement, site.line):
+                return 0, 0
+            if same_scope:
+                best = min(best, (1 if statement.lineno > site.line else 2, abs(statement.lineno - site.line)))
+    return best
+
+
+def _stores(source: str, name: str) -> Iterator[tuple[ast.stmt, bool]]:
+    """Each statement that could put a graph in `name`, and whether it adds to what is there."""
+    for statement in ast.walk(parsed(source)):
+        if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) and not _is_empty(statement.value):
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            for target in (part for whole in targets for part in getattr(whole, "elts", [whole])):
+                if _last_name(target) == name:
+                    yield statement, isinstance(target, ast.Subscript) or isinstance(statement, ast.AugAssign)
+        elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+            method = statement.value.func
+            if isinstance(method, ast.Attribute) and method.attr in _GROWS and _last_name(method.value) == name:
+                yield statement, True
+
+
+def _last_name(node: ast.expr) -> str | None:
+    while True:
+        if isinstance(node, ast.Subscript):
+            node = node.value
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):  # cache.setdefault(k, []).append
+            node = node.func.value
+        else:
+            return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", None)
+
+
+def _is_empty(value: ast.expr | None) -> bool:
+    if isinstance(value, ast.Call):
+        return _last_name(value.func) in _EMPTY and not any(
+            isinstance(arg, ast.Name) and len(value.args) == 1 for arg in value.args
+        )
+    if isinstance(value, ast.List | ast.Tuple | ast.Dict):
+        return all(_is_empty(item) for item in (value.values if isinstance(value, ast.Dict) else value.elts))
+    return value is None or isinstance(value, ast.Constant)

@@ -1,0 +1,66 @@
+"""An optimizer stepped on the gradient of a loss that belongs to another. Sharing can be meant, so this only asks."""
+
+from collections.abc import Iterator
+
+from ..records import Finding, Share, Trace, Update
+from .missing_zero_grad import reuses_gradient
+from .wording import site, tidy
+
+_LEAST_UPDATES = 2
+
+
+def find(trace: Trace) -> Iterator[Finding]:
+    uncleared = {update.optimizer for update in trace.update_kinds if reuses_gradient(update)}
+    found: dict[int, Finding] = {}
+    for update in trace.update_kinds:
+        if update.optimizer is None or update.optimizer in uncleared or update.count < _LEAST_UPDATES:
+            continue
+        for own in update.shares:
+            for foreign in update.shares:
+                if foreign.loss != own.loss and (owner := _owner(trace, update, own, foreign)) is not None:
+                    found.setdefault(update.optimizer, _finding(trace, update, own, foreign, owner))
+    yield from found.values()
+
+
+def _owner(trace: Trace, update: Update, own: Share, foreign: Share) -> int | None:
+    """The optimizer whose loss `foreign` is, if `own` is plainly this update's."""
+    own_loss, foreign_loss = trace.losses[own.loss], trace.losses[foreign.loss]
+    if not own_loss.uses_data or own.spent_by is not None:
+        return None
+    if foreign.spent_by is not None:
+        # A trunk under two heads takes the gradient of both, and each head steps on its own.
+        own_is_shared = any(
+            other.optimizer != update.optimizer and any(share.loss == own.loss for share in other.shares)
+            for other in trace.update_kinds
+        )
+        both_on_top = (update.optimizer, foreign.spent_by) in foreign_loss.feeds and own_is_shared
+        return None if both_on_top else foreign.spent_by
+    if own_loss.optimizers != [update.optimizer]:
+        return None
+    # An encoder is meant to learn from the loss of whatever it feeds.
+    others = [other for other in foreign_loss.optimizers if other != update.optimizer and trace.optimizers[other].steps]
+    fed = any((update.optimizer, other) in foreign_loss.feeds for other in others)
+    return None if fed else next(iter(others), None)
+
+
+def _finding(trace: Trace, update: Update, own: Share, foreign: Share, owner: int) -> Finding:
+    assert update.optimizer is not None
+    optimizer, other = trace.optimizers[update.optimizer].name, trace.optimizers[owner].name
+    network = trace.parameters[update.parameter].network
+    mine, theirs = trace.losses[own.loss], trace.losses[foreign.loss]
+    sites = site(trace, "origin", theirs.origin, f"{theirs.name} is computed through {network}")
+    sites += site(trace, "cause", theirs.site, f"leaves the gradient of {theirs.name} in {network}")
+    sites += site(trace, "failure", update.site, f"{optimizer} applies it, along with that of {mine.name}")
+    if foreign.spent_by is None:
+        remedy = f"If {network} should only be read there, detach its output, or use backward(inputs=...)."
+    else:
+        remedy = f"If that is not meant, call {optimizer}.zero_grad() just before the backward pass of {mine.name}."
+    return Finding(
+        "cross-loss-gradient",
+        "question",
+        f"{optimizer} also steps on {theirs.name}, the loss of {other}. Is {network} meant to learn from it?",
+        trace.parameters[update.parameter].name,
+        tidy(sites),
+        f"A backward pass adds to the .grad of every parameter that it reaches, whichever optimizer holds it. {remedy}",
+        "Separate optimizers do not separate gradients: each applies whatever it finds in .grad.",
+    )

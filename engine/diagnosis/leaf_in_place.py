@@ -1,0 +1,20 @@
+"""A parameter was written to while autograd was recording."""
+
+from ..records import Failure, Finding, Trace
+from .wording import called, raised, site
+
+
+def explain(trace: Trace, failure: Failure) -> Finding:
+    name = called(failure.subject)
+    through = ", through a view" if "view of a leaf" in failure.message else ""
+    sites = site(trace, "cause", failure.site, f"writes to {name}{through}, with gradient recording on")
+    explanation = (
+        f"{name} is a leaf: gradients end there. A recorded write would turn it into the result of an operation, and "
+        "it would get no gradient of its own. Initialising or updating it belongs under `with torch.no_grad():`. "
+        "If the changed value is part of the model, compute a new tensor and leave the leaf alone."
+    )
+    will_not_help = (
+        "Writing `w = w - ...` for an update runs, but w is then no longer a leaf, and its .grad stays None."
+    )
+    message = f"{name} is a leaf that requires a gradient, and was changed in place"
+    return raised("leaf-in-place", failure, message, sites, explanation, will_not_help)

@@ -1,0 +1,83 @@
+"""Recognises PyTorch's autograd errors, in old and new wordings, and translates their odd parts."""
+
+import re
+
+from ..records import Failure, Kind
+
+_PHRASES: tuple[tuple[str, Kind], ...] = (
+    ("has been modified by an inplace operation", "modified-in-place"),
+    ("backward through the graph a second time", "freed-graph"),
+    ("does not require grad and does not have a grad_fn", "no-grad-path"),
+    ("differentiated Tensors does not require grad", "no-grad-path"),
+    ("appears to not have been used in the graph", "no-grad-path"),
+    ("leaf Variable that requires grad is being used in an in-place operation", "leaf-in-place"),
+    ("leaf Variable that requires grad has been used in an in-place operation", "leaf-in-place"),
+    ("leaf variable has been moved into the graph interior", "leaf-in-place"),
+    ("can be implicitly created only for scalar outputs", "non-scalar-backward"),
+    ("call numpy() on Tensor that requires grad", "numpy-on-grad"),
+    ("call numpy() on Variable that requires grad", "numpy-on-grad"),
+    ("is a view and is being modified inplace", "modified-in-place"),
+    ("is a view and its base or another view of its base has been modified inplace", "modified-in-place"),
+    ("A view was created in no_grad mode and", "modified-in-place"),
+)
+_TENSOR = re.compile(r"\[(?:torch\.[\w.]+|CPU\w+|CUDA\w+|MPS\w+) (\[[\d, ]*\])\]")
+_MAKER = re.compile(r"output \d+ of (?:[\w:]+::)?(\w+)")
+_VERSIONS = re.compile(r"is at version (\d+); expected version (\d+)")
+_TRANSPOSES = ("AsStrided", "T", "Transpose")
+_GLOSSARY = (
+    (
+        "a second time",
+        "any part of the graph counts, also one that a different loss, or an earlier step, went through.",
+    ),
+    (
+        "Specify retain_graph=True",
+        "right only if both passes are meant to use that one forward pass, with no step between.",
+    ),
+    ("element 0 of tensors", "the loss that backward was called on."),
+    ("grad_fn", "the link from a tensor to the operation that made it. Backward follows these links."),
+    ("leaf Variable", "a tensor that no recorded operation made, such as a parameter."),
+    ("implicitly created", "backward() starts from a gradient of 1, which it can assume only for a single number."),
+)
+
+
+def kind_of(message: str) -> Kind | None:
+    flat = " ".join(message.split())
+    return next((kind for phrase, kind in _PHRASES if phrase in flat), None)
+
+
+def operation(op: str) -> str:
+    """ "AddmmBackward0" -> "Addmm"."""
+    return re.sub(r"Backward\d*$", "", op) or op
+
+
+def translate(message: str, failure: Failure | None = None) -> list[tuple[str, str]]:
+    """Each odd phrase with its meaning: in the user's names if there is a `failure`, else in general."""
+    message = " ".join(message.split())
+    subject = failure.subject if failure else None
+    name = subject.name if subject and subject.name else "the tensor"
+    found = []
+    maker = _MAKER.search(message)
+    if subject and (tensor := _TENSOR.search(message)):
+        transposed = tensor[1] == str(subject.shape[::-1]) != str(subject.shape)
+        meaning = (
+            f"{name}, {subject.shape}, transposed." if transposed else f"a view of {name}, which is {subject.shape}."
+        )
+        found.append((tensor[0], f"the shape of {name}." if tensor[1] == str(subject.shape) else meaning))
+    elif tensor := _TENSOR.search(message):
+        hint = " For a linear layer's weight, that is [inputs, outputs]: the transpose." if _is_view(maker) else ""
+        found.append((tensor[0], f"the type and shape of the saved tensor.{hint}"))
+    if maker and _is_view(maker):
+        weight = subject.kind == "parameter" if subject else True
+        example = ", such as the weight.t() that a linear layer saves" if weight else ""
+        found.append((maker[0], f"a view of {name}{example}. A view shares its tensor's version counter."))
+    elif maker:
+        found.append((maker[0], f"an operation that made or changed {name}, not necessarily the guilty one."))
+    if versions := _VERSIONS.search(message):
+        writes = int(versions[1]) - int(versions[2])
+        count = "1 in-place write" if writes == 1 else f"{writes} in-place writes"
+        found.append((versions[0], f"saved at {versions[2]}, and {count} since. It is not about PyTorch's version."))
+    return found + [(phrase, meaning) for phrase, meaning in _GLOSSARY if phrase in message]
+
+
+def _is_view(maker: re.Match[str] | None) -> bool:
+    return bool(maker and operation(maker[1]) in _TRANSPOSES)

@@ -1,0 +1,41 @@
+"""An update consumed a gradient that an earlier one had already applied, along with a new one."""
+
+from collections.abc import Iterator
+
+from ..records import Finding, Trace, Update
+from .wording import listing, site, tidy
+
+
+def reuses_gradient(update: Update) -> bool:
+    return any(share.reused for share in update.shares) and not all(share.reused for share in update.shares)
+
+
+def find(trace: Trace) -> Iterator[Finding]:
+    by_line: dict[object, list[Update]] = {}
+    for update in filter(reuses_gradient, trace.update_kinds):
+        by_line.setdefault(tuple((frame.file, frame.line) for frame in trace.stack(update.site)[:1]), []).append(update)
+    for updates in by_line.values():
+        yield _finding(trace, updates)
+
+
+def _finding(trace: Trace, updates: list[Update]) -> Finding:
+    update = updates[0]
+    parameter = trace.parameters[update.parameter]
+    loss = trace.losses[next(share.loss for share in reversed(update.shares) if not share.reused)]
+    if update.optimizer is None:
+        owner, consumer, remedy = parameter.name, "this update", "Set .grad to None, or zero it, after each update."
+    else:
+        optimizers = [trace.optimizers[one.optimizer].name for one in updates if one.optimizer is not None]
+        owner, consumer = listing([trace.parameters[one.parameter].network for one in updates]), "this step"
+        remedy = f"Call zero_grad() on {listing(optimizers)} once for every step."
+    sites = site(trace, "cause", loss.site, f"adds the gradient of {loss.name} to one that has already been applied")
+    sites += site(trace, "failure", update.site, f"{consumer} applies the old gradient again, with the new one")
+    return Finding(
+        "missing-zero-grad",
+        "warning",
+        f"the gradient of {owner} is not cleared between updates",
+        parameter.name,
+        tidy(sites),
+        f"backward() adds to .grad and never replaces it, so each update follows the sum of old and new gradients. {remedy}",
+        "A lower learning rate hides it and does not cure it: old gradients still steer every update.",
+    )

@@ -1,0 +1,73 @@
+"""A tensor changed between the forward pass that saved it and the backward pass that needed it."""
+
+from ..records import Damage, Failure, Finding, Trace
+from .carriers import carrier_site, short_name
+from .wording import called, during, failed_update, raised, saver, site, site_and_caller, writer
+
+_RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
+_DATA = "Writing through .data only hides the error, and leaves the gradient wrong."
+
+
+def explain(trace: Trace, failure: Failure) -> Finding:
+    if failure.loss is None:
+        return _forbidden_view(trace, failure)
+    name, save = called(failure.subject), failure.save
+    sites = []
+    if save:
+        label = f"saved here by {saver(save)}, at version {save.version}, to compute the gradient of {failure.loss}"
+        sites += site(trace, "origin", save.site, label)
+    if failure.holders:
+        holder = failure.holders[0]
+        sites += carrier_site(
+            trace, holder, f"{short_name(holder)} keeps that graph, so a later loss leads back into it"
+        )
+    for damage in failure.damage:
+        label = f"changed here by {writer(damage)}, to version {damage.after}"
+        sites += site(trace, "cause", damage.site, label)
+    now = f", at version {save.now}" if save else ""
+    label = f"needed here{during(failed_update(failure))}, and found{now[1:]}" if save else "needed here"
+    sites += site_and_caller(trace, "failure", failure.site, label, failure.damage[0].site if failure.damage else None)
+    message = f"{name} changed before the backward pass that needed it"
+    return raised("modified-in-place", failure, message, sites, _why(failure, name), f"{_RETAIN} {_DATA}")
+
+
+def _why(failure: Failure, name: str) -> str:
+    if not failure.damage:
+        return (
+            f"Backward needs {name} as it was in the forward pass, and it has been written to since. "
+            "The write happened where gradclinic could not see it, so look between the two for an in-place operation."
+        )
+    damage: Damage = failure.damage[0]
+    if failure.holders:
+        holder = short_name(failure.holders[0])
+        return (
+            f"{holder} holds a tensor with its graph still attached, so {failure.loss} leads back into an earlier "
+            f"forward pass. That pass saved {name}, which {writer(damage)} has changed since. "
+            f"Detach what goes into {holder}, or compute it afresh if its gradient is wanted."
+        )
+    if damage.kind == "step":
+        return (
+            f"{failure.loss} was computed with the old {name}, and its gradient needs that value. {writer(damage)} "
+            f"overwrote it first. Run this backward pass before the step, or compute {failure.loss} after the step."
+        )
+    remedy = (
+        "Turn off its in-place option." if damage.module_class else "Make a new tensor instead, or write to a clone."
+    )
+    return (
+        f"The forward pass saved {name} without copying it, and {writer(damage)} then overwrote it, "
+        f"so the value that the gradient needs is gone. {remedy}"
+    )
+
+
+def _forbidden_view(trace: Trace, failure: Failure) -> Finding:
+    name = called(failure.subject)
+    sites = site(trace, "origin", failure.subject.site if failure.subject else None, f"{name} is computed here")
+    sites += site(trace, "cause", failure.site, "a view of it is changed in place, or used after such a change")
+    explanation = (
+        "Autograd can follow an in-place change to most views, but not to those that come several at a time (from "
+        "unbind, split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad. "
+        "Clone the view first, or make a new tensor."
+    )
+    return raised(
+        "modified-in-place", failure, f"a view of {name} may not be changed in place", sites, explanation, _DATA
+    )

@@ -1,0 +1,27 @@
+"""A tensor that is still in a graph was handed to NumPy."""
+
+from ..records import Failure, Finding, Trace
+from .wording import called, raised, site
+
+
+def explain(trace: Trace, failure: Failure) -> Finding:
+    subject = failure.subject
+    name = called(subject)
+    computed = subject is not None and subject.kind != "parameter"
+    sites = site(
+        trace, "origin", subject.site if subject and computed else None, "computed here, with its graph attached"
+    )
+    sites += site(trace, "cause", failure.site, "handed to NumPy here")
+    explanation = (
+        "NumPy records no operations, so PyTorch will not let a graph be dropped by accident. For a value that is only "
+        "logged, plotted or passed to an environment, call .detach() first. If it is part of the loss, stay in torch."
+    )
+    will_not_help = "Detaching on the way to a loss runs, but no gradient passes through NumPy."
+    return raised(
+        "numpy-on-grad",
+        failure,
+        f"{name} requires a gradient, and cannot become a NumPy array",
+        sites,
+        explanation,
+        will_not_help,
+    )

@@ -1,0 +1,55 @@
+"""Why a run says nothing, or not everything, about its gradients."""
+
+from collections.abc import Callable
+
+from ..records import Failure, Trace
+from .messages import kind_of
+
+_NO_GPU = (
+    "not compiled with CUDA",
+    "no NVIDIA driver",
+    "No CUDA GPUs",
+    "'CUDA' backend",
+    "not linked with support for",
+)
+
+
+def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = None) -> str | None:
+    """A sentence for a run that ended for a reason other than autograd, or had nothing to examine.
+
+    `locate` turns a line of the script into the place that the user sees, such as a notebook's cell.
+    """
+    failure = trace.failure
+    if failure and kind_of(failure.message):
+        return None
+    if failure and not failure.caught:
+        return _unrelated(trace, failure, locate)
+    if trace.backward_passes:
+        return None
+    if trace.ending == "interrupted":
+        return "The script was interrupted before its first backward pass, so there is nothing to check yet."
+    return (
+        "The script ended without a backward pass, so there is nothing to check. Is the training loop called? "
+        "Training in another process is not followed."
+    )
+
+
+def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str, int]] | None) -> str:
+    where = ""
+    if stack := trace.stack(failure.site):
+        file, line = stack[0].file, stack[0].line
+        if locate and file == next(iter(trace.sources), None):
+            file, line = locate(line)
+        where = f" at line {line} of {file}"
+    error = f"{failure.type}: {failure.message.strip()[:500]}" if failure.message else failure.type
+    if failure.type in ("SyntaxError", "IndentationError", "TabError"):
+        return f"There is a syntax error{where}: {failure.message}."
+    if failure.type == "ModuleNotFoundError":
+        return f"A module is missing{where}: {failure.message}. It must be installed where gradclinic is."
+    if failure.type == "SystemExit":
+        return f"The script exited by itself{where}, with {failure.message!r}."
+    if any(phrase in failure.message for phrase in _NO_GPU):
+        return (
+            f'The script asks for a GPU{where}, and this PyTorch has none. Use "cpu" there. ({error.splitlines()[0]})'
+        )
+    return f"The script failed{where}, for a reason that is not an autograd fault that gradclinic knows. {error}"

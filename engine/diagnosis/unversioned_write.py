@@ -1,0 +1,59 @@
+"""A saved tensor changed without its version counter, so backward ran on the wrong values and raised nothing."""
+
+from collections.abc import Iterator
+
+from ..records import Finding, Overwrite, Trace
+from .carriers import carrier_site, short_name
+from .wording import called, saver, site, site_and_caller, tidy, writer
+
+
+def find(trace: Trace) -> Iterator[Finding]:
+    by_line: dict[object, Overwrite] = {}
+    for overwrite in trace.overwrites:
+        stack = trace.stack(overwrite.damage.site if overwrite.damage else overwrite.save.site)
+        carried = overwrite.holders[0].site if overwrite.holders else None
+        by_line.setdefault(carried or tuple((frame.file, frame.line) for frame in stack[:1]), overwrite)
+    for overwrite in by_line.values():
+        yield _finding(trace, overwrite)
+
+
+def _finding(trace: Trace, overwrite: Overwrite) -> Finding:
+    name, save, damage = called(overwrite.subject), overwrite.save, overwrite.damage
+    sites = site(
+        trace, "origin", save.site, f"saved here by {saver(save)}, to compute the gradient of {overwrite.loss}"
+    )
+    if overwrite.holders:
+        holder = overwrite.holders[0]
+        sites += carrier_site(
+            trace, holder, f"{short_name(holder)} keeps that graph, so a later loss leads back into it"
+        )
+    if damage:
+        sites += site(
+            trace, "cause", damage.site, f"changed here by {writer(damage)}; its version stays {save.version}"
+        )
+    sites += site_and_caller(
+        trace, "failure", overwrite.site, "used here, with the new values", damage.site if damage else None
+    )
+    return Finding(
+        "unversioned-write",
+        "warning",
+        f"{name} was overwritten before the backward pass that needed it, and PyTorch could not tell",
+        overwrite.subject.name,
+        tidy(sites),
+        f"{_how(overwrite)} So nothing was raised, and the gradient of {overwrite.loss} was computed from values that "
+        "the forward pass never used. Make the change after the backward pass, or to a copy.",
+        "That it runs, and even learns, proves nothing: this is the in-place error with its alarm switched off.",
+    )
+
+
+def _how(overwrite: Overwrite) -> str:
+    damage = overwrite.damage
+    if damage and damage.kind == "step":
+        return f"{damage.label} writes its parameters without counting the write, as fused optimizers and .data do."
+    if damage and damage.label == "batch_norm":
+        return "BatchNorm in training mode updates its running statistics without counting the write."
+    if damage and damage.label:
+        return "A write through .data bypasses the version counter that backward checks."
+    if overwrite.shares_memory:
+        return "This tensor shares its memory with a NumPy array, and NumPy knows nothing of version counters."
+    return "Something wrote to this tensor's memory without going through its version counter."

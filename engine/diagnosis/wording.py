@@ -1,0 +1,106 @@
+"""Pieces that several rules put their findings together from."""
+
+from collections.abc import Iterable, Sequence
+
+from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Subject, Trace
+from .messages import operation, translate
+
+MOST_SITES = 6
+_SPELLED = {"__setitem__": "an indexed assignment", "data": "an assignment to .data", "": "a write from outside torch"}
+
+
+def site(trace: Trace, role: Role, index: int | None, label: str) -> list[FindingSite]:
+    """One site, or none if it happened outside the user's files."""
+    if index is None:
+        return []
+    return [FindingSite(role, trace.sites[index].file, trace.sites[index].line, label)]
+
+
+def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unlike: int | None) -> list[FindingSite]:
+    """A helper's line says little if the helper serves `unlike` too. Then add the call that tells them apart."""
+    found = site(trace, role, index, label)
+    for mine, other in zip(trace.stack(index), trace.stack(unlike), strict=False):
+        if (mine.file, mine.line) != (other.file, other.line):
+            if (mine.file, mine.line) != (found[0].file, found[0].line):
+                found.append(FindingSite(role, mine.file, mine.line, "…when it was called from here"))
+            break
+    return found
+
+
+def tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
+    """One site for each role on a line, and the failure is never the one that is cut."""
+    unique: dict[tuple[str, str, int], FindingSite] = {}
+    for one in sites:
+        unique.setdefault((one.role, one.file, one.line), one)
+    kept = list(unique.values())
+    for role in ("origin", "cause", "failure"):
+        while len(kept) > MOST_SITES and len(same := [one for one in kept if one.role == role]) > 1:
+            kept.remove(same[-1])
+    return kept[:MOST_SITES]
+
+
+def raised(
+    kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSite], explanation: str, will_not_help: str
+) -> Finding:
+    if failure.caught:
+        explanation += " The script caught this error and went on, without that pass's gradients."
+    tensor = failure.subject.name if failure.subject else failure.loss
+    translations = translate(failure.message, failure)
+    return Finding(
+        kind, "error", message, tensor, tidy(sites), explanation, will_not_help, failure.message, translations
+    )
+
+
+def called(subject: Subject | None) -> str:
+    if subject is None:
+        return "a saved tensor"
+    if subject.name:
+        return subject.name
+    return f"the output of {subject.module}" if subject.module else f"a {subject.shape} tensor"
+
+
+def writer(damage: Damage) -> str:
+    if damage.kind == "step":
+        return f"{damage.label}.step()"
+    if damage.module_class:
+        return f"{damage.module} ({damage.module_class})" if damage.module else damage.module_class
+    return _SPELLED.get(damage.label, damage.label)
+
+
+def saver(save: Save) -> str:
+    if save.op == "CopySlices":
+        return "an in-place operation on a view"
+    return f"{operation(save.op)} in {save.module}" if save.module and "." in save.module else operation(save.op)
+
+
+def during(update: int) -> str:
+    return f", in update {update + 1:,}" if update else ""
+
+
+def failed_update(failure: Failure) -> int:
+    """An optimizer that stepped in this round has already moved the count on."""
+    same_round = failure.save and not failure.holders and failure.update == failure.save.update + 1
+    return failure.update - bool(same_round)
+
+
+def listing(names: Sequence[str], most: int = 3) -> str:
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def cut_by(cut: Cut) -> str:
+    if cut.how == "no-grad":
+        return "computed with gradient recording off"
+    if cut.how == "frozen":
+        return "requires_grad turned off here"
+    if cut.how == "function":
+        return f"{cut.op} got no input that requires a gradient, so nothing inside it was recorded"
+    if cut.op in ("detach", "detach_", "data"):
+        return f"{'.data' if cut.op == 'data' else 'detach()'} leaves the graph behind"
+    if cut.op in ("item", "tolist", "numpy", "__array__", "__float__"):
+        return "the value leaves torch here, without its graph"
+    if cut.op in ("tensor", "as_tensor", "asarray", "new_tensor"):
+        return "a new tensor is built from bare values, without their graph"
+    return f"{cut.op.strip('_')} gives a result that has no gradient"

@@ -1,0 +1,255 @@
+"""When something goes wrong, works out which node, which tensor and which earlier event it was about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ..records import Damage, Failure, Holder, Overwrite, Save, Scene, Subject
+from . import private
+from .census import Census
+from .cuts import Cuts
+from .graph import Call, Shadow, Slot, path_to
+from .holders import held_shadows, holders_on
+from .ledger import Ledger
+from .log import Happening, Running
+from .scenes import Fault, Pass, Scenes
+from .state import State
+from .tensors import Change, Tracked, base_of, node_of, shape_of
+
+_MOST_DAMAGE = 3
+_MOST_PATH_SITES = 40
+_MOST_OVERWRITES = 5
+_MOST_AUTOPSIES = 10  # Some libraries probe by catching errors, at every step.
+
+
+@dataclass(slots=True)
+class Case:
+    error_id: int
+    failure: Failure
+    scene: Scene
+
+
+class Autopsy:
+    def __init__(self, state: State, cuts: Cuts, ledger: Ledger, scenes: Scenes) -> None:
+        self.first_backward_case: Case | None = None
+        self.last_case: Case | None = None
+        self.overwrites: dict[object, Overwrite] = {}
+        self.overwrite_scene: Scene | None = None
+        self._state, self._cuts, self._ledger, self._scenes = state, cuts, ledger, scenes
+        self._count = 0
+
+    def case_of(self, error: BaseException) -> Case | None:
+        case = self.last_case
+        return case if case and case.error_id == id(error) and case.failure.message == str(error) else None
+
+    def call_failed(self, error: RuntimeError, tensors: Sequence[torch.Tensor], *, backward: bool) -> None:
+        """A torch call raised, or a backward pass refused to start."""
+        about_autograd = backward or any(word in str(error) for word in ("grad", "inplace", "in-place"))
+        if self.case_of(error) or not tensors or not about_autograd or not self._has_budget(backward=backward):
+            return
+        state = self._state
+        site = state.sites.here()
+        failure = self._failure(error, site)
+        tensor = next((t for t in tensors if t.requires_grad), tensors[0])
+        if "a view" in str(error).lower():  # Asking for such a view's node would raise again.
+            tensor = base_of(tensor)
+        node = node_of(tensor)
+        roots = [state.graph.shadow(node, Call(state.log.time, site, state.log.updates), -1)] if node else []
+        failure.subject = self._subject_at_hand(tensor, roots)
+        event = state.log.add("backward" if backward else "write", site, "")
+        event.failed = True
+        if backward:
+            failure.loss = event.label = state.spelling.differentiated(site) or failure.subject.name or "the loss"
+        fault = Fault(roots[0], roots[:1], event.time) if roots else None
+        self._keep(error, failure, self._scenes.at_fault(Pass(event, roots), fault), backward=backward)
+
+    def _subject_at_hand(self, tensor: torch.Tensor, roots: list[Shadow]) -> Subject:
+        state, base = self._state, base_of(tensor)
+        if base.requires_grad and base.is_leaf:
+            tracked = state.tensors.track_leaf(base, None)
+            state.census()
+            return self._subject(tracked)
+        name = next((place.name for place, held in state.census().tensors if held is tensor), None)
+        call = roots[0].call if roots else Call(0, None, 0)
+        return Subject(name, list(shape_of(tensor)), "activation", call.site, self._module(call.module))
+
+    def backward_failed(
+        self, error: RuntimeError, current: Pass, needed: Sequence[Shadow], outputs: Sequence[object]
+    ) -> None:
+        if self.case_of(error) or not self._has_budget(backward=True):  # A checkpoint's inner pass was first.
+            return
+        failure = self._failure(error, current.event.site)
+        failure.loss = current.event.label
+        census = self._state.census()
+        ordered = sorted(needed, key=lambda shadow: -shadow.order)
+        fault = None
+        if versions := private.stale_versions(error):
+            fault = self._stale(failure, ordered, versions, current, census)
+        elif private.says_freed(error):
+            fault = self._freed(failure, ordered, current, census)
+        else:
+            for output in outputs:
+                if isinstance(output, torch.Tensor) and not output.requires_grad:
+                    failure.cuts = list(self._cuts.behind(output) or self._cuts.escaped)
+        self._keep(error, failure, self._scenes.at_fault(current, fault), backward=True)
+
+    def _stale(
+        self, failure: Failure, ordered: list[Shadow], versions: tuple[int, int], current: Pass, census: Census
+    ) -> Fault | None:
+        stale = [(shadow, slot) for shadow in ordered for slot in shadow.slots if slot.state == "stale"]
+        matching = [pair for pair in stale if (pair[1].version, pair[1].now) == versions]
+        matching += self._hidden_slots(ordered, versions)
+        shaped = [pair for pair in matching if _mentions_shape(failure.message, pair[1].tensor)]
+        if not (candidates := sorted(shaped or matching or stale, key=lambda pair: -pair[0].order)):
+            return None
+        shadow, slot = candidates[0]
+        if slot not in shadow.slots:
+            shadow.slots.append(slot)
+        changes = self._changes(shadow, slot)
+        # A write through `.data` counts on a counter of its own.
+        bumps = [change for change in changes if change.after > change.before >= slot.version]
+        self._name_from_write(slot.tensor, bumps)
+        failure.subject, failure.save = self._subject(slot.tensor), self._save(shadow, slot)
+        failure.damage = self._damage(bumps)
+        fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
+        if bumps:
+            fault.cause = bumps[0].event
+            failure.holders = self._holders(fault, census)
+        failure.path = _sites(fault.path)
+        return fault
+
+    @staticmethod
+    def _hidden_slots(ordered: list[Shadow], versions: tuple[int, int]) -> list[tuple[Shadow, Slot]]:
+        """CopySlices does not show what it saved, but it can only be something that its call touched."""
+        return [
+            (shadow, Slot("input", tensor, *versions, state="stale"))
+            for shadow in ordered
+            if shadow.op == "CopySlices"
+            for tensor in shadow.call.touched
+            if (later := tensor.changes_after(shadow.call.time)) and (later[0].before, later[-1].after) == versions
+        ]
+
+    def _changes(self, shadow: Shadow, slot: Slot) -> list[Change]:
+        """The writes since the save. Steps are not written down per parameter unless we were looking closely."""
+        changes = slot.tensor.changes_after(shadow.call.time)
+        account = self._ledger.accounts.get(slot.tensor)
+        if account and slot.now != slot.version and not any(change.before == slot.version for change in changes):
+            sites = {record.step_site for record in account.optimizers}
+            steps = [e for e in self._state.log.events if e.kind == "step" and e.time > shadow.call.time]
+            if step := next((event for event in steps if event.site in sites), None):
+                after = changes[0].before if changes else slot.now
+                slot.tensor.changed(step, slot.version, after)
+                return [Change(step, slot.version, after), *changes]
+        return changes
+
+    def _freed(self, failure: Failure, ordered: list[Shadow], current: Pass, census: Census) -> Fault | None:
+        shadow = next((shadow for shadow in ordered if shadow.freed_by and shadow.single_use), None)
+        if shadow is None or (cause := shadow.freed_by) is None:
+            return None
+        fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, cause=cause)
+        fault.tensor = shadow.slots[0].tensor if shadow.slots else None
+        failure.save = self._save(shadow, None)
+        failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
+        failure.holders = self._holders(fault, census)
+        failure.path = _sites(fault.path)
+        # The user knows the tensor through which both passes came, not what some node under it saved.
+        shared = fault.path[next(i for i, step in enumerate(fault.path) if step.freed_by) :]
+        names = {held: place.name for place, held in reversed(list(held_shadows(self._state, census)))}
+        top = next((step for step in shared if step in names), shared[0])
+        name = names.get(top) or self._state.spelling.assigned_name(top.call.site)
+        failure.subject = Subject(
+            name, list(top.shape or ()), "activation", top.call.site, self._module(top.call.module)
+        )
+        return fault
+
+    def _holders(self, fault: Fault, census: Census) -> list[Holder]:
+        """Only a graph that was extended after the damage, in a later step, has been carried."""
+        assert fault.cause
+        between = [e for e in self._state.log.events if fault.node.call.time < e.time < fault.path[0].call.time]
+        boundary = next((event.time for event in between if event.kind != "zero-grad"), None)
+        if boundary is None:
+            return []
+        holders = holders_on(fault.path, boundary, self._state, census)
+        if holders:
+            chosen = holders[0]
+            fault.carrier = next(
+                s for s in reversed(fault.path) if s.call.site == chosen.site and s.call.time < boundary
+            )
+        return holders
+
+    def overwritten(self, shadow: Shadow, slot: Slot, current: Pass, *, shares_memory: bool) -> None:
+        changes = slot.tensor.changes_after(shadow.call.time)
+        key = (changes[0].event.site, True) if changes else (shadow.call.site, False)
+        if key in self.overwrites or len(self.overwrites) >= _MOST_OVERWRITES:
+            return
+        census = self._state.census()
+        fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
+        holders = []
+        if changes:
+            self.overwrites.pop((shadow.call.site, False), None)
+            self._name_from_write(slot.tensor, changes)
+            fault.cause = changes[0].event
+            holders = self._holders(fault, census)
+        elif any(known.save.site == shadow.call.site for known in self.overwrites.values()):
+            return
+        else:
+            self._state.line_watch.suspect(shadow.call.site)
+        self.overwrites[key] = Overwrite(
+            self._subject(slot.tensor), self._save(shadow, slot), next(iter(self._damage(changes)), None),
+            current.event.label, current.event.site, holders, _sites(fault.path), shares_memory,
+        )  # fmt: skip
+        if len(self.overwrites) == 1:
+            self.overwrite_scene = self._scenes.at_fault(current, fault)
+
+    def _name_from_write(self, tensor: Tracked, changes: list[Change]) -> None:
+        """By now the function that had a variable for it has often returned."""
+        if tensor.name is None and changes and changes[0].event.kind == "write" and not changes[0].event.module:
+            tensor.name = self._state.spelling.written(changes[0].event.site)
+
+    def _has_budget(self, *, backward: bool) -> bool:
+        self._count += 1
+        return self._count <= _MOST_AUTOPSIES or (backward and self.first_backward_case is None)
+
+    def _failure(self, error: BaseException, site: int | None) -> Failure:
+        return Failure(type(error).__name__, str(error), site, self._state.log.updates)
+
+    def _keep(self, error: BaseException, failure: Failure, scene: Scene, *, backward: bool) -> None:
+        self.last_case = Case(id(error), failure, scene)
+        if backward and self.first_backward_case is None:
+            self.first_backward_case = self.last_case
+
+    def _module(self, running: Running | None) -> str | None:
+        return self._state.names.get(running.id) if running else None
+
+    def _subject(self, tensor: Tracked) -> Subject:
+        return Subject(tensor.name, list(tensor.shape), tensor.kind, tensor.site, self._module(tensor.module))
+
+    def _save(self, shadow: Shadow, slot: Slot | None) -> Save:
+        save = Save(shadow.op, shadow.call.site, shadow.call.update, self._module(shadow.call.module))
+        if slot:
+            save.slot, save.version, save.now = slot.name, slot.version, slot.now
+        return save
+
+    def _damage(self, changes: list[Change]) -> list[Damage]:
+        firsts: dict[int | None, Change] = {}
+        for change in changes:
+            firsts.setdefault(change.event.site, change)
+        return [self._one_damage(*change) for change in list(firsts.values())[:_MOST_DAMAGE]]
+
+    def _one_damage(self, event: Happening, before: int, after: int) -> Damage:
+        damage = Damage(
+            "step" if event.kind == "step" else "write", event.site, event.label, event.update, before, after
+        )
+        if event.module:
+            damage.module, damage.module_class = self._module(event.module), event.module.class_name
+        return damage
+
+
+def _mentions_shape(message: str, tensor: Tracked) -> bool:
+    return any(f" {list(shape)}]" in message for shape in (tensor.shape, tensor.shape[::-1]))
+
+
+def _sites(path: list[Shadow]) -> list[int]:
+    sites = list(dict.fromkeys(shadow.call.site for shadow in path if shadow.call.site is not None))
+    return sites[:_MOST_PATH_SITES]

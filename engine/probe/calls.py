@@ -1,0 +1,254 @@
+"""The function mode: sees each torch call, and notes the nodes that it made and the tensors that it changed."""
+
+import sys
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from types import FrameType
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from ..records import Cut
+from . import private
+from .census import local_variables
+from .cuts import Cuts
+from .graph import Call
+from .ledger import Ledger
+from .log import Running
+from .private import next_sequence_number, version
+from .state import State
+from .tensors import Tracked, base_of, shape_of
+
+_LONGEST_LIST = 64  # Of a longer list of tensors, an operation that only reads is judged by its first items.
+
+
+class Role(Enum):
+    IGNORED = auto()
+    READS = auto()
+    WRITES = auto()
+    NORMALISES = auto()  # May change running statistics, without a version bump.
+    ESCAPES = auto()
+    BACKWARD = auto()
+    READS_GRAD = auto()
+    GETS_DATA = auto()
+    SETS_DATA = auto()
+    SETS_REQUIRES_GRAD = auto()
+    SWITCHES_GRAD = auto()
+
+
+_READS, _WRITES, _IGNORED = Role.READS, Role.WRITES, Role.IGNORED
+_ROLES = {
+    **dict.fromkeys(("size", "dim", "numel", "stride", "is_contiguous", "is_floating_point", "is_complex"), _IGNORED),
+    **dict.fromkeys(("__len__", "__hash__", "__bool__", "__repr__", "__format__", "__deepcopy__"), _IGNORED),
+    **dict.fromkeys(("_record_function_enter_new", "untyped_storage", "data_ptr", "register_hook"), _IGNORED),
+    **dict.fromkeys(("item", "tolist", "numpy", "__array__", "__float__"), Role.ESCAPES),
+    **dict.fromkeys(("get T", "get mT", "get H", "get mH", "get real", "get imag"), _READS),
+    **dict.fromkeys(("__setitem__", "__ipow__", "__ifloordiv__", "embedding", "embedding_bag"), _WRITES),
+    **dict.fromkeys(("__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__", "__imod__"), _WRITES),
+    **dict.fromkeys(("__iadd__", "__isub__", "__imul__", "__idiv__", "__itruediv__"), _WRITES),
+    **dict.fromkeys(("backward", "grad"), Role.BACKWARD),
+    **dict.fromkeys(("requires_grad_", "set requires_grad"), Role.SETS_REQUIRES_GRAD),
+    "batch_norm": Role.NORMALISES,
+    "get grad": Role.READS_GRAD,
+    "get data": Role.GETS_DATA,
+    "set data": Role.SETS_DATA,
+    "_set_grad_enabled": Role.SWITCHES_GRAD,
+}
+
+
+class _Roles(dict[Any, tuple[Role, str]]):
+    def __missing__(self, function: Any) -> tuple[Role, str]:
+        name = str(getattr(function, "__name__", ""))
+        if name in ("__get__", "__set__", "__delete__"):
+            name = f"{name.strip('_')} {getattr(function.__self__, '__name__', '')}"
+            self[function] = _ROLES.get(name, _IGNORED), name.partition(" ")[2]
+        else:
+            # An operator or function from outside torch could write to anything.
+            foreign = not str(getattr(function, "__module__", None) or "torch").startswith("torch") or "." in name
+            writes = foreign or (name.endswith("_") and not name.endswith("__"))
+            self[function] = _ROLES.get(name, _WRITES if writes else _READS), name
+        return self[function]
+
+
+class Coroner(Protocol):
+    def call_failed(self, error: RuntimeError, tensors: Sequence[Tensor], *, backward: bool) -> None: ...
+
+
+class Calls(TorchFunctionMode):
+    def __init__(self, state: State, cuts: Cuts, ledger: Ledger, coroner: Coroner) -> None:
+        super().__init__()
+        self.active = True
+        self._state, self._cuts, self._ledger, self._coroner = state, cuts, ledger, coroner
+        self._roles = _Roles()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
+        kwargs = kwargs or {}
+        if torch.compiler.is_compiling():
+            return func(*args, **kwargs)
+        role, op = self._roles[func]
+        if role is _IGNORED or not self.active:
+            return func(*args, **kwargs)
+        if role is _READS and kwargs and (kwargs.get("inplace") or kwargs.get("out") is not None):
+            role = _WRITES
+        before = self.guarded(self._before, role, args, kwargs) if role is not _READS else None
+        first = next_sequence_number()
+        try:
+            result = func(*args, **kwargs)
+        except RuntimeError as error:
+            tensors = _tensors_in((*args, *kwargs.values()))
+            self.guarded(lambda e: self._coroner.call_failed(e, tensors, backward=role is Role.BACKWARD), error)
+            raise
+        if role is _READS and not self._state.closely and (end := next_sequence_number()) != first:
+            state = self._state  # Most calls of a long run come this way, so it is kept short.
+            site = state.here()
+            if not state.closely:
+                state.log.time += 1
+                state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
+                return result
+        if role is not Role.BACKWARD:
+            self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
+        return result
+
+    def lift(self) -> bool:
+        """Take the mode off this thread's stack, if it is on top. Give the answer to `restore`."""
+        if not private.mode_count():
+            return False
+        if (top := private.pop_mode()) is not self:
+            private.push_mode(top)
+        return top is self
+
+    def restore(self, lifted: bool) -> None:
+        if lifted:
+            private.push_mode(self)
+
+    def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:
+        """A fault of ours must never change the run."""
+        try:
+            with private.unobserved():
+                return None if private.in_functional_transform() else observe(*args)
+        except Exception as error:
+            self._state.log.admit(f"Some operations could not be followed ({type(error).__name__}: {error}).")
+
+    def _before(self, role: Role, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if role is _WRITES:
+            tensors = _tensors_in((*args, *kwargs.values()), everything=True)
+            return [(tensor, version(tensor)) for tensor in tensors if not tensor.is_inference()]
+        if role is Role.NORMALISES:
+            return [(t, version(t)) for t in args[1:3] if t is not None] if kwargs.get("training") else []
+        if role is Role.SWITCHES_GRAD:
+            return torch.is_grad_enabled()
+        if role is Role.SETS_DATA and type(args[0]) in (Tensor, torch.nn.Parameter) and not args[0].is_sparse:
+            return args[0].data_ptr(), self._state.tensors.track(args[0], self._state.here())
+        return args[0].requires_grad if role is Role.SETS_REQUIRES_GRAD else None
+
+    def _after(self, role: Role, op: str, args: Sequence[Any], result: Any, first: int, before: Any) -> None:
+        if role is _READS or role is _WRITES or role is Role.NORMALISES:
+            self._computed(op, args, result, first, before or (), silently=role is Role.NORMALISES)
+        elif role is Role.GETS_DATA:
+            self._state.tensors.note_data_alias(result, args[0])
+            self._cuts.follow(op, args, [result])
+        elif role is Role.ESCAPES:
+            self._cuts.escape(op, args[0])
+        elif role is Role.READS_GRAD:
+            if self._state.closely:
+                self._ledger.gradient_read(args[0])
+        elif role is Role.SWITCHES_GRAD:
+            if before and not torch.is_grad_enabled():
+                self._cuts.switch = self._state.sites.here()
+        elif role is Role.SETS_DATA:
+            if before and before[0] != args[0].data_ptr():
+                self._state.tensors.adopt_storage(args[0], before[1])
+                self._wrote("data", [(before[1], version(args[0]), version(args[0]))], self._state.here())
+        elif before and not args[0].requires_grad:
+            self._cuts.mark(args[0], (Cut("frozen", op, self._state.sites.here()),))
+
+    def _computed(
+        self, op: str, args: Sequence[Any], result: Any, first: int, watched: Sequence[Any], *, silently: bool
+    ) -> None:
+        state = self._state
+        changed = [(tensor, old) for tensor, old in watched if silently or version(tensor) != old]
+        built = next_sequence_number() != first
+        outputs = _tensors_in((result,), everything=True)
+        if not built and not changed:
+            self._cuts.follow(op, _tensors_in(args), [output for output in outputs if not output.requires_grad])
+            return
+        site = state.here()
+        if changed and not (silently and not state.closely):
+            self._wrote(op, [self._change(tensor, old, site) for tensor, old in changed], site)
+        if built:
+            touched = tuple(state.tensors.track(tensor, site) for tensor, _ in watched) if changed else ()
+            made = [*outputs, *(base_of(tensor) for tensor, _ in changed)]
+            self.built(made, first, site, touched, with_write=bool(changed))
+            if lost := [output for output in outputs if not output.requires_grad]:
+                self._cuts.follow(op, _tensors_in(args), lost)  # The indices of a max.
+        elif len(watched) > 1:
+            destinations = [tensor for tensor, _ in changed if not tensor.requires_grad]
+            self._cuts.follow(op, [tensor for tensor, _ in watched[:_LONGEST_LIST]], destinations)
+
+    def _change(self, tensor: Tensor, old: int, site: int | None) -> tuple[Tracked, int, int]:
+        tracked = self._state.tensors.track(tensor, site)
+        if (checked := self._state.tensors.version_behind_alias(tensor, tracked)) is not None:
+            return tracked, checked, checked
+        return tracked, old, version(tensor)
+
+    def _wrote(self, op: str, changes: list[tuple[Tracked, int, int]], site: int | None) -> None:
+        event = self._state.log.add("write", site, op)
+        event.module = _running_module(self._state, within_library=True)
+        for tracked, old, new in changes:
+            tracked.changed(event, old, new)
+            if tracked.leaf:
+                self._ledger.written(tracked, site)
+
+    def built(
+        self, outputs: Sequence[Tensor], first: int, site: int | None, touched: tuple[Tracked, ...] = (), *,
+        with_write: bool = False,
+    ) -> None:  # fmt: skip
+        """The nodes numbered from `first` were made by one call, which returned `outputs`."""
+        state = self._state
+        state.log.time += not with_write
+        call = Call(state.log.time, site, state.log.updates, touched=touched)
+        state.graph.remember(call, first, next_sequence_number())
+        if state.closely:
+            call.module = _running_module(state, within_library=False)
+            for output in outputs:
+                if output.requires_grad and (node := output.grad_fn) is not None:
+                    shadow = state.graph.shadow(node, call, first)
+                    shadow.shape = shadow.shape or shape_of(output)
+
+    def function_applied(self, name: str, result: Any, first: int, cuts_before: int | None) -> None:
+        """A custom autograd Function returned."""
+
+        def observe() -> None:
+            outputs = _tensors_in((result,), everything=True)
+            if any(output.requires_grad for output in outputs):
+                self.built(outputs, first, self._state.here())
+            elif cuts_before not in (None, self._cuts.made) and torch.is_grad_enabled():
+                for output in outputs:
+                    self._cuts.mark(output, (Cut("function", name, self._state.sites.here()),))
+
+        self.guarded(observe)
+
+
+def _tensors_in(values: Sequence[Any], *, everything: bool = False) -> list[Tensor]:
+    tensors = []
+    for value in values:
+        if isinstance(value, Tensor):
+            tensors.append(value)
+        elif isinstance(value, list | tuple):
+            tensors += [item for item in (value if everything else value[:_LONGEST_LIST]) if isinstance(item, Tensor)]
+    return tensors
+
+
+def _running_module(state: State, *, within_library: bool) -> Running | None:
+    """The innermost module. `within_library` asks only for one that the user's line called."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if frame.f_code is private.MODULE_CALL:
+            module = local_variables(frame)["self"]
+            return Running(id(module), type(module).__name__)
+        if within_library and state.sites.is_user_file[frame.f_code.co_filename]:
+            return None
+        frame = frame.f_back
+    return None

@@ -1,0 +1,226 @@
+"""A shadow of the autograd graph that holds no tensors, and outlives the real one for as long as we need it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal
+
+import torch
+
+from . import private
+from .log import Happening, Log, Running
+from .private import GraphNode
+from .tensors import Tensors, Tracked, base_of, fingerprint
+
+MOST_NODES = 200_000
+_MOST_REMEMBERED = 20_000
+_graph_numbers = count()
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A torch call that made nodes."""
+
+    time: int
+    site: int | None
+    update: int
+    module: Running | None = None
+    touched: tuple[Tracked, ...] = ()  # The arguments of a write: CopySlices hides what it saved of them.
+
+
+@dataclass(slots=True, eq=False)
+class Slot:
+    name: str
+    tensor: Tracked
+    version: int
+    now: int
+    fingerprint: int | None = None
+    state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+
+
+@dataclass(slots=True, eq=False)
+class Shadow:
+    op: str
+    call: Call
+    order: int  # Torch's sequence number: of the nodes that are ready, backward runs the highest. -1 for a leaf.
+    generation: int
+    inputs: list["Shadow"] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    single_use: bool = False  # It cannot run again once a backward pass has freed it.
+    leaf: Tracked | None = None
+    shape: tuple[int, ...] | None = None
+    needed_at: int | None = None
+    freed_by: Happening | None = None
+
+
+class Generation:
+    """Lives in the metadata of every node made between two backward passes, so it dies with the last of them."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Graph:
+    def __init__(self, log: Log, tensors: Tensors, on_save: Callable[[Shadow, Slot, torch.Tensor], None]) -> None:
+        self.generation = Generation(0)
+        self.reach: dict[int | None, set[int | None]] = {}  # The sites whose nodes each backward call has run.
+        self.last_unwalked = 0  # The time of the last backward pass whose graph we did not look at.
+        self._log, self._tensors, self._on_save = log, tensors, on_save
+        self._key = f"gradclinic {next(_graph_numbers)}"  # Nodes can outlive one `watch()` and meet the next.
+        self._calls: dict[int, Call] = {}
+        self._older_calls: dict[int, Call] = {}
+
+    def remember(self, call: Call, first: int, end: int) -> None:
+        """The cheap alternative to `shadow`: enough to name the line if one of these nodes fails later."""
+        if len(self._calls) > _MOST_REMEMBERED:
+            self._older_calls, self._calls = self._calls, {}
+        for number in range(first, end):
+            self._calls[number] = call
+
+    def find(self, node: GraphNode) -> Shadow | None:
+        entry = node.metadata.get(self._key) if node is not None else None
+        return entry[0] if entry else None
+
+    def shadow(self, root: GraphNode, call: Call, first: int) -> Shadow:
+        """Shadow `root` and all below it that has no shadow yet. Nodes numbered from `first` were made by `call`."""
+        if known := self.find(root):
+            return known
+        key, budget = self._key, MOST_NODES
+        top = self._describe(root, call, first)
+        pending = [(root, top)]
+        while pending:
+            node, shadow = pending.pop()
+            edges = node.next_functions
+            # Once Python has seen a node, torch frees it recursively, and a long chain overflows the C stack.
+            # With the edges in a Python container too, the interpreter's own guard against that applies.
+            node.metadata[key] = (shadow, edges, None if shadow.leaf else self.generation)
+            for child, _ in edges:
+                if child is None:
+                    continue
+                if entry := child.metadata.get(key):
+                    shadow.inputs.append(entry[0])
+                elif (budget := budget - 1) > 0:
+                    shadow.inputs.append(made := self._describe(child, shadow.call if first < 0 else call, first))
+                    child.metadata[key] = (made,)
+                    pending.append((child, made))
+        if budget <= 0:
+            self._log.admit(f"A graph had more than {MOST_NODES:,} nodes. The rest of it was not examined.")
+        return top
+
+    def _describe(self, node: GraphNode, call: Call, first: int) -> Shadow:
+        op = type(node).__name__
+        if op == "CppFunction":
+            op = node.name().rpartition("::")[2]
+        if type(node) is private.AccumulateGrad:
+            leaf = self._tensors.track_leaf(node.variable, call.site)
+            leaf.used = True
+            return Shadow(op, call, -1, self.generation.number, leaf=leaf, shape=leaf.shape)
+        order = private.sequence_number(node)
+        fresh = 0 <= first <= order
+        if not fresh:
+            call = self._calls.get(order) or self._older_calls.get(order) or call
+        shadow = Shadow(op, call, order, self.generation.number)
+        if private.has_slots(node):
+            for name, tensor in private.saved_tensors(node):
+                self._add_slot(node, shadow, name, tensor, fresh=fresh)
+            if not fresh:
+                self._catch_up(node, shadow)
+        shadow.single_use |= bool(shadow.slots) or op == "CopySlices" or op.startswith("CompiledFunction")
+        return shadow
+
+    def _add_slot(self, node: GraphNode, shadow: Shadow, name: str, tensor: torch.Tensor, *, fresh: bool) -> None:
+        tracked = self._tensors.track(tensor, shadow.call.site)
+        if tracked.made_at is None and tracked.kind != "parameter":
+            base = base_of(tensor)
+            maker = shadow if name.startswith(("result", "output")) else self.find(base.grad_fn)
+            if maker:
+                tracked.kind, tracked.site = "activation", maker.call.site
+                tracked.made_at, tracked.module = maker.call.time, maker.call.module
+        version = private.version(tensor)
+        slot = Slot(name, tracked, version, version)
+        shadow.slots.append(slot)
+        scratch = tensor.dtype is torch.uint8 and name.startswith("result")  # An RNN's workspace.
+        if fresh and not scratch and not (name.startswith("running_") and private.ignores_running_statistics(node)):
+            slot.fingerprint = fingerprint(tensor)
+            self._on_save(shadow, slot, tensor)
+
+    def _catch_up(self, node: GraphNode, shadow: Shadow) -> None:
+        """Work out what happened to a node that was made while we were not looking closely."""
+        for error in private.unpack_errors(node):
+            if versions := private.stale_versions(error):
+                for slot in shadow.slots:
+                    if slot.now == versions[1] and (len(shadow.slots) == 1 or self._may_have_changed(shadow, slot)):
+                        slot.version = versions[0]
+            elif private.says_freed(error):
+                shadow.single_use = True
+
+    @staticmethod
+    def _may_have_changed(shadow: Shadow, slot: Slot) -> bool:
+        return slot.tensor.kind == "parameter" or bool(slot.tensor.changes_after(shadow.call.time))
+
+    def walk(self, roots: Iterable[GraphNode], call: Call) -> dict[Shadow, GraphNode]:
+        """Every node under these roots, with its shadow."""
+        found = {self.shadow(root, call, -1): root for root in roots}
+        pending, key = list(found.values()), self._key
+        while pending and len(found) < MOST_NODES:
+            for child, _ in pending.pop().next_functions:
+                if child is not None and (entry := child.metadata.get(key)) and entry[0] not in found:
+                    found[entry[0]] = child
+                    pending.append(child)
+        return found
+
+    def examine(self, shadow: Shadow, node: GraphNode, backward: Happening) -> None:
+        """Bring a node's slots up to date, as `backward` finds them."""
+        held = dict(private.saved_tensors(node)) if shadow.slots and not shadow.freed_by else {}
+        if not held and shadow.single_use and not shadow.freed_by and shadow.call.time < self.last_unwalked:
+            shadow.freed_by = self._unobserved_freeing_pass(shadow, backward)
+        for slot in shadow.slots:
+            tensor = held.get(slot.name)
+            if tensor is None:
+                slot.state = "freed" if shadow.freed_by else slot.state
+                continue
+            slot.now = private.version(tensor)
+            if slot.now != slot.version:
+                slot.state = "stale"
+            elif slot.fingerprint is not None:
+                slot.state = "intact" if slot.fingerprint == fingerprint(tensor) else "overwritten"
+
+    def _unobserved_freeing_pass(self, shadow: Shadow, current: Happening) -> Happening | None:
+        """The first pass after the node was made that did not retain, from a line known to reach the node's line."""
+        found = None
+        for event in reversed(self._log.events):
+            if event.time <= shadow.call.time:
+                break
+            unwalked = event.kind == "backward" and event is not current and not event.walked
+            if unwalked and not event.retains and shadow.call.site in self.reach.get(event.site, ()):
+                found = event
+        return found
+
+
+def below(roots: Iterable[Shadow], limit: int = MOST_NODES) -> dict[Shadow, Shadow | None]:
+    """The shadows under `roots`, nearest first, each with the one that it was reached from."""
+    parents: dict[Shadow, Shadow | None] = dict.fromkeys(roots)
+    queue = list(parents)
+    for shadow in queue:
+        for child in shadow.inputs:
+            if child not in parents and len(parents) < limit:
+                parents[child] = shadow
+                queue.append(child)
+    return parents
+
+
+def path_to(target: Shadow, roots: Iterable[Shadow]) -> list[Shadow]:
+    parents = below(roots)
+    path = [target]
+    while parent := parents.get(path[-1]):
+        path.append(parent)
+    return path[::-1]
+
+
+def leading_to(shadows: Iterable[Shadow], targets: set[Shadow]) -> set[Shadow]:
+    """The nodes that a backward pass runs when it is asked only for the gradients of `targets`."""
+    needed: set[Shadow] = set()
+    for shadow in sorted(shadows, key=lambda shadow: shadow.order):
+        if any(child in targets or child in needed for child in shadow.inputs):
+            needed.add(shadow)
+    return needed

@@ -1,0 +1,73 @@
+"""Counts the backward passes whose graphs are still alive, and finds what keeps them."""
+
+import weakref
+from collections import defaultdict
+
+from ..records import Leak
+from .census import Place
+from .graph import Generation, Shadow, below
+from .holders import held_shadows, holder_of
+from .state import State
+
+# Graphs from this many passes are alive, the oldest of them this many passes old.
+LEAST_GRAPHS = 10
+LEAST_AGE = 20
+_MOST_LEAKS = 4
+
+
+class Leaks:
+    def __init__(self, state: State) -> None:
+        self.focus: list[Shadow] = []  # What the first leak's holder held when it was found.
+        self._state = state
+        self._alive: weakref.WeakValueDictionary[int, Generation] = weakref.WeakValueDictionary()
+        self._threshold = LEAST_GRAPHS
+        self._found: dict[str, Leak] = {}
+        self._needed_late: set[int | None] = set()
+
+    def about_to_run(self, shadow: Shadow) -> None:
+        """A rollout keeps its graphs on purpose, while another network trains, and uses them in the end."""
+        if shadow.needed_at is None and self._state.graph.generation.number - shadow.generation > 2:
+            self._needed_late.add(shadow.call.site)
+
+    def next_generation(self) -> None:
+        graph = self._state.graph
+        number = graph.generation.number
+        self._alive[number] = graph.generation
+        graph.generation = Generation(number + 1)
+        count = len(self._alive)
+        if count >= self._threshold and number - min(self._alive, default=number) >= LEAST_AGE:
+            self._threshold = 2 * count
+            self._find_holders()
+
+    def _find_holders(self) -> None:
+        groups: dict[str, list[tuple[Place, Shadow]]] = defaultdict(list)
+        for place, shadow in held_shadows(self._state, self._state.census()):
+            groups[place.pattern].append((place, shadow))
+        kept = {
+            pattern: {shadow.generation for shadow in below((s for _, s in held), 20_000) if not shadow.leaf}
+            for pattern, held in groups.items()
+        }
+        # A batch read from a leaking buffer reaches all its graphs too. The buffer is older, or written to.
+        for pattern in sorted(groups, key=lambda pattern: _blame_order(*groups[pattern][-1])):
+            place, newest = groups[pattern][-1]
+            mine = {shadow for _, shadow in groups[pattern]}
+            if len(kept[pattern]) < LEAST_GRAPHS - 2 or len(self._found) >= _MOST_LEAKS:
+                continue
+            if pattern not in self._found and self._explained(mine, groups):
+                continue
+            self.focus = self.focus or [shadow for _, shadow in groups[pattern]][-3:]
+            self._found[pattern] = Leak(holder_of(place, newest), len(kept[pattern]), self._state.log.updates)
+
+    def _explained(self, shadows: set[Shadow], groups: dict[str, list[tuple[Place, Shadow]]]) -> bool:
+        """Whether these tensors are only computed from a leak that is already known."""
+        known = {shadow.call.site for pattern in self._found for _, shadow in groups.get(pattern, ())}
+        return any(shadow.call.site in known for shadow in below(shadows, 2_000) if not shadow.leaf)
+
+    def facts(self) -> list[Leak]:
+        for leak in self._found.values():
+            leak.needed_later = leak.holder.site in self._needed_late
+        return list(self._found.values())
+
+
+def _blame_order(place: Place, shadow: Shadow) -> tuple[bool, bool, int]:
+    return not holder_of(place, shadow).written, not place.collection, shadow.order

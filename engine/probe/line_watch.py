@@ -1,0 +1,81 @@
+"""Finds the line of a write that torch never sees, such as NumPy's, by checksumming after every line.
+
+That is slow, so it runs for a short while only: at the start, and after a change that nothing explains.
+"""
+
+import sys
+from collections import deque
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import torch
+
+from . import private
+from .graph import Shadow, Slot
+from .log import Log
+from .sites import Sites
+from .tensors import fingerprint, shares_foreign_memory
+
+_OPENING_LINES = 150
+_SEARCH_LINES = 20_000
+
+
+@dataclass(slots=True)
+class _Watched:
+    slot: Slot
+    tensor: torch.Tensor
+    fingerprint: int | None
+
+
+class LineWatch:
+    def __init__(self, log: Log, sites: Sites) -> None:
+        self._log, self._sites = log, sites
+        self._watched: deque[_Watched] = deque(maxlen=4)
+        self._suspects: set[int | None] = set()
+        self._lines_left = _OPENING_LINES
+        self._running: int | None = None
+
+    def suspect(self, site: int | None) -> None:
+        if site not in self._suspects:
+            self._suspects.add(site)
+            self._lines_left = _SEARCH_LINES
+
+    def saved(self, shadow: Shadow, slot: Slot, tensor: torch.Tensor) -> None:
+        if self._lines_left <= 0 or slot.tensor.kind == "activation":
+            return
+        if shadow.call.site in self._suspects or (not self._suspects and shares_foreign_memory(tensor)):
+            if sys.gettrace() is None:  # Never displace a debugger.
+                self._running = shadow.call.site
+                for frame in self._sites.user_frames():
+                    frame.f_trace = self._on_line
+                sys.settrace(self._on_call)
+            if sys.gettrace() == self._on_call:
+                self._watched.append(_Watched(slot, tensor, slot.fingerprint))
+
+    def stop(self) -> None:
+        self._watched.clear()
+        if sys.gettrace() == self._on_call:
+            sys.settrace(None)
+            for frame in self._sites.user_frames():
+                frame.f_trace = None
+
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        return self._on_line if self._sites.is_user_file[frame.f_code.co_filename] else None
+
+    def _on_line(self, frame: FrameType, event: str, arg: object) -> Any:
+        with private.unobserved():
+            for watched in self._watched:
+                if (now := fingerprint(watched.tensor)) != watched.fingerprint:
+                    watched.fingerprint = now
+                    self._blame(watched.slot)
+        self._running = self._sites.here((frame.f_back or frame) if event == "return" else frame)
+        self._lines_left -= 1
+        if self._lines_left <= 0:
+            self.stop()
+        return self._on_line if self._watched else None
+
+    def _blame(self, slot: Slot) -> None:
+        changes = slot.tensor.changes
+        if not changes or changes[-1].event.time < self._log.time or changes[-1].event.label == "":
+            slot.tensor.changed(self._log.add("write", self._running, ""), slot.version, slot.version)

@@ -1,0 +1,44 @@
+"""The run's clock, and what happened when."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Running(NamedTuple):
+    """A module that was running. Its name is looked up later, by id."""
+
+    id: int
+    class_name: str
+
+
+@dataclass(slots=True, eq=False)
+class Happening:
+    time: int
+    kind: Literal["write", "backward", "step", "zero-grad"]
+    site: int | None
+    label: str
+    update: int
+    module: Running | None = None
+    retains: bool = False
+    failed: bool = False
+    walked: bool = False  # A backward pass whose graph was examined.
+
+
+class Log:
+    def __init__(self) -> None:
+        self.time = 0
+        self.updates = 0
+        self.events: deque[Happening] = deque(maxlen=2_000)  # Writes are kept with their tensors instead.
+        self.unchecked: dict[str, None] = {}
+
+    def add(self, kind: Literal["write", "backward", "step", "zero-grad"], site: int | None, label: str) -> Happening:
+        self.time += 1
+        event = Happening(self.time, kind, site, label, self.updates)
+        if kind != "write":
+            self.events.append(event)
+        return event
+
+    def admit(self, sentence: str) -> None:
+        if len(self.unchecked) < 12:
+            self.unchecked[sentence] = None

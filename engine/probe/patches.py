@@ -1,0 +1,148 @@
+"""Every change that we make to torch, made and undone in one place."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from . import private
+from .backward import Backward
+from .calls import Calls
+from .steps import Steps
+
+OUR_MARK = "patched_by_gradclinic"
+_COMPILED = "Code under torch.compile was run but not looked into: a write there cannot be traced to its line."
+
+
+@contextmanager
+def patched(backward: Backward, steps: Steps) -> Iterator[None]:
+    calls, state = backward.calls, backward.state
+
+    def built(original: Callable[..., None], optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
+        original(optimizer, *args, **kwargs)
+        backward.ledger.optimizer(optimizer, state.sites.here())
+
+    def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
+        for tensor in tensors:  # It refuses tensors that have weak references.
+            state.tensors.forget_leaf(tensor)
+        original(*tensors)
+
+    def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        state.log.admit(_COMPILED)
+        return _unwatched_compiled(calls, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
+
+    def start(original: Callable[..., None], thread: threading.Thread) -> None:
+        thread.run = _watched_thread(calls, thread)  # type: ignore[method-assign]
+        original(thread)
+
+    with ExitStack() as stack:
+        for owner, name, replacement in (
+            (torch.autograd, private.ENGINE_ENTRY, backward.run),
+            (Optimizer, "__init__", built),
+            (Optimizer, "zero_grad", steps.zero_grad),
+            (torch.nn.Module, "zero_grad", steps.zero_grad),
+            (torch.utils, "swap_tensors", swap),
+            (torch, "compile", compile_),
+            (threading.Thread, "start", start),
+            # Transformers leave their fast path under any mode, which changes their results in the last digits.
+            (torch.overrides, "has_torch_function", lambda original, args: _unwatched(calls, original)(args)),
+        ):
+            stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, calls)))
+        stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
+        stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
+        stack.callback(register_optimizer_step_post_hook(steps.after).remove)
+        stack.enter_context(calls)
+        stack.callback(steps.abandon)
+        stack.callback(state.line_watch.stop)
+        stack.callback(setattr, calls, "active", False)
+        yield
+
+
+@contextmanager
+def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
+    original = vars(owner)[name]
+    setattr(owner, name, replacement)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+def _around(original: Callable[..., Any], replacement: Callable[..., Any], calls: Calls) -> Callable[..., Any]:
+    @wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_compiling() or not calls.active:
+            return original(*args, **kwargs)
+        return replacement(original, *args, **kwargs)
+
+    setattr(wrapper, OUR_MARK, True)
+    return wrapper
+
+
+def _watched_apply(backward: Backward) -> Any:
+    """The mode sees what a custom Function does inside, but not the node that stands for it."""
+    original = vars(torch.autograd.Function)["apply"]
+
+    def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
+        bound = original.__get__(None, cls)  # The kind of descriptor differs between releases.
+        if torch.compiler.is_compiling() or not backward.calls.active or not private.mode_count():
+            return bound(*args, **kwargs)
+        first, cuts = private.next_sequence_number(), backward.cuts.made
+        result = bound(*args, **kwargs)
+        backward.calls.function_applied(cls.__name__, result, first, cuts)
+        return result
+
+    return classmethod(apply)
+
+
+def _unwatched(calls: Calls, function: Callable[..., Any]) -> Callable[..., Any]:
+    def unwatched(*args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return function(*args, **kwargs)
+        lifted = calls.lift()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            calls.restore(lifted)
+
+    return unwatched
+
+
+def _unwatched_compiled(calls: Calls, compiled: Any, *, decorator: bool) -> Any:
+    """The compiler would trace the mode into its graphs."""
+    if decorator:
+        return lambda model: _unwatched_compiled(calls, compiled(model), decorator=False)
+
+    def outside(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling():
+                return function(*args, **kwargs)
+            first = private.next_sequence_number()
+            result = _unwatched(calls, function)(*args, **kwargs)
+            calls.function_applied("torch.compile", result, first, None)
+            return result
+
+        return call
+
+    if isinstance(compiled, torch.nn.Module):
+        compiled.forward = outside(compiled.forward)
+        return compiled
+    return compiled if isinstance(compiled, type) else outside(compiled)
+
+
+def _watched_thread(calls: Calls, thread: threading.Thread) -> Callable[[], None]:
+    """Modes belong to a thread."""
+    run = thread.run
+
+    def watched() -> None:
+        vars(thread).pop("run", None)
+        with calls:
+            run()
+
+    return watched

@@ -1,0 +1,94 @@
+"""Everything that we use of torch's that is not public. tests/probe/test_private.py fails when torch changes one."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import torch
+
+# A torch.autograd.graph.Node. Its attributes depend on the operation.
+GraphNode = Any
+
+# Every backward() and autograd.grad() goes through this binding, however it was imported.
+ENGINE_ENTRY = "_engine_run_backward"
+# Marks the frames in which a module is running, so that no forward hooks are needed.
+MODULE_CALL = torch.nn.Module._call_impl.__code__
+# The counter that backward checks, and the tensor that a view shares it with.
+version: Callable[[torch.Tensor], int] = attrgetter("_version")
+view_base: Callable[[torch.Tensor], torch.Tensor | None] = attrgetter("_base")
+# Nodes are numbered as they are made, so a call that advances this made some.
+next_sequence_number: Callable[[], int] = torch.autograd._get_sequence_nr  # type: ignore[attr-defined]
+AccumulateGrad: type = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
+# Keeps our own reads out of every function mode and tensor subclass.
+unobserved: Callable[[], Any] = torch._C.DisableTorchFunction
+# Tensors under torch.func have no storage, and their graphs are not the script's.
+in_functional_transform: Callable[[], bool] = torch._C._are_functorch_transforms_active
+# A function mode is lifted off the stack inside optimizers, where it would cost the most and see nothing new.
+mode_count: Callable[[], int] = torch._C._len_torch_function_stack
+pop_mode: Callable[[], Any] = torch._C._pop_torch_function_stack
+push_mode: Callable[[Any], None] = torch._C._push_on_torch_function_stack
+# What a module has registered, read without running its __getattr__.
+MODULE_REGISTRIES = ("_parameters", "_buffers", "_modules")
+
+_STALE = re.compile(r"is at version (\d+); expected version (\d+)")
+_FREED = "backward through the graph a second time"
+
+
+def sequence_number(node: GraphNode) -> int:
+    return int(node._sequence_nr())
+
+
+def stale_versions(error: BaseException) -> tuple[int, int] | None:
+    """The version saved and the version now. Torch exposes the first only in this message."""
+    match = _STALE.search(str(error))
+    return (int(match[2]), int(match[1])) if match else None
+
+
+def says_freed(error: BaseException) -> bool:
+    return _FREED in str(error)
+
+
+@cache
+def _slot_attributes(node_type: type) -> tuple[tuple[str, str], ...]:
+    return tuple((name.removeprefix("_raw_saved_"), name) for name in dir(node_type) if name.startswith("_raw_saved_"))
+
+
+def saved_tensors(node: GraphNode) -> list[tuple[str, torch.Tensor]]:
+    """What a node holds now, stale or not. Slots with an unpack hook are left out: reading one reruns a checkpoint."""
+    found = []
+    for slot, attribute in _slot_attributes(type(node)):
+        try:
+            raw = getattr(node, attribute)
+        except RuntimeError:  # A list of tensors that has been freed.
+            continue
+        if type(raw) is tuple:
+            found += [(f"{slot}[{i}]", r.data) for i, r in enumerate(raw) if r and not r.unpack_hook]
+        elif raw.unpack_hook is None:
+            found.append((slot, raw.data))
+    return [(slot, tensor) for slot, tensor in found if tensor is not None]
+
+
+def unpack_errors(node: GraphNode) -> list[RuntimeError]:
+    """What the node would raise if it ran: the only way to tell a freed slot from one that was never filled."""
+    errors = []
+    for slot, attribute in _slot_attributes(type(node)):
+        try:
+            raw = getattr(node, attribute)
+            if not any(r and r.unpack_hook for r in (raw if type(raw) is tuple else (raw,))):
+                getattr(
+                    node, "saved_tensors" if isinstance(node, torch.autograd.function.FunctionCtx) else f"_saved_{slot}"
+                )
+        except RuntimeError as error:
+            errors.append(error.with_traceback(None))
+    return errors
+
+
+def has_slots(node: GraphNode) -> bool:
+    return bool(_slot_attributes(type(node)))
+
+
+def ignores_running_statistics(node: GraphNode) -> bool:
+    """In training mode BatchNorm saves its running statistics, goes on changing them, and never reads them."""
+    return bool(getattr(node, "_saved_training", False))

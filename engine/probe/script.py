@@ -1,0 +1,108 @@
+"""Runs a script's text in this process as `python` would, with the tracer on."""
+
+import builtins
+import importlib.machinery
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from ..records import Job, Progress, Trace
+from .curves import Listening
+from .sites import register_source
+from .state import StopRun
+from .tracer import Tracer
+
+
+def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
+    """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
+    main = ModuleType("__main__")
+    vars(main).update(__file__=job.file, __builtins__=builtins)
+    register_source(job.file, job.source)
+    tracer = Tracer(job, vars(main), on_progress)
+    ended: list[BaseException] = []
+    with _as_main(main, job, Listening(sys.stdout, tracer.curves)), _overlaid(job), _thread_errors(ended):
+        try:
+            code = compile(job.source, job.file, "exec", dont_inherit=True)
+            with tracer.tracing():
+                already_running = set(threading.enumerate())
+                exec(code, vars(main))
+                for thread in set(threading.enumerate()) - already_running:
+                    if not thread.daemon and not thread.name.startswith(_POOL_THREADS):
+                        thread.join()
+        except BaseException as error:
+            ended.insert(0, error)
+        trace = tracer.finish(ended[0] if ended else None)
+    if trace.ending == "raised":
+        trace.traceback = _traceback(ended[0])
+    return trace
+
+
+# A pool's threads wait for work until the interpreter exits.
+_POOL_THREADS = ("ThreadPoolExecutor", "ExecutorManager", "QueueManager")
+
+
+def _traceback(error: BaseException) -> str:
+    """As `python` would print it, without our frames."""
+    ours = str(Path(__file__).parents[1])
+    report = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = report
+    while part:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
+        part = part.__cause__ or part.__context__
+    return "".join(report.format())[-8_000:].encode(errors="replace").decode()
+
+
+@contextmanager
+def _as_main(main: ModuleType, job: Job, stdout: Any) -> Iterator[None]:
+    saved = sys.modules["__main__"], sys.argv, sys.stdout
+    sys.modules["__main__"], sys.argv, sys.stdout = main, [job.file, *job.args], stdout
+    try:
+        yield
+    finally:
+        sys.modules["__main__"], sys.argv, sys.stdout = saved
+
+
+@contextmanager
+def _thread_errors(ended: list[BaseException]) -> Iterator[None]:
+    """An error that ends a training thread does not end the script, but it is the one to explain."""
+    original = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value and not ended:
+            ended.append(failure.exc_value)
+        if not isinstance(failure.exc_value, StopRun):
+            original(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = original
+
+
+@contextmanager
+def _overlaid(job: Job) -> Iterator[None]:
+    """Import `job.modules` from their text, and leave the files and their cached bytecode alone."""
+    sources = {os.path.realpath(path): source for path, source in job.modules}
+    loader = importlib.machinery.SourceFileLoader
+    original = loader.get_code
+
+    def get_code(self: importlib.machinery.SourceFileLoader, fullname: str) -> CodeType | None:
+        if (source := sources.get(os.path.realpath(self.path))) is None:
+            return original(self, fullname)
+        register_source(self.path, source)
+        return compile(source, self.path, "exec", dont_inherit=True)
+
+    if sources:
+        loader.get_code = get_code  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        if sources:
+            del loader.get_code

@@ -1,0 +1,108 @@
+"""What the parts of the probe share during one run."""
+
+import traceback
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..records import Placement
+from .census import Census, Place
+from .graph import Graph
+from .line_watch import LineWatch
+from .log import Log
+from .sites import Sites
+from .spelling import Spelling
+from .tensors import Tensors, base_of, node_of
+
+# In a sampled run these many backward passes are examined closely, and then a window now and again.
+FIRST_WINDOW = 100
+WINDOW = 32
+LONGEST_GAP = 4_000
+_NEW_LINE_WINDOW = 4
+_MOST_NEW_LINE_WINDOWS = 200
+
+
+class StopRun(BaseException):
+    """Job.steps was reached. Not an Exception, so that the script's own handlers let it through."""
+
+
+class State:
+    def __init__(self, main_file: str, main_globals: dict[str, Any], *, sampled: bool) -> None:
+        self.log = Log()
+        self.sites = Sites(main_file)
+        self.spelling = Spelling(self.sites.all)
+        self.tensors = Tensors()
+        self.line_watch = LineWatch(self.log, self.sites)
+        self.graph = Graph(self.log, self.tensors, self.line_watch.saved)
+        self.names: dict[int, str] = {}  # Modules and optimizers, by id.
+        self.passes = 0
+        self.close_passes = 0
+        self.closely = True  # Graphs, checksums and gradients are being followed, as well as lines and writes.
+        self.window = 0  # Counts the stretches of looking closely.
+        self.sampled = sampled
+        self._main_globals = main_globals
+        self._window_end = FIRST_WINDOW
+        self._known_sites = 0
+        self._new_line_windows = 0
+
+    def here(self) -> int | None:
+        """The current site. A line that has never run before is worth a close look."""
+        site = self.sites.here()
+        if site is not None and site >= self._known_sites:
+            self._known_sites = len(self.sites.all)
+            if not self.closely and self._new_line_windows < _MOST_NEW_LINE_WINDOWS:
+                self._new_line_windows += 1
+                self.look_closely(_NEW_LINE_WINDOW)
+        return site
+
+    def look_closely(self, passes: int) -> None:
+        self.window += not self.closely
+        self.closely = True
+        self._window_end = max(self._window_end, self.passes + passes)
+
+    def count_pass(self) -> None:
+        self.passes += 1
+        if self.closely:
+            self.close_passes += 1
+            self.closely = not self.sampled or self.passes <= self._window_end
+        elif self.passes >= self._window_end + min(self._window_end * 2, LONGEST_GAP):
+            self.look_closely(WINDOW)
+
+    def census(self, error: BaseException | None = None) -> Census:
+        """Search the script's variables, and give what is found its name. `error` holds the frames it unwound."""
+        unwound = [frame for frame, _ in traceback.walk_tb(error.__traceback__)] if error else []
+        running = list(self.sites.user_frames())[::-1]
+        frames = [frame for frame in running + unwound if self.sites.is_user_file[frame.f_code.co_filename]]
+        census = Census(self.sites, self._main_globals, frames)
+        self.names |= census.names
+        for name in sorted(census.opaque):
+            self.log.admit(_OPAQUE[name])
+        named = set()
+        for place, tensor in sorted(census.tensors, key=lambda found: _preference(*found)):
+            tracked, placement = self.tensors.find(tensor), _placement(place, tensor)
+            if tracked is None and (shadow := self.graph.find(node_of(tensor))) and shadow.op == "ToCopyBackward0":
+                tracked, placement = shadow.inputs[0].leaf, "converted"
+            if tracked and tracked not in named and not (tracked.leaf and tracked.network):
+                named.add(tracked)
+                tracked.name, tracked.network, tracked.placement = place.name, place.network, placement
+        return census
+
+
+def _preference(place: Place, tensor: torch.Tensor) -> tuple[bool, bool, bool, int]:
+    """`net.fc.weight` before the loop variable that happens to hold it, and a tensor before its views."""
+    return not place.registered, base_of(tensor) is not tensor, not tensor.requires_grad, place.depth
+
+
+def _placement(place: Place, tensor: torch.Tensor) -> Placement:
+    if place.network is None:
+        return "loose"
+    if place.registered:
+        return "registered"
+    return "plain-container" if isinstance(tensor, nn.Parameter) and "[]" in place.pattern else "attribute"
+
+
+_OPAQUE = {
+    "TorchScript": "Operations inside TorchScript code were not seen: a write there cannot be traced to its line.",
+    "DistributedDataParallel": "DistributedDataParallel's own writes, and the other ranks, were not checked.",
+}

@@ -1,0 +1,139 @@
+"""Watches optimizers: what each step consumes and changes, and when gradients are cleared."""
+
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+
+from . import private
+from .calls import Calls
+from .ledger import Ledger, OptimizerRecord
+from .scenes import Scenes
+from .state import State, StopRun
+from .tensors import Tracked
+
+
+@dataclass(slots=True)
+class _Step:
+    optimizer: Optimizer
+    record: OptimizerRecord
+    site: int | None
+    frame_id: int
+    lifted: bool
+    versions: list[tuple[Tracked, torch.Tensor, int]] = field(default_factory=list)
+
+
+class _Current(threading.local):
+    step: _Step | None = None
+
+
+@dataclass
+class Steps:
+    limit: int | None
+    state: State
+    calls: Calls
+    ledger: Ledger
+    scenes: Scenes
+
+    def __post_init__(self) -> None:
+        self._current = _Current()
+
+    def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if torch.compiler.is_compiling() or not self.calls.active or self._inside_step():
+            return None
+        record = self.ledger.optimizer(optimizer)
+        if self.limit is not None and record.steps >= self.limit:
+            raise StopRun
+        lifted = self.calls.lift()
+        step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
+        closure = args[1] if len(args) > 1 else kwargs.get("closure")
+        if not callable(closure):
+            self.calls.guarded(self._consume, step)
+            return None
+        watched = self._watched(closure, step)
+        return ((args[0], watched, *args[2:]), kwargs) if len(args) > 1 else (args, {**kwargs, "closure": watched})
+
+    def _inside_step(self) -> bool:
+        """Wrappers step an inner optimizer. A step that raised never reached `after`, and is cleared up here."""
+        if (step := self._current.step) is None:
+            return False
+        frame: FrameType | None = sys._getframe(3)
+        while frame is not None and id(frame) != step.frame_id:
+            frame = frame.f_back
+        if frame is None:
+            self.abandon()
+        return frame is not None
+
+    def abandon(self) -> None:
+        if (step := self._current.step) is not None:
+            self._current.step = None
+            self.calls.restore(step.lifted)
+
+    def _watched(self, closure: Callable[..., Any], step: _Step) -> Callable[..., Any]:
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            self.calls.restore(step.lifted)
+            try:
+                loss = closure(*args, **kwargs)
+            finally:
+                step.lifted = self.calls.lift()
+            self.calls.guarded(self._consume, step)
+            return loss
+
+        return watched
+
+    def _consume(self, step: _Step) -> None:
+        record = step.record
+        if self.state.closely or not record.steps:
+            members = list(self.ledger.members(step.optimizer))
+            if record.name is None and record.id not in self.state.names:
+                self.state.census()
+            self.ledger.consume(record, step.site, members)
+            changing = [(account.tensor, leaf) for account, leaf in members if leaf.grad is not None]
+            step.versions = step.versions or [(tracked, leaf, private.version(leaf)) for tracked, leaf in changing]
+
+    def after(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
+        if torch.compiler.is_compiling():
+            return
+        step = self._current.step
+        if step is None or step.frame_id != id(sys._getframe(1)):
+            return
+        record, log = step.record, self.state.log
+        event = log.add("step", step.site, self._name(record))
+        for tracked, leaf, before in step.versions:
+            tracked.changed(event, before, private.version(leaf))
+        if self.state.closely:
+            self.scenes.events.append(event)
+        record.steps += 1
+        record.step_site = step.site
+        log.updates = max(log.updates, record.steps)
+        self.abandon()
+
+    def zero_grad(self, original: Callable[..., None], owner: Any, *args: Any, **kwargs: Any) -> None:
+        lifted = self.calls.lift()
+        try:
+            original(owner, *args, **kwargs)
+            if self.calls.active and self.state.closely:
+                self.calls.guarded(self._clearing, owner)
+        finally:
+            self.calls.restore(lifted)
+
+    def _clearing(self, owner: Any) -> None:
+        site, name = self.state.here(), self.state.names.get(id(owner), type(owner).__name__)
+        if isinstance(owner, Optimizer):
+            record = self.ledger.optimizer(owner)
+            record.zero_grads += 1
+            name, leaves = self._name(record), [leaf for group in owner.param_groups for leaf in group["params"]]
+        else:
+            leaves = list(owner.parameters())
+        event = self.state.log.add("zero-grad", site, name)
+        self.scenes.events.append(event)
+        self.ledger.cleared(leaves, site)
+
+    def _name(self, record: OptimizerRecord) -> str:
+        record.name = record.name or self.state.names.get(record.id)
+        return record.name or record.class_name

@@ -1,0 +1,72 @@
+"""`with watch():` traces a block of a notebook or a program, and reports when the block ends."""
+
+import html
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from .diagnosis import diagnose
+from .records import Finding, Job, Trace
+
+_FRAME = '<iframe title="gradclinic" sandbox="allow-scripts allow-downloads" style="{}" srcdoc="{}"></iframe>'
+_FRAME_STYLE = "width:100%;height:760px;border:0"
+
+
+@dataclass
+class Report:
+    """`findings` is filled when the block ends, each in the form that `gradclinic check --json` prints."""
+
+    findings: list[dict[str, object]] = field(default_factory=list)
+
+
+@contextmanager
+def watch() -> Iterator[Report]:
+    """Diagnose the training code in this block. An exception is explained, and then goes on its way."""
+    from .probe.tracer import Tracer, is_tracing
+
+    if is_tracing():  # The outer block, or `gradclinic check`, will report.
+        yield Report()
+        return
+    caller = sys._getframe(2)
+    tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True), caller.f_globals)
+    del caller
+    report = Report()
+    ended_by = None
+    try:
+        with tracer.tracing():
+            yield report
+    except BaseException as error:
+        ended_by = error
+        raise
+    finally:
+        trace = tracer.finish(ended_by)
+        ended_by = None  # Its traceback holds this frame.
+        findings = diagnose(trace)
+        report.findings = [finding.public() for finding in findings]
+        _show(trace, findings)
+
+
+def _show(trace: Trace, findings: list[Finding]) -> None:
+    from .render.terminal import finding_text, printable
+
+    parts = [finding_text(finding, trace.sources).plain for finding in findings] or [_nothing_found(trace)]
+    text = "\n".join([*parts, *(f"note: {printable(note)}" for note in trace.unchecked)])
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if getattr(shell, "kernel", None) is None:
+        print(text, file=sys.stderr)
+        return
+    shown = {"text/plain": text}
+    if trace.backward_passes or findings:
+        from .render.standalone import report_html
+
+        shown["text/html"] = _FRAME.format(_FRAME_STYLE, html.escape(report_html(trace, findings)))
+    sys.modules["IPython"].display.display(shown, raw=True)
+
+
+def _nothing_found(trace: Trace) -> str:
+    if trace.failure:
+        return f"gradclinic: the block raised {printable(trace.failure.type)}, which is not an autograd fault that it knows."
+    if not trace.backward_passes:
+        return "gradclinic: the block ran no backward pass, so there was nothing to check."
+    return f"gradclinic: no problem found in {trace.backward_passes:,} backward passes."
