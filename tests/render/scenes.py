@@ -85,3 +85,35 @@ def tangle(seed):
         if rng.random() < 0.2:
             b.event(rng.randint(61, 120), "backward", "side_loss", roots=[made[-1]], retains=True)
     return b.fail(b.operation(9000, "Sum", made[0], made[-1], name="loss"), made[0])
+
+
+def nonsense(seed):
+    """Valid references and nothing more: a script can write its own trace."""
+    rng = random.Random(seed)
+    sites = [Site("train.py", rng.randint(-1, 9), "forward", caller=rng.choice([None, *range(at)])) for at in range(5)]
+    count = rng.choice([1, 3, 30, 90])
+
+    def maybe(below):
+        return rng.choice([None, rng.randrange(below)])
+
+    def some(below):
+        return [rng.randrange(below) for _ in range(rng.randrange(3))]
+
+    def name():
+        return rng.choice([None, "", ".", "a", "a.b", "\n\x00", "x" * 500])
+
+    states, kinds = ["intact", "stale", "overwritten", "freed"], ["write", "backward", "step", "zero-grad"]
+    tensors = [Tensor(name(), [], rng.choice(["parameter", "activation"]), 0) for _ in range(4)]
+    nodes = [
+        Node(name() or "", rng.randrange(20), maybe(5), some(count),
+             [Saved("", tensor, 0, rng.randrange(2), rng.choice(states)) for tensor in some(4)],
+             name(), name(), None, rng.choice([None, maybe(4)]), maybe(20), maybe(20))
+        for _ in range(count)
+    ]  # fmt: skip
+    events = [
+        Event(rng.randrange(20), rng.choice(kinds), maybe(5), name() or "", 0,
+              [Write(tensor, 0, rng.randrange(2)) for tensor in some(4)], some(count), failed=rng.random() < 0.2)
+        for _ in range(rng.choice([0, 2, 70]))
+    ]  # fmt: skip
+    focus = Focus(rng.randrange(count), some(count), rng.randrange(20), maybe(4), maybe(20), maybe(count))
+    return Trace("raised", sites=sites, scene=Scene(nodes, tensors, events, rng.choice([None, focus, focus])))

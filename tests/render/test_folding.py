@@ -1,5 +1,6 @@
 """However large or tangled a graph is, its overview is small, fits the panel, and shows where it went wrong."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from engine.render.pictures import draw
 from engine.render.pictures.graph import HEIGHT, MAX_BOXES, MAX_UNFOLDED, WIDTH
 from engine.render.pictures.stops import MAX_STOPS
-from tests.render.scenes import Builder, deep, recurrent, tangle
+from tests.render.scenes import Builder, deep, nonsense, recurrent, tangle
 
 
 def titles(graph):
@@ -77,3 +78,16 @@ def test_what_the_scene_left_out_is_said():
     pictures = draw(trace)
     assert pictures.graphs.note == "9 nodes, 96,000 more left out"
     assert "12 events left out" in pictures.timeline.note
+
+
+def test_a_scene_that_makes_no_sense_is_still_drawn():
+    for seed in range(40):
+        pictures = draw(nonsense(seed))
+        assert len(pictures.stops) <= MAX_STOPS, seed
+        assert 1 <= len(pictures.graphs.levels[0].boxes) <= MAX_UNFOLDED, seed
+
+
+def test_threads_do_not_disturb_each_other_in_graphviz():
+    traces = [deep(layers) for layers in range(10, 26)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(draw, traces)) == [draw(trace) for trace in traces]

@@ -119,4 +119,4 @@ def test_a_run_with_no_scene_shows_sentences(mount):
     page = mount(Trace("finished"))
     page.evaluate("show(0)")
     expect(page.locator("#graph")).to_contain_text("no graph to draw")
-    expect(page.locator("#timeline")).to_contain_text("No backward pass needed a saved tensor")
+    expect(page.locator("#timeline")).to_contain_text("no version counters")

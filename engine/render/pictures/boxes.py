@@ -1,6 +1,7 @@
 """What each box of the graph says, and how much room that takes. assets/shapes.js draws to the same measures."""
 
 from collections import Counter
+from statistics import multimode
 
 from ...records import Saved
 from .parts import Part
@@ -58,7 +59,7 @@ def _parameters(story: Story, stops: Stops, parts: list[Part]) -> Box:
 
 def _operations(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> Box:
     lead = next((part for part in parts if part.focus), None) or next((p for p in parts if p.pinned), parts[-1])
-    repeats = lead.repeats if lead.pinned else min(part.repeats for part in parts)
+    repeats = lead.repeats if lead.pinned else max(multimode(part.repeats for part in parts))
     single = sum(part.node.op != "TBackward0" for part in parts) <= 1
     name, op = lead.loss or lead.node.name, operation(lead.node.op)
     lines, detail = list(lead.frames[-1:]), None

@@ -45,6 +45,8 @@ def _why_empty(story: Story) -> str:
     if story.passes:
         label = next(reversed(story.passes.values())).label
         return f"nothing connects {label} to a tensor that requires a gradient."
+    if story.failed:
+        return "the tensor that raised the error has no operations recorded behind it."
     return "no backward pass was recorded."
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from statistics import multimode
 from typing import Literal
 
 from ...records import Event, Node, Role
@@ -65,7 +66,7 @@ def _roll_up(story: Story) -> list[Moment]:
         calls: dict[Hashable, set[int]] = {}
         for node in moment.nodes:
             calls.setdefault((node.site, node.module, node.op), set()).add(node.time)
-        moment.repeats = len(moment.events) or min(map(len, calls.values()))
+        moment.repeats = len(moment.events) or max(multimode(map(len, calls.values())))
     return list(moments.values())
 
 
@@ -127,17 +128,17 @@ def _stop(story: Story, moment: Moment) -> Stop:
 
 
 def _forward(story: Story, moment: Moment) -> str:
-    if story.focus and moment.role == "origin":
+    if story.focus and story.victim and moment.role == "origin":
         node = story.scene.nodes[story.focus.node]
         who = f"{operation(node.op)} in {node.module}" if node.module else operation(node.op)
-        if story.victim and story.victim.tensor == HIDDEN:
+        if story.victim.tensor == HIDDEN:
             return f"{who} records {f'the write into {node.name}' if node.name else 'its work'} for the backward pass"
-        if story.victim:
-            name = story.saved_name(node, story.victim).replace(f"{operation(node.op)}’s", "its")
-            return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
-        return f"{who} adds a node to the graph"
+        name = story.saved_name(node, story.victim).replace(f"{operation(node.op)}’s", "its")
+        return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
     if story.holder is not None and moment.role == "carrier":
-        return f"{story.scene.nodes[story.holder].name or 'The result'} is kept, and keeps its whole graph alive"
+        return (
+            f"{story.scene.nodes[story.holder].name or 'The result'} outlives its step, and keeps its whole graph alive"
+        )
     if story.focus and story.focus.carrier is not None and moment.role == "carrier":
         return f"{story.scene.nodes[story.focus.carrier].name or 'The result'} is kept with its graph attached"
 

@@ -10,6 +10,7 @@ from ...records import Event, Node, Saved, Scene, Site, Write
 
 Line = tuple[str, int]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
+_DEEPEST = 50  # Frames. Beyond them, only the innermost is kept.
 _Item = TypeVar("_Item")
 _MODULE_METHODS = {"forward", "__call__", "<listcomp>", "<genexpr>", "<dictcomp>", "<lambda>"}
 
@@ -19,10 +20,10 @@ class Story:
         self.scene, self.focus = scene, scene.focus
         self.frames: list[tuple[Line, ...]] = []  # Of each site, outermost first.
         self.statements: list[tuple[Line, ...]] = []  # The same, up to where a module's `forward` is entered.
-        for index, site in enumerate(sites):
+        for site in sites:
             here = (site.file, site.line)
-            if site.caller is not None and 0 <= site.caller < index:
-                self.frames.append((*self.frames[site.caller], here))
+            if site.caller is not None:
+                self.frames.append((*self.frames[site.caller][:_DEEPEST], here))
                 outer = self.statements[site.caller]
                 inside = site.function in _MODULE_METHODS or outer != self.frames[site.caller]
                 self.statements.append(outer if inside else self.frames[-1])

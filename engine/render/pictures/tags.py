@@ -7,7 +7,7 @@ from .stops import Stops
 from .story import HIDDEN, Story, shorten
 
 MAX_TAGS = 3
-_MAX_NAME = 20
+_MAX_NAME = 26
 
 
 def tags_of(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> list[Tag]:

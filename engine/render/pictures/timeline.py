@@ -24,7 +24,7 @@ _SAVED, _OK, _CARRIER, _CAUSE, _FAILURE = (
 def draw_timeline(story: Story, stops: Stops) -> Timeline:
     rows, others = choose_rows(story, stops)
     if not rows or not stops.stops:
-        return Timeline(None, [], "No backward pass needed a saved tensor, and none was changed in place.")
+        return Timeline(None, [], "There are no version counters to show for this run.")
     chart = _Chart(story, stops, rows)
     for y, row in enumerate(rows):
         chart.add_row(y, row)
@@ -59,7 +59,9 @@ class _Chart:
         if row.held is not None:
             self._mark(row.held, y, "circle", _CARRIER, 10, f"{row.name} is kept, with its graph")
             self._line(self.x[row.held], _PLOT_WIDTH, y, _CARRIER, 5)
-            self.labels.append((0, self.x[row.held], y, _ABOVE, f"graph kept alive{self._where(row.held)}", _CARRIER))
+            self.labels.append(
+                (0, self.x[row.held], y, _ABOVE, f"built{self._where(row.held)}, then kept alive", _CARRIER)
+            )
         for span in row.spans:
             self._span(y, row, span)
         for stop, writes in row.writes.items():
