@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from .diagnosis import diagnose
 from .records import Finding, Job, Trace
+from .render.terminal import finding_text, printable
 
 _FRAME = '<iframe title="gradclinic" sandbox="allow-scripts allow-downloads" style="{}" srcdoc="{}"></iframe>'
 _FRAME_STYLE = "width:100%;height:760px;border:0"
@@ -48,8 +49,6 @@ def watch() -> Iterator[Report]:
 
 
 def _show(trace: Trace, findings: list[Finding]) -> None:
-    from .render.terminal import finding_text, printable
-
     parts = [finding_text(finding, trace.sources).plain for finding in findings] or [_nothing_found(trace)]
     text = "\n".join([*parts, *(f"note: {printable(note)}" for note in trace.unchecked)])
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
@@ -66,7 +65,9 @@ def _show(trace: Trace, findings: list[Finding]) -> None:
 
 def _nothing_found(trace: Trace) -> str:
     if trace.failure:
-        return f"gradclinic: the block raised {printable(trace.failure.type)}, which is not an autograd fault that it knows."
+        return (
+            f"gradclinic: the block raised {printable(trace.failure.type)}, which is no autograd fault that it knows."
+        )
     if not trace.backward_passes:
         return "gradclinic: the block ran no backward pass, so there was nothing to check."
     return f"gradclinic: no problem found in {trace.backward_passes:,} backward passes."

@@ -38,7 +38,13 @@ def _owner(trace: Trace, update: Update, own: Share, foreign: Share) -> int | No
     if own_loss.optimizers != [update.optimizer]:
         return None
     # An encoder is meant to learn from the loss of whatever it feeds.
-    others = [other for other in foreign_loss.optimizers if other != update.optimizer and trace.optimizers[other].steps]
+    others = [
+        other.optimizer
+        for other in trace.update_kinds
+        if other.optimizer not in (None, update.optimizer)
+        and any(share.loss == foreign.loss for share in other.shares)
+        and all(trace.losses[share.loss].site == foreign_loss.site for share in other.shares)
+    ]
     fed = any((update.optimizer, other) in foreign_loss.feeds for other in others)
     return None if fed else next(iter(others), None)
 

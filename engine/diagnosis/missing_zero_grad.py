@@ -36,6 +36,7 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
         f"the gradient of {owner} is not cleared between updates",
         parameter.name,
         tidy(sites),
-        f"backward() adds to .grad and never replaces it, so each update follows the sum of old and new gradients. {remedy}",
+        "backward() adds to .grad and never replaces it, so each update follows the sum of old and new gradients. "
+        + remedy,
         "A lower learning rate hides it and does not cure it: old gradients still steer every update.",
     )

@@ -54,6 +54,8 @@ def _dead_optimizer(
             "The order is: clear, backward, step. Here they are cleared between the backward pass and the step."
         )
     elif any(p.updates for p in members):
+        if trace.overwrites:  # That explains it, and has its own finding.
+            return
         severity = "question"
         sites = site(
             trace, "cause", trace.losses[0].site if trace.losses else None, "gives a gradient that is all zeros"

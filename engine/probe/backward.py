@@ -24,8 +24,6 @@ from .scenes import Pass, Scenes
 from .state import State, StopRun
 from .tensors import shares_foreign_memory
 
-_MOST_CENSUSES = 25  # Some scripts make a new leaf at every step.
-
 
 @dataclass(slots=True)
 class _Walk:
@@ -56,7 +54,6 @@ class Backward:
         self._losses = Losses(self.state)
         self._nesting = _Nesting()
         self._counts: Counter[int | None] = Counter()
-        self._censuses = 0
         self.total = 0
 
     def run(self, engine: Callable[..., Any], outputs: Sequence[Any], *args: Any, **options: Any) -> Any:
@@ -140,7 +137,7 @@ class Backward:
                 self.ledger.settle(account, node.variable)
                 walk.accounts.append((account, node.variable))
         if any(not account.received and not account.tensor.name for account, _ in walk.accounts):
-            self._name_leaves()
+            self.state.census_for_names()
         if accumulates and current.roots:
             event, leaves = current.event, {account.tensor for account, _ in walk.accounts}
             terms = self._losses.terms(event.label, event.site, current.roots, walk.needed, leaves)
@@ -149,11 +146,6 @@ class Backward:
                 terms[0].cuts = tuple(cuts) or (self.cuts.escaped if current.roots[0].leaf else ())
             walk.deposit = Deposit(event.time, terms)
         return walk
-
-    def _name_leaves(self) -> None:
-        self._censuses += 1
-        if self._censuses <= _MOST_CENSUSES:
-            self.state.census()
 
     def _after(self, walk: _Walk, nested: bool) -> None:
         event = walk.current.event

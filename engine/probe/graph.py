@@ -130,12 +130,12 @@ class Graph:
 
     def _add_slot(self, node: GraphNode, shadow: Shadow, name: str, tensor: torch.Tensor, *, fresh: bool) -> None:
         tracked = self._tensors.track(tensor, shadow.call.site)
-        if tracked.made_at is None and tracked.kind != "parameter":
+        if tracked.maker is None and tracked.kind != "parameter":
             base = base_of(tensor)
             maker = shadow if name.startswith(("result", "output")) else self.find(base.grad_fn)
             if maker:
                 tracked.kind, tracked.site = "activation", maker.call.site
-                tracked.made_at, tracked.module = maker.call.time, maker.call.module
+                tracked.maker, tracked.module = maker.order, maker.call.module
         version = private.version(tensor)
         slot = Slot(name, tracked, version, version)
         shadow.slots.append(slot)

@@ -27,13 +27,9 @@ def holders_on(path: list[Shadow], before: int, state: State, census: Census) ->
 
     By the time of the failure a variable often holds this step's value, made by the same call as the old one.
     """
-    exact: dict[Shadow, Place] = {}
-    twins: dict[tuple[int | None, str], Place] = {}
-    for place, shadow in held_shadows(state, census):
-        for found, key in ((exact, shadow), (twins, (shadow.call.site, shadow.op))):
-            known = found.get(key)  # type: ignore[attr-defined]
-            if known is None or _lasting(place) > _lasting(known):
-                found[key] = place  # type: ignore[index]
+    held = sorted(reversed(list(held_shadows(state, census))), key=lambda found: _lasting(found[0]))
+    exact = {shadow: place for place, shadow in held}
+    twins = {(shadow.call.site, shadow.op): place for place, shadow in held}
     holders: dict[tuple[str, int | None], Holder] = {}
     old = [shadow for shadow in path if shadow.call.time < before]
     for position, shadow in enumerate(old):

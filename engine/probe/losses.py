@@ -87,7 +87,8 @@ class Losses:
 
     def _split(self, name: str, roots: list[Shadow]) -> list[tuple[str, Shadow]]:
         variables = self._scalar_variables()
-        pending, parts = roots[::-1], []
+        pending = roots[::-1]
+        parts: list[tuple[str | None, Shadow]] = []
         while pending and len(parts) + len(pending) <= _MOST_TERMS:
             top = shadow = pending.pop()
             while shadow.op.startswith(_SCALINGS) and len(shadow.inputs) == 1 and shadow not in variables:
@@ -101,7 +102,7 @@ class Losses:
         return [(part or f"the rest of {name}", top) for part, top in parts]
 
     def _scalar_variables(self) -> dict[Shadow, str]:
-        found = {}
+        found: dict[Shadow, str] = {}
         for frame in self._state.sites.user_frames():
             for name, value in local_variables(frame).items():
                 if (

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -20,7 +19,7 @@ version: Callable[[torch.Tensor], int] = attrgetter("_version")
 view_base: Callable[[torch.Tensor], torch.Tensor | None] = attrgetter("_base")
 # Nodes are numbered as they are made, so a call that advances this made some.
 next_sequence_number: Callable[[], int] = torch.autograd._get_sequence_nr  # type: ignore[attr-defined]
-AccumulateGrad: type = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
+AccumulateGrad: Any = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
 # Keeps our own reads out of every function mode and tensor subclass.
 unobserved: Callable[[], Any] = torch._C.DisableTorchFunction
 # Tensors under torch.func have no storage, and their graphs are not the script's.
@@ -33,6 +32,7 @@ push_mode: Callable[[Any], None] = torch._C._push_on_torch_function_stack
 MODULE_REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")
+_slots: dict[type, list[tuple[str, str]]] = {}
 _FREED = "backward through the graph a second time"
 
 
@@ -50,15 +50,19 @@ def says_freed(error: BaseException) -> bool:
     return _FREED in str(error)
 
 
-@cache
-def _slot_attributes(node_type: type) -> tuple[tuple[str, str], ...]:
-    return tuple((name.removeprefix("_raw_saved_"), name) for name in dir(node_type) if name.startswith("_raw_saved_"))
+def _slot_attributes(node: GraphNode) -> list[tuple[str, str]]:
+    kind = type(node)
+    if kind not in _slots:
+        _slots[kind] = [
+            (name.removeprefix("_raw_saved_"), name) for name in dir(kind) if name.startswith("_raw_saved_")
+        ]
+    return _slots[kind]
 
 
 def saved_tensors(node: GraphNode) -> list[tuple[str, torch.Tensor]]:
     """What a node holds now, stale or not. Slots with an unpack hook are left out: reading one reruns a checkpoint."""
     found = []
-    for slot, attribute in _slot_attributes(type(node)):
+    for slot, attribute in _slot_attributes(node):
         try:
             raw = getattr(node, attribute)
         except RuntimeError:  # A list of tensors that has been freed.
@@ -73,7 +77,7 @@ def saved_tensors(node: GraphNode) -> list[tuple[str, torch.Tensor]]:
 def unpack_errors(node: GraphNode) -> list[RuntimeError]:
     """What the node would raise if it ran: the only way to tell a freed slot from one that was never filled."""
     errors = []
-    for slot, attribute in _slot_attributes(type(node)):
+    for slot, attribute in _slot_attributes(node):
         try:
             raw = getattr(node, attribute)
             if not any(r and r.unpack_hook for r in (raw if type(raw) is tuple else (raw,))):
@@ -86,7 +90,7 @@ def unpack_errors(node: GraphNode) -> list[RuntimeError]:
 
 
 def has_slots(node: GraphNode) -> bool:
-    return bool(_slot_attributes(type(node)))
+    return bool(_slot_attributes(node))
 
 
 def ignores_running_statistics(node: GraphNode) -> bool:

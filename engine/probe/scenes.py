@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..records import Event, Focus, Node, Saved, Scene, Tensor, Write
 from .graph import Shadow, below
@@ -40,6 +41,8 @@ class Scenes:
         since = fault.node.call.time if fault else current.event.time
         earlier = [p for p in self.passes if p.event.time > since and p.event is not current.event]
         shown = [p for p in earlier if fault and p.event is fault.cause] or _last_round(earlier, {current.event.site})
+        if not current.roots:  # There is no graph to show but the last one that worked.
+            shown = _last_round(self.passes, set())
         return self._build([*shown[-3:], current], [*self._state.log.events, current.event], current.event.time, fault)
 
     def of_leak(self, held: list[Shadow]) -> Scene:
@@ -77,7 +80,7 @@ class Scenes:
         tensors: dict[Tracked, int] = {}
         names = self._names(chosen)
         nodes = [self._node(shadow, numbers, tensors, names.get(shadow), end) for shadow in chosen]
-        for upper, lower in zip(path, path[1:], strict=False):
+        for upper, lower in pairwise(path):
             if lower not in upper.inputs:  # Across the stretch that was left out.
                 nodes[numbers[upper]].inputs.append(numbers[lower])
         start = min((shadow.call.time for shadow in chosen if not shadow.leaf), default=end)
@@ -91,10 +94,10 @@ class Scenes:
         if len(ordered) > MOST_EVENTS:
             ends = {*ordered[: MOST_EVENTS // 2], *ordered[-MOST_EVENTS // 2 :], fault.cause if fault else None}
             kept = [event for event in ordered if event in ends]
-        by_time = {shadow.call.time: name for shadow, name in names.items()}
+        by_maker = {(shadow.order, shadow.shape): name for shadow, name in names.items()}
         return Scene(
             nodes,
-            _tensors(tensors, by_time, chosen, end),
+            _tensors(tensors, by_maker, chosen, end),
             [events[event] for event in kept],
             _focus(fault, path, numbers, tensors) if fault else None,
             omitted_nodes=max(len(everything) - len(chosen), 0),
@@ -172,12 +175,14 @@ def _events(
     return events
 
 
-def _tensors(tensors: dict[Tracked, int], names: dict[int, str], shadows: list[Shadow], end: int) -> list[Tensor]:
+def _tensors(
+    tensors: dict[Tracked, int], names: dict[tuple[int, tuple[int, ...] | None], str], shadows: list[Shadow], end: int
+) -> list[Tensor]:
     versions = {slot.tensor: slot.now for shadow in shadows for slot in shadow.slots}
     found = []
     for tracked in tensors:
         written = [change.after for change in tracked.changes or () if change.event.time <= end]
-        name = tracked.name or names.get(tracked.made_at or 0)
+        name = tracked.name or names.get((tracked.maker or 0, tracked.shape))
         found.append(Tensor(name, list(tracked.shape), tracked.kind, max([versions.get(tracked, 0), *written[-1:]])))
     return found
 

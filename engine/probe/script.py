@@ -100,7 +100,7 @@ def _overlaid(job: Job) -> Iterator[None]:
         return compile(source, self.path, "exec", dont_inherit=True)
 
     if sources:
-        loader.get_code = get_code  # type: ignore[method-assign]
+        loader.get_code = get_code  # type: ignore[assignment,method-assign]
     try:
         yield
     finally:

@@ -21,6 +21,7 @@ WINDOW = 32
 LONGEST_GAP = 4_000
 _NEW_LINE_WINDOW = 4
 _MOST_NEW_LINE_WINDOWS = 200
+_MOST_NAME_SEARCHES = 30  # Some scripts make a new leaf at every step, and some things have no name.
 
 
 class StopRun(BaseException):
@@ -45,6 +46,7 @@ class State:
         self._window_end = FIRST_WINDOW
         self._known_sites = 0
         self._new_line_windows = 0
+        self._name_searches = 0
 
     def here(self) -> int | None:
         """The current site. A line that has never run before is worth a close look."""
@@ -68,6 +70,11 @@ class State:
             self.closely = not self.sampled or self.passes <= self._window_end
         elif self.passes >= self._window_end + min(self._window_end * 2, LONGEST_GAP):
             self.look_closely(WINDOW)
+
+    def census_for_names(self) -> None:
+        self._name_searches += 1
+        if self._name_searches <= _MOST_NAME_SEARCHES:
+            self.census()
 
     def census(self, error: BaseException | None = None) -> Census:
         """Search the script's variables, and give what is found its name. `error` holds the frames it unwound."""

@@ -90,8 +90,7 @@ class Steps:
         record = step.record
         if self.state.closely or not record.steps:
             members = list(self.ledger.members(step.optimizer))
-            if record.name is None and record.id not in self.state.names:
-                self.state.census()
+            self._learn_name(step.optimizer)
             self.ledger.consume(record, step.site, members)
             changing = [(account.tensor, leaf) for account, leaf in members if leaf.grad is not None]
             step.versions = step.versions or [(tracked, leaf, private.version(leaf)) for tracked, leaf in changing]
@@ -123,6 +122,7 @@ class Steps:
             self.calls.restore(lifted)
 
     def _clearing(self, owner: Any) -> None:
+        self._learn_name(owner)
         site, name = self.state.here(), self.state.names.get(id(owner), type(owner).__name__)
         if isinstance(owner, Optimizer):
             record = self.ledger.optimizer(owner)
@@ -133,6 +133,10 @@ class Steps:
         event = self.state.log.add("zero-grad", site, name)
         self.scenes.events.append(event)
         self.ledger.cleared(leaves, site)
+
+    def _learn_name(self, owner: object) -> None:
+        if id(owner) not in self.state.names:
+            self.state.census_for_names()
 
     def _name(self, record: OptimizerRecord) -> str:
         record.name = record.name or self.state.names.get(record.id)

@@ -36,7 +36,7 @@ class Tracked:
     network: str | None = None
     placement: Placement = "loose"
     module: Running | None = None
-    made_at: int | None = None
+    maker: int | None = None  # The sequence number of the node whose output it is.
     used: bool = False
     changes: deque[Change] | None = None
     leaf: weakref.ref[torch.Tensor] | None = None
@@ -162,7 +162,7 @@ def fingerprint(tensor: torch.Tensor) -> int | None:
         tensor = tensor.detach().reshape(-1)[::stride].cpu().contiguous()
         elements, stride = tensor.numel(), 1
     memory = (ctypes.c_char * (elements * width)).from_address(tensor.data_ptr())
-    return zlib.crc32(memory if stride == 1 else np.frombuffer(memory, f"V{width}")[::stride].tobytes())
+    return zlib.crc32(memory if stride == 1 else np.frombuffer(memoryview(memory), f"V{width}")[::stride].tobytes())
 
 
 def _is_dense(tensor: torch.Tensor, elements: int) -> bool:

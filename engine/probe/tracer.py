@@ -77,8 +77,9 @@ class Tracer:
         leak_scene = self._backward.leak_scene if any(not leak.needed_later for leak in leaks) else None
         if state.close_passes < state.passes:
             state.log.admit(
-                f"Silent faults were looked for in {state.close_passes:,} of {state.passes:,} backward passes: the first "
-                "ones, regular samples, and whenever a new line ran. Errors that PyTorch raises were traced throughout."
+                f"Silent faults were looked for in {state.close_passes:,} of {state.passes:,} backward passes: the "
+                "first ones, regular samples, and whenever a new line ran. "
+                "Errors that PyTorch raises were traced throughout."
             )
         trace = Trace(
             ending,

@@ -10,6 +10,10 @@ class Record(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     pass
 
 
+class Key(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, frozen=True):
+    """A record that can be hashed."""
+
+
 def check_indices(indices: Iterable[int | None], into: Sized, what: str) -> None:
     """A script can write to the pipe that carries its trace, so no reference is trusted."""
     size = len(into)
@@ -23,7 +27,7 @@ def references(records: list[object]) -> dict[str, list[int]]:
     pending: list[tuple[str, object]] = [("", records)]
     while pending:
         field, value = pending.pop()
-        if isinstance(value, Record):
+        if isinstance(value, msgspec.Struct):
             pending += [(name, getattr(value, name)) for name in value.__struct_fields__ if name != "gradients"]
         elif isinstance(value, list | tuple):
             pending += [(field, item) for item in value]

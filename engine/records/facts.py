@@ -5,7 +5,7 @@ Every `site` indexes `Trace.sites`; `optimizer`, `parameter` and `loss` index th
 
 from typing import Literal
 
-from .base import Record
+from .base import Key, Record
 
 
 class Holder(Record):
@@ -146,7 +146,7 @@ class Loss(Record):
     cuts: list[Cut] = []  # If it is a leaf that was cut from a graph.
 
 
-class Share(Record, frozen=True):
+class Share(Key, frozen=True):
     """One loss's part in the gradient that an update consumed."""
 
     loss: int

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .base import Record, check_indices, references
+from .base import Key, Record, check_indices, references
 from .facts import Failure, Leak, Loss, Optimizer, Overwrite, Parameter, Route, Update
 from .scene import Scene
 
@@ -10,7 +10,7 @@ from .scene import Scene
 Curves = dict[str, list[tuple[int, float]]]
 
 
-class Job(Record, frozen=True):
+class Job(Key, frozen=True):
     source: str
     file: str = "train.py"  # `__file__`. The user's files are this one and the modules beside it.
     args: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Progress(Record):
     curves: Curves = {}  # From the probe, the points since its last message.
 
 
-class Site(Record, frozen=True):
+class Site(Key, frozen=True):
     """A place in one of the user's files, and how it was reached."""
 
     file: str
@@ -68,7 +68,8 @@ class Trace(Record):
         if any(site.caller is not None and not 0 <= site.caller < index for index, site in enumerate(self.sites)):
             raise ValueError("a site's caller must be an earlier site")
         if self.scene:
-            check_indices((item.site for item in (*self.scene.nodes, *self.scene.events)), self.sites, "site")
+            check_indices((node.site for node in self.scene.nodes), self.sites, "site")
+            check_indices((event.site for event in self.scene.events), self.sites, "site")
 
     def stack(self, site: int | None) -> list[Site]:
         """A site and its callers, innermost first."""
