@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ..diagnosis.messages import kind_of, translate
 from ..errors import UserError
 from ..records import Kind
 from .cleaning import EXCEPTION, clean, skip_tracebacks
@@ -104,8 +105,6 @@ def refuse_error_message(text: str, name: str) -> None:
 
 
 def _decode(text: str) -> DecodedError | None:
-    from ..diagnosis.messages import kind_of, translate
-
     # A message runs from its exception's name to a blank line, and may be wrapped. In a chain, the last one counts.
     parts = re.split(r"(?<![\w.])(?=[\w.]{1,80}(?:Error|Exception): )|\n[ \t]*+(?:\n|```)", text)
     for part in reversed(parts[-200:]):
