@@ -1,6 +1,7 @@
 """Run tasks on the workers of a Dask cluster. Each worker has a sandbox of its own: see cluster_worker.py."""
 
 import contextlib
+import importlib
 import ipaddress
 import threading
 import time
@@ -109,7 +110,7 @@ class ClusterRunner:
 
     def _connect(self) -> Any:
         try:
-            import distributed
+            distributed = importlib.import_module("distributed")
         except ImportError:
             raise UserError("A cluster needs Dask: pip install 'gradclinic[cluster]'") from None
         encrypted = self._address.startswith("tls://")

@@ -33,7 +33,8 @@ def prepare(limits: bytes) -> list[str]:
 
 def execute(limits: bytes, topic: str, name: str, job: bytes, long: bool) -> bytes:
     worker = distributed.get_worker()
-    distributed.secede()  # The host's queue bounds the load; Dask's would put short runs behind long ones.
+    # The host's queue bounds the load; Dask's would put short runs behind long ones.
+    distributed.secede()  # type: ignore[no-untyped-call]
     runs = [Run(problem="The run was cancelled.", cancelled=True)]
 
     class Relayed(Task):

@@ -132,10 +132,9 @@ class Guards:
 
 
 def _python_paths() -> list[Path]:
-    """Not sys.path, which may hold the folder of any project."""
+    """Not all of sys.path, which may hold the folder of any project."""
     names = [*SYSTEM_FILES, *site.getsitepackages(), sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
-    if site.ENABLE_USER_SITE:
-        names.append(site.getusersitepackages())
+    names += [name for name in sys.path if name.endswith(("site-packages", "dist-packages"))]
     names += [folder for name in ("torch", "numpy", "gymnasium") for folder in sys.modules[name].__path__]
     return sorted({Path(name).resolve() for name in names if Path(name).exists()})
 

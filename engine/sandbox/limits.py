@@ -11,7 +11,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Limits(Record, frozen=True):
+class Limits(Record):
     short_seconds: float = 20
     long_seconds: float = 120
     memory_mb: int = 1024  # On top of what the warm process holds.

@@ -117,7 +117,7 @@ class LocalRunner:
 
 def _discard(child: Child) -> None:
     child.end()
+    scratch.remove(child.scratch)
     for stream in (child.jobs, child.messages, child.output):
         with contextlib.suppress(OSError):
             stream.close()
-    scratch.remove(child.scratch)

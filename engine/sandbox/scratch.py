@@ -29,7 +29,8 @@ def new_folder(root: Path) -> Path:
 
 def overflows(folder: Path, pid: int, limits: Limits) -> bool:
     try:
-        sizes = list(itertools.islice(itertools.chain(_sizes(folder), _unlinked(pid)), limits.scratch_files + 1))
+        files = itertools.chain(_sizes(folder), _unlinked(pid), _mapped(folder, pid, limits))
+        sizes = list(itertools.islice(files, limits.scratch_files + 1))
     except OSError:  # Too deep or unreadable: it could hide anything.
         return True
     return len(sizes) > limits.scratch_files or sum(sizes) > limits.scratch_mb * MB
@@ -54,6 +55,15 @@ def _unlinked(pid: int) -> Iterator[int]:
                 status = descriptor.stat()
                 if stat.S_ISREG(status.st_mode) and not status.st_nlink:
                     yield status.st_size
+
+
+def _mapped(folder: Path, pid: int, limits: Limits) -> Iterator[int]:
+    """A mapping keeps a deleted file on disk. Its size cannot be seen, so each counts as a quarter of the limit."""
+    with contextlib.suppress(OSError):
+        maps = Path(f"/proc/{pid}/maps").read_bytes()
+        lines = [line for line in maps.split(b"\n") if bytes(folder) in line] if bytes(folder) in maps else []
+        inodes = {line.split()[4] for line in lines if line.endswith(b" (deleted)")}
+        yield from [limits.scratch_mb * MB // 4] * len(inodes)
 
 
 def remove(folder: Path) -> None:

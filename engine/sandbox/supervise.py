@@ -54,9 +54,11 @@ class Supervisor:
         last = Message(problem=problem) if problem else self._last
         if last is None:
             last = Message(problem=causes.of_exit(self._child.end(), self._limits, self._task.long))
-        if last.trace is None:
+        # A run closes its output before it sends its trace, unless it was cut short or has workers that hold it.
+        self._output_reader.join(0.02 if last.trace else 0)
+        if self._output_reader.is_alive():
             self._child.end()
-        self._output_reader.join(1)  # A run closes its output before it sends its trace.
+            self._output_reader.join(2)
         if last.trace is None:
             return Run(problem=last.problem, output=self._output())
         if not self._trusted and (cause := self._excess() or causes.of_trace(last.trace, self._limits)):
@@ -77,9 +79,9 @@ class Supervisor:
             if time.monotonic() > deadline:
                 return self._limits.out_of_time(self._task.long)
             with contextlib.suppress(psutil.Error, OSError):
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    self._child.end()  # Its other threads, or a trial's workers, may hold the pipes open.
                 if self._trusted:
-                    if process.status() == psutil.STATUS_ZOMBIE:
-                        self._child.end()  # Its own children may hold the pipes open.
                     continue
                 if process.num_threads() > self._limits.threads:
                     return self._limits.out_of_threads()

@@ -10,7 +10,7 @@ from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg, SyscallFilter
 
 # Landlock decides which files these reach. It does not govern chmod, chown, utime or xattrs, so they are absent.
 FILES = """
-    read write readv writev pread64 pwrite64 preadv pwritev lseek open openat close close_range dup dup2 dup3
+    read write readv writev pread64 pwrite64 preadv pwritev lseek open openat close dup dup2 dup3
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat getdents getdents64
     getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 ftruncate fsync fdatasync
     flock sendfile umask pipe pipe2 poll ppoll select pselect6 eventfd2 epoll_create1 epoll_ctl epoll_wait epoll_pwait
@@ -30,7 +30,7 @@ FCNTLS = (
 )  # fmt: skip
 IOCTLS = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.FIONREAD)
 ADVICE = (0, 1, 2, 3, 4, 8, 14, 15)  # Ordinary madvise hints. Root has others, which take pages out of service.
-CLONE_THREAD = 0x10000
+THREAD = 0x10000 | 0x400  # CLONE_THREAD, and CLONE_FILES so that the host sees every open file.
 
 
 def allow_list() -> SyscallFilter:
@@ -42,7 +42,7 @@ def allow_list() -> SyscallFilter:
         for value in values:
             rules.add_rule(ALLOW, name, Arg(position, EQ, value))
     rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # To read its own limits, never to set them.
-    rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
+    rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, THREAD, THREAD))
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")  # Its flags cannot be inspected; libc falls back on clone.
     return rules
 

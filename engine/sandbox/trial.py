@@ -3,6 +3,7 @@
 import builtins
 import bz2
 import functools
+import glob
 import io
 import os
 import random
@@ -116,6 +117,9 @@ def _redirect_os(view: Overlay) -> None:
     redirect("replace", view.replace, ("src", "dst"))
     redirect("symlink", lambda src, dst, *_, **__: view.vacant(dst).symlink_to(src), ("src", "dst"))
     redirect("link", lambda src, dst, **_: os.link(view.writable(src), view.vacant(dst)), ("src", "dst"))
+    if sys.version_info[:2] == (3, 13):  # There, Path.glob keeps the functions that it was imported with.
+        for name in ("scandir", "lstat"):
+            setattr(vars(glob)["_StringGlobber"], name, staticmethod(getattr(os, name)))
     getcwd = os.getcwd
     os.getcwd = lambda: getcwd() if _inside.overlay else outside_view(view.getcwd)
 
@@ -174,6 +178,5 @@ def _redirect_libraries(view: Overlay) -> None:
     numpy.loadtxt = relocate(numpy.loadtxt, 0, "fname", view.readable)
     numpy.genfromtxt = relocate(numpy.genfromtxt, 0, "fname", view.readable)
     torch.jit.load = relocate(torch.jit.load, 0, "f", view.readable)
-    for module in (torch.jit.ScriptModule, torch.jit.RecursiveScriptModule):
-        if "save" in vars(module):
-            module.save = relocate(vars(module)["save"], 1, "f", overwritten)  # type: ignore[attr-defined]
+    for scripted in (vars(torch.jit)["ScriptModule"], vars(torch.jit)["RecursiveScriptModule"]):
+        scripted.save = relocate(scripted.save, 1, "f", overwritten)

@@ -11,7 +11,7 @@ from .limits import Limits
 T = TypeVar("T")
 
 
-class Settings(Record, frozen=True):
+class Settings(Record):
     """How a run's process is to be prepared. A guard named here must take hold, or no script runs."""
 
     limits: Limits
