@@ -27,6 +27,7 @@ class Network:
     count_ok: bool
     idle: list[str]  # Parameters that the reference updates and the run never does.
     surplus: list[str]  # The reverse.
+    fed: bool  # Some update found a gradient in it, if only zeros.
     unknown: bool  # The run has none of its parameters.
     size: NDArray[np.float64]
     right_size: NDArray[np.float64]
@@ -160,6 +161,7 @@ def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Networ
         count_ok=abs(updates - expected) <= allowed_gap or (overran and updates > expected > 0),
         idle=[own.name if own else right.name for own, right in pairs if right and _left_out(own, right)],
         surplus=[own.name for own, right in pairs if own and moves(own) and not (right and right.updates)],
+        fed=any(own.updates for own, _ in pairs if own),
         unknown=not any(own and right for own, right in pairs),
         size=size,
         right_size=right_size,

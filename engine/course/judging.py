@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .. import diagnosis
+from ..diagnosis import diagnose, obstacle
 from ..errors import UserError
 from ..records import Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
@@ -25,8 +25,8 @@ def unfit_reference(run: Run) -> str | None:
     if not run.trace:
         return f"does not finish. {run.problem}"
     if run.trace.failure or run.trace.ending in ("raised", "interrupted"):
-        error = next((finding for finding in diagnosis.diagnose(run.trace) if finding.severity == "error"), None)
-        cause = reasons.raised(run.trace, error) if error else diagnosis.obstacle(run.trace)
+        error = next((finding for finding in diagnose(run.trace) if finding.severity == "error"), None)
+        cause = reasons.raised(run.trace, error) if error else obstacle(run.trace)
         return f"is not correct. {cause or 'It fails.'}"
     if not any(parameter.updates and moves(parameter) for parameter in run.trace.parameters):
         return "is not correct: it never updates a parameter with a gradient."
@@ -46,12 +46,12 @@ def judge(lesson: Lesson, trace: Trace, references: Sequence[Trace], fixes: Iter
 
 
 def _measure(trace: Trace, references: Sequence[Trace]) -> Judgement:
-    findings = diagnosis.diagnose(trace)
+    findings = diagnose(trace)
     error = next((finding for finding in findings if finding.severity == "error"), None)
     if trace.failure and (error or trace.failure.caught):
         return Judgement("raises", reasons.raised(trace, error), findings)
     if trace.failure or trace.ending in ("raised", "interrupted"):
-        raise UserError(diagnosis.obstacle(trace) or "The script was interrupted before it could be judged.")
+        raise UserError(obstacle(trace) or "The script was interrupted before it could be judged.")
 
     match = max((compare(trace, reference) for reference in references), key=Match.closeness)
     routes = _routes(trace, match)

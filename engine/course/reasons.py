@@ -1,5 +1,6 @@
 """The sentences that go with a verdict. Each states only what was measured."""
 
+import math
 from collections.abc import Sequence
 
 from ..records import Finding, RouteCheck, Trace
@@ -41,10 +42,10 @@ def leaking(finding: Finding) -> str:
 
 def wrong(trace: Trace, match: Match, routes: list[RouteCheck]) -> str:
     expected = [network for network in match.networks if network.expected]
-    if not any(parameter.gradients for parameter in trace.parameters):
-        if trace.backward_passes:
-            return "The script computes gradients, but never updates a parameter with them."
+    if not trace.backward_passes and not any(parameter.updates for parameter in trace.parameters):
         return "The script never runs a backward pass, so nothing is trained."
+    if not any(parameter.gradients for parameter in trace.parameters):
+        return "The script computes gradients, but never updates a parameter with them."
     if all(network.unknown for network in expected):
         return (
             f"The script trains no parameter that starts with the values of the lesson's "
@@ -58,12 +59,20 @@ def wrong(trace: Trace, match: Match, routes: list[RouteCheck]) -> str:
         return f"The gradients match, but the script ends after {_count(trace.updates, 'update')}, which is too early."
 
     first = [network for network in match.networks if network.first_difference == index]
-    sentences = [_fault(network, index) for network in first[:2]]
+    first.sort(key=lambda network: _error(network, index), reverse=True)
+    sentences = [_fault(first[0], index)]
+    if others := [network.name for network in first[1:] if network.first_wrong == index]:
+        sentences.append(f"the gradient of {listed(others)} is wrong there too.")
     sentences += [_miscount(n) for n in match.networks if not n.count_ok and n.updates and n.expected][:1]
-    faulty = {network.name for network in first}
+    faulty = {network.name for network in first if network.fed}
     sentences += [_misroute(r) for r in routes if r.in_run != r.in_reference and r.network in faulty][:1]
     lead, *rest = dict.fromkeys(sentences)
     return " ".join([f"It runs, but {lead}", *map(_opening, rest)])
+
+
+def _error(network: Network, index: int) -> float:
+    error = network.at(index).relative_error
+    return math.inf if error is None else error
 
 
 def _opening(sentence: str) -> str:
@@ -85,11 +94,13 @@ def _fault(network: Network, index: int) -> str:
         return _miscount(network)
     at, comparison = f"at update {index + 1}", network.at(index)
     if not network.size.any():
-        return f"no gradient ever reaches {name}."
+        if network.fed:
+            return f"the gradient of {name} is zero at every update."
+        return f"no update finds a gradient in {name}."
     if comparison.remark == "not finite":
         return f"{at} the gradient of {name} is infinite or NaN."
     if not network.size[index]:
-        return f"{at} no gradient reaches {name}."
+        return f"{at} the gradient of {name} is zero or missing."
     if comparison.cosine is None or comparison.relative_error is None:
         return f"{at} a gradient reaches {name}, where the reference has none."
     ratio = network.size[index] / network.right_size[index]

@@ -10,7 +10,7 @@ for step in range(30):
     opt.zero_grad()
     prediction = torch.tanh(x @ w)
     fit_loss = (prediction - y).square().mean()
-    size_loss = 0.1 * prediction.square().mean()
+    size_loss = 0.5 * prediction.square().mean()
     fit_loss.backward()
     size_loss.backward()
     opt.step()

@@ -16,6 +16,6 @@ for step in range(200):
     fit_loss.backward()
 
     (slope,) = torch.autograd.grad(score.sum(), x, create_graph=True)
-    penalty = 0.01 * slope.square().mean()
+    penalty = 0.1 * slope.square().mean()
     penalty.backward()
     opt.step()
