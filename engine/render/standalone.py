@@ -43,7 +43,8 @@ def report_html(
 
 def page_html(title: str, page: dict[str, object]) -> str:
     """`page` is what workbench/standalone.js reads."""
-    template = jinja2.Template((assets.HERE / "workbench" / "standalone.html").read_text("utf-8"), autoescape=True)
+    layout = (assets.HERE / "workbench" / "standalone.html").read_text("utf-8")
+    template = jinja2.Environment(autoescape=True).from_string(layout)
     return template.render(
         title=title,
         styles=assets.styles(),

@@ -112,14 +112,19 @@ def waiting_view(
 
 
 def _banner(trace: Trace | None, findings: Sequence[Finding], judged: Judgement | None, problem: str | None) -> Banner:
+    worst = min(findings, key=lambda finding: list(SEVERITIES).index(finding.severity), default=None)
     if judged:
-        headline = findings[0].message if findings and judged.verdict == "raises" else ""
-        return Banner(judged.verdict, headline, judged.reason, prose(judged.note))
+        if not worst or worst.severity == "question" or judged.verdict == "correct":
+            return Banner(judged.verdict, "", judged.reason, prose(judged.note))
+        reason = judged.reason.replace(f": {worst.message}", "")  # The headline says it.
+        if not judged.note:
+            reason = f"{reason} {worst.explanation}".strip()
+        return Banner(judged.verdict, worst.message, reason, prose(judged.note))
     problem = problem or (obstacle(trace) if trace else "The run was cancelled.")
-    if findings:
-        worst = min(findings, key=lambda finding: list(SEVERITIES).index(finding.severity))
-        others = f"There are {len(findings)} findings. " if len(findings) > 1 else ""
-        return Banner(SEVERITIES[worst.severity], worst.message, others + (problem or ""))
+    if worst:
+        others = f"There are {len(findings)} findings." if len(findings) > 1 else ""
+        reason = " ".join(filter(None, [worst.explanation, others, problem]))
+        return Banner(SEVERITIES[worst.severity], worst.message, reason)
     if problem or not trace:
         return Banner("problem", reason=problem or "")
     watched = f"{_count(trace.backward_passes, 'backward pass', 'es')} and {_count(trace.updates, 'update', 's')}"

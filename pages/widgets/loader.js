@@ -11,5 +11,6 @@ export default async function ({ data: bytes, parentElement, setTriggerValue }) 
   if (!mounted.has(parentElement)) mounted.set(parentElement, mount(parentElement, () => setTriggerValue("rerun", Date.now())));
   const widget = mounted.get(parentElement);
   widget.update(data);
-  return () => widget.destroy();
+  // Streamlit also cleans up after a call that a newer one overtook, while the widget is still on the page.
+  return () => setTimeout(() => parentElement.isConnected || (mounted.delete(parentElement) && widget.destroy()));
 }

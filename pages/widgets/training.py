@@ -58,7 +58,7 @@ async def _train(socket: WebSocket) -> None:
     with ExitStack() as stack:
         own = services.sandbox().submit(job, owner=owner, long=True)
         stack.callback(own.cancel)
-        reference = reference_job and services.sandbox().submit(reference_job, long=True)
+        reference = services.sandbox().submit(reference_job, long=True) if reference_job else None
         if reference:
             stack.callback(reference.cancel)
         closed = asyncio.ensure_future(socket.receive())

@@ -3,11 +3,11 @@
 import errno
 import os
 import socket
-import sys
 import threading
 import time
 import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -72,12 +72,13 @@ def serve(port: int, *, browser: bool, host: str = LOOPBACK, names: Sequence[str
 def _announce(host: str, port: int, browser: bool) -> None:
     host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     while True:
-        try:
-            socket.create_connection((host, port)).close()
-            break
-        except OSError:
-            time.sleep(0.05)
+        # The port is open before the app has loaded, so this waits for an answer.
+        with suppress(OSError), socket.create_connection((host, port)) as probe:
+            probe.sendall(b"GET /_stcore/health HTTP/1.0\r\nHost: localhost\r\n\r\n")
+            if probe.recv(1):
+                break
+        time.sleep(0.05)
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    print(f"gradclinic is at {address} (Ctrl-C to stop)", file=sys.stdout, flush=True)
+    print(f"gradclinic is at {address} (Ctrl-C to stop)", flush=True)
     if browser:
         webbrowser.open(address)

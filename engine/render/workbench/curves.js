@@ -4,12 +4,12 @@ const MOST_PLOTS = 4;
 const MOST_POINTS = 300;
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
 
-/** A trailing mean. Its width depends only on the index, so a point never moves once it is drawn. */
+/** A trailing mean. Its width grows with the index, so a short run is left as it is, and a drawn point never moves. */
 function smoothed(points) {
   const sums = [0];
   for (const [, y] of points) sums.push(sums.at(-1) + y);
   return points.map(([x], i) => {
-    const width = Math.min(i + 1, 5 + Math.floor(i / 20));
+    const width = Math.max(1, Math.floor(Math.min((i - 25) / 5, 8 + i / 30)));
     return [x, (sums[i + 1] - sums[i + 1 - width]) / width];
   });
 }
@@ -85,7 +85,7 @@ export function createCurves(host) {
       picker.hidden = all.length < 2;
       const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
       const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
-      fill(legend, h("span.gc-own", "this run, averaged"), reference.size > 0 && h("span.gc-reference", "a correct run"));
+      fill(legend, h("span.gc-own", names.some((name) => own.get(name).length > 35) ? "this run, smoothed" : "this run"), reference.size > 0 && h("span.gc-reference", "a correct run"));
       plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
       await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
       element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);

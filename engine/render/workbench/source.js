@@ -1,8 +1,20 @@
 import { button, download, fill, h, rendered } from "./dom.js";
 
 const ROLES = ["failure", "cause", "carrier", "origin"]; // Which colours a line that has several.
-const MOST_CONTEXT = 40;
+const MOST_CONTEXT = 64;
+const SHORT = 22; // Lines. Such a script is read whole.
 const isSetup = (line) => line[4];
+
+/** Wraps a stretch of an element's text in <ins>, across any spans that it crosses. */
+function emphasise(element, start, end) {
+  const range = new Range();
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  for (let at = 0, node; (node = walker.nextNode()); at += node.length) {
+    if (start >= at && start < at + node.length) range.setStart(node, start - at);
+    if (end > at && end <= at + node.length) range.setEnd(node, end - at);
+  }
+  range.insertNode(h("ins", range.extractContents()));
+}
 
 /** The script, folded until every marked and changed line is in sight. */
 export function createSource() {
@@ -32,15 +44,16 @@ export function createSource() {
 
   function row(index) {
     if (rows.has(index)) return rows.get(index);
-    const [number, change, indent, html] = file.lines[index];
+    const [number, change, indent, html, , inserted] = file.lines[index];
     const here = marksOn(number);
     const made = h(`.gc-line${{ "+": ".gc-added", "-": ".gc-removed" }[change] ?? ""}`,
       { "data-line": number, "data-tone": ROLES.find((role) => here.some((mark) => mark.role === role)), style: `--indent: ${indent}` },
       h("span.gc-number", number && String(number)),
       h("span.gc-sign", change && [h("span", { "aria-hidden": "true" }, change === "+" ? "+" : "−"),
         h("span.gc-unseen", change === "+" ? "added" : "removed")]),
-      rendered("code", `<span class="gc-indent">${" ".repeat(indent)}</span>${html}`),
+      rendered("code", `<span class="gc-indent">${" ".repeat(indent)}</span>${html.replaceAll(").", ")<wbr>.")}`),
       here.map((mark) => h(".gc-mark", { "data-tone": mark.role }, h("b", String(marks.indexOf(mark) + 1)), h("span", mark.label))));
+    if (inserted) emphasise(made.querySelector("code"), indent + inserted[0], indent + inserted[1]);
     rows.set(index, made);
     return made;
   }
@@ -51,7 +64,8 @@ export function createSource() {
       draw(shownNow);
       body.focus({ preventScroll: true });
     };
-    const lines = `${to - from} line${to - from > 1 ? "s" : ""}`;
+    const edits = file.lines.slice(from, to).filter(([, change]) => change).length;
+    const lines = `${to - from} lines${edits ? `, ${edits} changed` : ""}`;
     const setup = file.lines.slice(from, to).filter(isSetup).length > 0.8 * (to - from);
     return h("button.gc-fold", { type: "button", onclick: open }, setup ? `set-up, ${lines}` : lines);
   }
@@ -72,23 +86,39 @@ export function createSource() {
     highlight();
   }
 
-  /** How far each line is from one that must show. Set-up stays folded unless it is close by. */
+  /** The order in which lines earn their room: marked ones, then the diff, then whatever is nearest to those. */
   function distances() {
-    const wanted = ([number, change]) => change || marksOn(number).length || (current?.file === file.name && current.line === number);
-    const anchors = file.lines.flatMap((line, i) => (wanted(line) ? [i] : []));
+    const marked = ([number]) => marksOn(number).length || (current?.file === file.name && current.line === number);
+    const anchors = file.lines.flatMap((line, i) => (line[1] || marked(line) ? [i] : []));
     if (!anchors.length) anchors.push(Math.max(0, file.lines.findIndex((line) => !isSetup(line))));
     const far = file.lines.map(() => Infinity);
     for (const anchor of anchors) {
+      // The loop or function that a line is in says more about it than its neighbours do.
+      for (let i = anchor, depth = file.lines[i][2]; i >= 0 && depth; i--) {
+        const [, , indent, html] = file.lines[i];
+        if (html && indent < depth) [depth, far[i]] = [indent, Math.min(far[i], 0.75)];
+      }
       for (let i = Math.max(0, anchor - MOST_CONTEXT); i < Math.min(far.length, anchor + MOST_CONTEXT); i++) {
         const apart = Math.abs(i - anchor) + (i > anchor ? 0.5 : 0);
         far[i] = Math.min(far[i], isSetup(file.lines[i]) && apart > 2 ? Infinity : apart);
       }
     }
-    return far;
+    return far.map((apart, i) => (apart || marked(file.lines[i]) ? apart : file.lines[i][1] === "+" ? 0.1 : 0.2));
+  }
+
+  /** Tells the layout how tall the panel must be to show every marked and changed line, and then fits to what it gives. */
+  function measure() {
+    if (!file) return;
+    const far = distances();
+    if (!unfolded && !opened.size) {
+      draw((i) => far[i] < 0.5 || file.lines.length <= SHORT);
+      const last = body.lastElementChild;
+      element.style.setProperty("--needed", `${last.offsetTop + last.offsetHeight + element.offsetHeight - body.clientHeight + 2}px`);
+    }
+    fit();
   }
 
   function fit() {
-    if (!file) return;
     fitted = `${body.offsetWidth}x${body.offsetHeight}`;
     if (unfolded) return draw(() => true);
     const fits = (shown) => (draw(shown), body.scrollHeight <= body.clientHeight);
@@ -135,10 +165,10 @@ export function createSource() {
         each.name, count > 0 && ` (${count})`);
     }));
     if (focused) tabs.querySelector("[aria-pressed=true]")?.focus();
-    fit();
+    measure();
   }
 
-  new ResizeObserver(() => fitted !== `${body.offsetWidth}x${body.offsetHeight}` && fit()).observe(body);
+  new ResizeObserver(() => fitted !== `${body.offsetWidth}x${body.offsetHeight}` && measure()).observe(body);
 
   return {
     element,

@@ -71,16 +71,18 @@ export function evidenceCard(run, finding) {
 }
 
 /** A finding in plain words, with a way to pick another if there are several. */
-export function findingPanel(findings, chosen, choose) {
+export function findingPanel({ findings, verdict }, chosen, choose) {
   const finding = findings[chosen];
+  const inBanner = verdict.reason.includes(finding.explanation);
   const picker = findings.length > 1 && h(".gc-tabs", { role: "group", "aria-label": "Findings" }, findings.map((each, i) =>
     button(".gc-quiet", { "aria-pressed": String(i === chosen), title: each.message, onclick: () => choose(i) }, `${i + 1}. ${each.kind}`)));
-  return h("section.gc-panel.gc-finding", { "aria-label": "What happened" },
-    h("header", h("h2.gc-caption", "What happened"), h(".gc-spacer"), picker || h("code.gc-kind", `${finding.severity}: ${finding.kind}`)),
-    h(".gc-words", { tabindex: 0 },
-      h("h3", finding.message),
-      finding.explanation && h("p", finding.explanation),
-      finding.will_not_help && h("p", h("b", "What will not help: "), finding.will_not_help),
+  if (inBanner && !picker && !finding.will_not_help && !finding.translations?.length) return null;
+  return h("section.gc-panel.gc-finding", { "aria-label": "Finding" },
+    h("header", h("h2.gc-caption", picker ? "Findings" : "Finding"), h(".gc-spacer"), picker || h("code.gc-kind", `${finding.severity}: ${finding.kind}`)),
+    h(".gc-words",
+      (picker || finding.message !== verdict.headline) && h("h3", finding.message),
+      finding.explanation && !inBanner && h("p", finding.explanation),
+      finding.will_not_help && h("p", finding.will_not_help),
       finding.translations?.length > 0 && h("dl.gc-translations", finding.translations.map(([phrase, meaning]) =>
         h("div", h("dt", h("mark", phrase)), h("dd", meaning))))));
 }

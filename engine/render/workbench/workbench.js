@@ -9,7 +9,7 @@ import { onKeys } from "./stepper.js";
 import { createToggles } from "./toggles.js";
 import { evidenceCard, findingPanel, verdictCard } from "./verdict.js";
 
-const SHORTEST_BOARD = 470;
+const SHORTEST_BOARD = 450;
 
 export function noticeList(notices) {
   return notices.map((text) => h("p.gc-notice", { "data-tone": "cause" }, icon("alert"), h("span", text)));
@@ -28,7 +28,7 @@ export function mountWorkbench(root, host) {
   const [head, notices, finding, rest] = [h(".gc-head"), h(".gc-notices"), h(".gc-slot"), h(".gc-rest")];
   const banner = h("section.gc-banner", { "aria-label": "Verdict", "aria-live": "polite" });
   const dialog = h("dialog.gc-dialog", { onclick: (event) => event.target === dialog && dialog.close() });
-  const board = h(".gc-board", h(".gc-left", source.element, finding, curves.element), pictures.element);
+  const board = h(".gc-board", h(".gc-left", source.element, curves.element, finding), pictures.element);
   const element = h(".gc.gc-bench", head, notices, toggles.element, banner, board, rest, dialog);
   let view = null, chosen = 0;
   const drawn = new Map();
@@ -60,7 +60,7 @@ export function mountWorkbench(root, host) {
       verdictCard(run.verdict, solved && h(".gc-actions", reader(".gc-primary", "Why it works", view.heading.explanation),
         view.heading.onward && link("", view.heading.onward))),
       evidenceCard(run, one));
-    fill(finding, one && findingPanel(run.findings, chosen, (i) => drawFinding(i)));
+    fill(finding, one && findingPanel(run, chosen, (i) => drawFinding(i)));
     if (focused) finding.querySelector("[aria-pressed=true]")?.focus();
     sizeBoard();
     source.update(run.files, one?.sites ?? [], place);

@@ -1,0 +1,115 @@
+"""The presentation view, and the files that need no server."""
+
+import subprocess
+
+from playwright.sync_api import expect
+
+from engine.course import Examiner, fix_sets, load_course
+from engine.diagnosis import diagnose
+from engine.records import Job
+from engine.render.standalone import report_html
+from tests.browser.driving import GRADCLINIC, curve, toggle, verdict
+
+SMALL = load_course().get("gradients-accumulate")
+
+
+def test_a_clicker_steps_to_the_end_and_then_reveals(new_page, server):
+    page = new_page(1280, 720)
+    page.goto(f"{server.url}/present?lesson=actor-critic")
+    page.wait_for_selector(".gc-veil")
+    page.wait_for_selector(".pic-box")
+    expect(page.locator(".gc-verdict, .gc-mark")).to_have_count(0)
+    assert page.locator(".gc-code").evaluate("code => parseFloat(getComputedStyle(code).fontSize)") >= 18
+    slider = page.get_by_role("slider", name="Event")
+    for key in ("PageDown", "ArrowRight", "PageDown", "PageUp"):
+        page.keyboard.press(key)
+    page.reload()
+    expect(slider).to_have_value("2")
+    for _ in range(int(slider.get_attribute("max")) - 2):
+        page.keyboard.press("PageDown")
+    expect(page.locator(".gc-verdict")).to_have_count(0)
+    page.keyboard.press("PageDown")
+    expect(page.locator(".gc-verdict")).to_have_attribute("data-verdict", "raises")
+    assert "reveal=1" in page.url
+    page.get_by_role("button", name="Versions").click()
+    expect(page.locator(".gc-timeline .main-svg").first).to_be_in_viewport()
+    expect(page.locator(".gc-graph")).to_be_hidden()
+
+
+def test_two_sets_of_fixes_side_by_side(new_page, server):
+    page = new_page(1280, 720)
+    page.goto(f"{server.url}/present?lesson=actor-critic&fix=detach")
+    page.get_by_role("button", name="Compare").click()
+    second = page.get_by_role("region", name="Second set of fixes")
+    second.locator("summary").click()
+    toggle(second, "sum-losses")
+    expect(second.locator("summary")).to_contain_text("Sum the losses")
+    page.keyboard.press("r")
+    page.reload()
+    assert "fix=detach" in page.url and "versus=sum-losses" in page.url
+    expect(page.locator(".gc-verdict h2")).to_have_text(["Correct", "Wrong gradients"])
+
+
+def test_warming_runs_every_set_of_fixes(page, server):
+    page.goto(f"{server.url}/present?lesson={SMALL.id}")
+    page.get_by_role("button", name="Warm up").click()
+    total = len(fix_sets(SMALL))
+    expect(page.get_by_role("button", name=f"{total} of {total} warm")).to_be_visible()
+
+
+def test_an_exported_lesson_gives_the_live_verdict_for_every_set_of_fixes(page, sandbox, tmp_path):
+    file = tmp_path / "lesson.html"
+    subprocess.run([*GRADCLINIC, "export", SMALL.id, file], check=True)
+    assert list(tmp_path.iterdir()) == [file]
+    page.goto(file.as_uri())
+    verdict(page, [])
+    expect(page.locator(".gc-notice")).to_contain_text("recorded")
+    page.wait_for_selector(".gc-timeline .pic")
+    for fix in SMALL.solutions[0]:
+        toggle(page, fix)
+    page.wait_for_function("document.querySelector('.gc-curves').dataset.points > 0")
+    assert len(curve(page, "loss")) > 2
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the curves as SVG").click()
+    assert download.value.path().read_text().startswith("<svg")
+    examiner = Examiner(sandbox)
+    for fixes in fix_sets(SMALL):
+        page.evaluate("hash => location.hash = hash", "&".join(f"fix={fix}" for fix in fixes))
+        assert verdict(page, fixes) == examiner.examine(SMALL, fixes).judgement.verdict
+
+
+def test_export_refuses_before_it_records(tmp_path):
+    for arguments, said in [(["nope", "a.html"], "actor-critic"), ([SMALL.id, "missing/a.html"], "Cannot write")]:
+        ran = subprocess.run([*GRADCLINIC, "export", *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert (ran.returncode, said in ran.stderr) == (2, True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_report_in_a_notebooks_frame_shows_several_files_and_findings(page, sandbox):
+    helper = "def spoil(tensor):\n    tensor.add_(1)  # </script><b>\n"
+    script = """\
+import torch
+from helper import spoil
+
+model = torch.nn.Linear(2, 1)
+opt = torch.optim.SGD(model.parameters(), lr=0.1)
+for step in range(40):
+    out = model(torch.ones(2)).exp()
+    if step == 39:
+        spoil(out)
+    out.sum().backward()
+    opt.step()
+"""
+    trace = sandbox.run(Job(script, modules=(("helper.py", helper),))).trace
+    findings = diagnose(trace)
+    assert len(findings) == 2
+    page.set_content('<iframe sandbox="allow-scripts" width="1300" height="800"></iframe>')
+    page.locator("iframe").evaluate("(frame, html) => frame.srcdoc = html", report_html(trace, findings))
+    report = page.frame_locator("iframe")
+    expect(report.locator(".gc-torch")).to_have_text(trace.failure.message)
+    expect(report.locator('.gc-line[data-tone="cause"]')).to_contain_text("tensor.add_(1)  # </script><b>")
+    expect(report.locator(".gc-timeline .main-svg").first).to_be_visible()
+    report.get_by_role("button", name="train.py").click()
+    expect(report.locator('.gc-line[data-tone="failure"]')).to_contain_text("backward()")
+    report.get_by_role("button", name=findings[1].kind).click()
+    expect(report.locator(".gc-words h3")).to_have_text(findings[1].message)
