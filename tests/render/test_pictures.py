@@ -18,8 +18,9 @@ loss = guess.sum()
 SCRIPTS = {
     "stale": SETUP + "loss.backward(retain_graph=True)\nopt.step()\nloss.backward()\n",
     "freed": SETUP + "loss.backward()\nloss.backward()\n",
-    "silent": SETUP.replace("lr=0.1", "lr=0.1, fused=True")
+    "fused": SETUP.replace("lr=0.1", "lr=0.1, fused=True")
     + "loss.backward(retain_graph=True)\nopt.step()\nloss.backward()\n",
+    "data": SETUP + "\nnet[2].weight.data.mul_(2)\nloss.backward()\n",
     "healthy": SETUP + "loss.backward()\nopt.step()\n",
     "no graph": SETUP + "cut = loss.detach()\ncut.backward()\n",
     "buffer": """\
@@ -85,8 +86,9 @@ def test_a_freeing_pass_is_shown(pictures):
     assert (line, condition) == (6, "freed")
 
 
-def test_a_write_that_bypasses_the_counter_is_shown(pictures):
-    drawn = pictures["silent"]
+@pytest.mark.parametrize("name", ["fused", "data"])
+def test_a_write_that_bypasses_the_counter_is_shown(pictures, name):
+    drawn = pictures[name]
     assert labels(drawn, 0)[:3] == ["saved v1 · line 4", "written, still v1 · line 7", "uses changed values"]
     assert focus_of(drawn).badge == "wrong gradient"
 

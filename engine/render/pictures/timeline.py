@@ -9,7 +9,7 @@ from typing import Any
 
 from ...records import Event, Write
 from .records import Timeline
-from .rows import Row, Span, choose_rows
+from .rows import MAX_ROWS, Row, Span, choose_rows
 from .stops import Stops
 from .story import HIDDEN, Story, count, shorten
 
@@ -51,7 +51,7 @@ class _Chart:
         self.x = [round((end - width / 2) * scale, 1) for end, width in zip(accumulate(widths), widths, strict=True)]
         self.lines: list[dict[str, Any]] = []
         self.marks: list[tuple[int, int, str, str, int, str]] = []
-        self.labels: list[tuple[int, float, int, int, str, str]] = []
+        self.labels: list[tuple[int, float, int, str, str]] = []  # Urgency, x, row, text, colour.
         self.legend: set[str] = set()
 
     def add_row(self, y: int, row: Row) -> None:
@@ -59,9 +59,7 @@ class _Chart:
         if row.held is not None:
             self._mark(row.held, y, "circle", _CARRIER, 10, f"{row.name} is kept, with its graph")
             self._line(self.x[row.held], _PLOT_WIDTH, y, _CARRIER, 5)
-            self.labels.append(
-                (0, self.x[row.held], y, _ABOVE, f"built{self._where(row.held)}, then kept alive", _CARRIER)
-            )
+            self.labels.append((0, self.x[row.held], y, f"built{self._where(row.held)}, then kept alive", _CARRIER))
         for span in row.spans:
             self._span(y, row, span)
         for stop, writes in row.writes.items():
@@ -76,12 +74,12 @@ class _Chart:
         self._mark(span.start, y, "circle", _SAVED, 10, f"{row.name}: {kept}")
         line = self.story.line(span.node.site)
         where = f" · line {line[1]}" if line and main else ""
-        self.labels.append((urgency, start, y, _ABOVE, kept + where, _SAVED))
+        self.labels.append((urgency, start, y, kept + where, _SAVED))
         self.legend.add("saved")
         if saved.state == "intact":
             self._line(start, end, y, _OK, 5)
             self._mark(span.end, y, "square", _OK, 10, f"{row.name} is needed, and still at version {saved.now}")
-            self.labels.append((3, end, y, _ABOVE, f"✓ still v{saved.now}", _OK))
+            self.labels.append((3, end, y, f"✓ still v{saved.now}", _OK))
             self.legend.add("used")
             return
         if saved.state == "freed":
@@ -94,10 +92,10 @@ class _Chart:
         self._line(turn, end, y, _FAILURE, 3 if saved.state == "freed" else 5, dotted=saved.state == "freed")
         if saved.state == "freed" and harm is not None:
             self._mark(harm, y, "hourglass", _CAUSE, 13, f"This backward pass frees {row.name}")
-            self.labels.append((urgency, turn, y, _ABOVE, f"freed{self._where(harm)}", _CAUSE))
+            self.labels.append((urgency, turn, y, f"freed{self._where(harm)}", _CAUSE))
             self.legend.add("freed")
         self._mark(span.end, y, "x", _FAILURE, 13, f"{row.name}: {outcome}")
-        self.labels.append((urgency, end, y, _ABOVE, outcome, _FAILURE))
+        self.labels.append((urgency, end, y, outcome, _FAILURE))
         self.legend.add("broken")
 
     def _write(self, y: int, row: Row, stop: int, writes: list[tuple[Event, Write]], guilty: bool) -> None:
@@ -116,9 +114,7 @@ class _Chart:
             f"{event.label or 'A write'} changes {row.name}: {text}{times}",
         )
         first = self.stops.stops[stop].role == "cause"
-        self.labels.append(
-            (0 if first and guilty and not y else 1, self.x[stop], y, _ABOVE, text + self._where(stop), colour)
-        )
+        self.labels.append((0 if first and guilty and not y else 1, self.x[stop], y, text + self._where(stop), colour))
         self.legend.add("silent" if silent else "early" if guilty else "bump")
 
     def _where(self, stop: int) -> str:
@@ -136,9 +132,12 @@ class _Chart:
         """The most urgent labels first; one with no room is left to its marker's tooltip."""
         taken: dict[tuple[int, int], list[tuple[float, float]]] = {}
         placed = []
-        for urgency, x, y, side, text, colour in sorted(self.labels):
+        for urgency, x, y, text, colour in sorted(self.labels):
             half = len(text) * _CHARACTER * (0.55 if urgency <= 0 else 0.5) + 3
-            for shift, lean in ((side, 0), (side, 8 - half), (side, half - 8), (_BELOW, 0))[: 4 if urgency <= 0 else 3]:
+            places = [(_ABOVE, 0.0), (_ABOVE, 8 - half), (_ABOVE, half - 8)]
+            if urgency <= 0 or (urgency == 1 and len(self.rows) < MAX_ROWS):
+                places.append((_BELOW, 0))
+            for shift, lean in places:
                 centre = min(max(x + lean, half - 4), _PLOT_WIDTH + 8 - half)
                 if _claim(taken.setdefault((y, shift), []), centre - half, centre + half):
                     text = f"<b>{text}</b>" if urgency <= 0 else text

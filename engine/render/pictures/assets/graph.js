@@ -49,7 +49,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   function resize() {
     const { boxes } = levels[depth];
     const chief = boxes.find((box) => box.role === "focus") ?? boxes.findLast((box) => box.shape === "loss");
-    viewport.open(levels[depth], chief ?? boxes[0], depth ? 1 : 0.6);
+    viewport.open(levels[depth], chief ?? boxes[0], depth ? 1 : 0.75);
   }
 
   function select(index) {

@@ -3,6 +3,7 @@
 import { button, html, key, mountFrame, mountSentence, saveSvg, svg } from "./frame.js";
 
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
+const NARROWEST = 560; // Any narrower and its labels would collide, so it scrolls.
 const MARKS = {
   saved: ["saved", "origin", "M10,1.5a4.5,4.5 0 1 0 .01,0Z"],
   used: ["needed, intact", "ok", "M6,2h8v8h-8Z"],
@@ -32,6 +33,7 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   let painted = "";
   let scale = 1;
   let span = 0;
+  let scrolls = false;
 
   // Plotly cannot read CSS variables. In a large panel the text and marks grow with it.
   function themed() {
@@ -46,9 +48,10 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   }
 
   function resize() {
-    const { clientWidth: width, clientHeight: height } = stage;
-    if (width < 50 || height < 50) return;
-    scale = Math.max(1, Math.min(width / 800, height / 176, 1.6));
+    const [width, height] = [Math.max(stage.clientWidth, NARROWEST), stage.clientHeight];
+    if (height < 50) return;
+    scrolls = width > stage.clientWidth;
+    scale = width < 700 ? width / 700 : Math.max(1, Math.min(width / 800, height / 176, 1.6));
     const { data, layout } = themed();
     const state = JSON.stringify([width, height, layout.paper_bgcolor, layout.font.color]);
     if (state === painted) return;
@@ -64,17 +67,18 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   function show(index) {
     stop = index;
     cursor.style.left = `${pixel(stop)}px`;
+    if (scrolls) stage.scrollLeft = pixel(stop) - stage.clientWidth / 2;
   }
 
   // Plotly covers the page while the button is down, so no click event arrives.
-  stage.addEventListener("pointerdown", (event) => {
-    const x = event.clientX - stage.getBoundingClientRect().left;
+  plot.addEventListener("pointerdown", (event) => {
+    const x = event.clientX - plot.getBoundingClientRect().left;
     const distances = positions.map((_, index) => Math.abs(pixel(index) - x));
     if (event.button === 0 && x > margin.l * scale) onStop?.(distances.indexOf(Math.min(...distances)));
   });
 
   async function downloadSvg() {
-    const address = await Plotly.toImage(plot, { format: "svg", width: stage.clientWidth, height: stage.clientHeight });
+    const address = await Plotly.toImage(plot, { format: "svg", width: plot.layout.width, height: plot.layout.height });
     saveSvg(decodeURIComponent(address.slice(address.indexOf(",") + 1)), "version-timeline.svg");
   }
 
