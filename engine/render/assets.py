@@ -17,7 +17,12 @@ def styles() -> str:
 
 
 def plotly_script() -> Path:
-    """The one in the installed package, found without the cost of importing that."""
-    spec = find_spec("plotly")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
+    return installed("plotly") / "package_data" / "plotly.min.js"
+
+
+def installed(package: str) -> Path:
+    """A package's folder, found without the cost of importing it."""
+    spec = find_spec(package)
+    if not spec or not spec.origin:
+        raise ModuleNotFoundError(f"No module named {package!r}", name=package)
+    return Path(spec.origin).parent

@@ -79,8 +79,20 @@ def workbench(
     key: str = "bench",
 ) -> None:
     """The toggles that are on are the address's `fix` parameters. A waiting view reruns the page until it is gone."""
+    mount("bench", bench_data(run, heading=heading, toggles=toggles, training=training, notices=notices), key=key)
+
+
+def bench_data(
+    run: Shown | RunView,
+    *,
+    heading: Heading | None = None,
+    toggles: Sequence[Toggle] = (),
+    training: Training | None = None,
+    notices: Sequence[str] = (),
+) -> dict[str, object]:
+    """What assets/bench.js draws, for a widget that wraps it."""
     shown = run if isinstance(run, Shown) else Shown.of(run)
-    view = {
+    return {
         "heading": heading or Heading(),
         "toggles": toggles,
         "chosen": st.query_params.get_all("fix"),
@@ -89,4 +101,3 @@ def workbench(
         "training": training,
         "waiting": time.time() if shown.outcome == "waiting" else None,  # Unchanged data would not be delivered.
     }
-    mount("bench", view, key=key)

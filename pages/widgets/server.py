@@ -16,11 +16,13 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from engine.render import assets
 
-from . import services, training
+from . import inbox, services, training
 
 OWN = Path(__file__).parent / "assets"
 SCRIPTS = assets.scripts() | {f"app/{path.name}": path for path in OWN.glob("*.js")}
 SCRIPTS["plotly.js"] = assets.plotly_script()
+ACE = assets.installed("django_ace") / "static/django_ace/ace"
+SCRIPTS |= {f"ace/{name}": ACE / name for name in ("ace.js", "mode-python.js", "ext-searchbox.js")}
 STYLES = "\n".join([assets.styles(), *(path.read_text("utf-8") for path in sorted(OWN.glob("*.css")))])
 _CONTENT = STYLES + str([path.stat().st_mtime_ns for path in SCRIPTS.values()])
 # The address changes with the files, so a browser may keep them for good.
@@ -31,6 +33,7 @@ def routes() -> list[BaseRoute]:
     base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
     return [
         WebSocketRoute(f"{base}/gradclinic/train/{{id}}", training.stream),
+        Route(f"{base}/gradclinic/inbox/{{id}}", inbox.receive, methods=["POST"]),
         Route(f"{base}/gradclinic/{{version}}/{{name:path}}", _file),
     ]
 

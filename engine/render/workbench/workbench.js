@@ -1,5 +1,6 @@
 // The workbench draws a view that engine.render.view built. Its host supplies what differs between the app and a file:
 // choose(ids) to change the toggles, plotly() to load that library, and train(offer, signal) to stream curves.
+// It may add elements of its own: tools in the heading, a task above the verdict, actions in it, and a source panel.
 
 import { createCurves } from "./curves.js";
 import { afterPaint, button, fill, h, icon, rendered } from "./dom.js";
@@ -16,7 +17,7 @@ export function noticeList(notices) {
 }
 
 export function mountWorkbench(root, host) {
-  const source = createSource();
+  const source = host.source ?? createSource();
   const pictures = createPictures(host, source.point);
   const curves = createCurves(host);
   const toggles = createToggles((ids) => {
@@ -29,7 +30,7 @@ export function mountWorkbench(root, host) {
   const banner = h("section.gc-banner", { "aria-label": "Verdict", "aria-live": "polite" });
   const dialog = h("dialog.gc-dialog", { onclick: (event) => event.target === dialog && dialog.close() });
   const board = h(".gc-board", h(".gc-left", source.element, curves.element, finding), pictures.element);
-  const element = h(".gc.gc-bench", head, notices, toggles.element, banner, board, rest, dialog);
+  const element = h(".gc.gc-bench", head, notices, toggles.element, host.task, banner, board, rest, dialog);
   let view = null, chosen = 0;
   const drawn = new Map();
   const changed = (part, value) => drawn.get(part) !== JSON.stringify(value) && drawn.set(part, JSON.stringify(value));
@@ -48,7 +49,7 @@ export function mountWorkbench(root, host) {
   function drawHead({ chapter, title, summary, story, links }) {
     head.hidden = !title;
     fill(head, title && [chapter && h("span.gc-chapter", chapter), h("h1", title), h("p", { title: summary }, summary),
-      reader("", "The story", story), links.map((each) => link("", each))]);
+      reader("", "The story", story), links.map((each) => link("", each)), host.tools]);
   }
 
   function drawFinding(index, place) {
@@ -57,8 +58,9 @@ export function mountWorkbench(root, host) {
     const one = run.findings[(chosen = index)];
     const solved = run.verdict.kind === "correct";
     fill(banner,
-      verdictCard(run.verdict, solved && h(".gc-actions", reader(".gc-primary", "Why it works", view.heading.explanation),
-        view.heading.onward && link("", view.heading.onward))),
+      verdictCard(run.verdict, h(".gc-actions",
+        solved && reader(".gc-primary", "Why it works", view.heading.explanation), host.actions,
+        solved && view.heading.onward && link("", view.heading.onward))),
       evidenceCard(run, one));
     fill(finding, one && findingPanel(run, chosen, (i) => drawFinding(i)));
     if (focused) finding.querySelector("[aria-pressed=true]")?.focus();
@@ -83,7 +85,8 @@ export function mountWorkbench(root, host) {
   function update(next) {
     view = next;
     const { run } = view;
-    if (changed("head", view.heading)) drawHead(view.heading);
+    const retitled = changed("head", view.heading);
+    if (retitled) drawHead(view.heading);
     if (changed("notices", view.notices)) fill(notices, noticeList(view.notices));
     toggles.update(view.toggles, view.chosen);
     element.dataset.fixes = view.chosen.join(" ");
@@ -94,7 +97,8 @@ export function mountWorkbench(root, host) {
       drawFinding(0, run.pictures?.stops[run.pictures.opening]);
       drawRest(run);
       pictures.update(run);
-    }
+    } else if (retitled) drawFinding(chosen); // The explanation is offered in the verdict.
+    sizeBoard();
     // The verdict is on screen before any slower drawing starts.
     afterPaint().then(() => view === next && element.isConnected && curves.update(view.training));
   }

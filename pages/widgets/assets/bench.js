@@ -3,9 +3,10 @@ import { address, go, parameter, plotly, train } from "./host.js";
 
 const ASK_AGAIN = 150; // Milliseconds. The server holds each request until the run ends, or for most of a second.
 
-export function mount(element, rerun) {
+export function mount(element, rerun, extras = {}) {
   let latest = null, timer = 0;
   const bench = mountWorkbench(element, {
+    ...extras,
     plotly,
     train,
     choose(ids) {
