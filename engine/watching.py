@@ -24,11 +24,13 @@ class Report:
 @contextmanager
 def watch() -> Iterator[Report]:
     """Diagnose the training code in this block. An exception is explained, and then goes on its way."""
+    from .probe.self_check import doubts
     from .probe.tracer import Tracer, is_tracing
 
     if is_tracing():  # The outer block, or `gradclinic check`, will report.
         yield Report()
         return
+    warnings = doubts()
     caller = sys._getframe(2)
     tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True), caller.f_globals)
     del caller
@@ -43,6 +45,7 @@ def watch() -> Iterator[Report]:
     finally:
         trace = tracer.finish(ended_by)
         ended_by = None  # Its traceback holds this frame.
+        trace.unchecked[:0] = warnings
         findings = diagnose(trace)
         report.findings = [finding.public() for finding in findings]
         _show(trace, findings)

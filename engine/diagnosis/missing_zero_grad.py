@@ -13,7 +13,9 @@ def reuses_gradient(update: Update) -> bool:
 def find(trace: Trace) -> Iterator[Finding]:
     by_line: dict[object, list[Update]] = {}
     for update in filter(reuses_gradient, trace.update_kinds):
-        by_line.setdefault(tuple((frame.file, frame.line) for frame in trace.stack(update.site)[:1]), []).append(update)
+        # Hand-written updates take a line for each parameter, so it is the backward call that makes them one bug.
+        shared = update.site if update.optimizer is not None else trace.losses[update.shares[-1].loss].site
+        by_line.setdefault(tuple((frame.file, frame.line) for frame in trace.stack(shared)[:1]), []).append(update)
     for updates in by_line.values():
         yield _finding(trace, updates)
 
@@ -23,7 +25,8 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
     parameter = trace.parameters[update.parameter]
     loss = trace.losses[next(share.loss for share in reversed(update.shares) if not share.reused)]
     if update.optimizer is None:
-        owner, consumer, remedy = parameter.name, "this update", "Set .grad to None, or zero it, after each update."
+        owner = listing([trace.parameters[one.parameter].name for one in updates])
+        consumer, remedy = "this update", "Set .grad to None, or zero it, after each update."
     else:
         optimizers = [trace.optimizers[one.optimizer].name for one in updates if one.optimizer is not None]
         owner, consumer = listing([trace.parameters[one.parameter].network for one in updates]), "this step"

@@ -48,6 +48,7 @@ def _dead_optimizer(
     cuts = next((loss.cuts for loss in trace.losses if loss.cuts), None) or next(
         (p.cuts for p in members if p.cuts), []
     )
+    others = [p.network for p in trace.parameters if p.optimizer is None and p.received and p.is_parameter]
     if optimizer.wiped_at is not None:
         sites = site(trace, "cause", optimizer.wiped_at, "clears the gradients before the step can use them")
         explanation = (
@@ -61,11 +62,10 @@ def _dead_optimizer(
             trace, "cause", trace.losses[0].site if trace.losses else None, "gives a gradient that is all zeros"
         )
         explanation = "The loss does not change with them. Rounding, sign, a clamp or a dead activation can do that."
-    elif cuts:
+    elif cuts and (not others or any(p.used for p in members)):
         sites = [found for cut in cuts for found in cut_sites(trace, cut)]
         explanation = "The backward pass runs, but the graph is cut before it gets to them, so each step does nothing."
     else:
-        others = [p.network for p in trace.parameters if p.optimizer is None and p.received and p.is_parameter]
         sites = site(trace, "cause", optimizer.site, "built for parameters that no loss reaches")
         explanation = "No backward pass reaches the parameters that it holds, so each step does nothing."
         if others:

@@ -24,7 +24,7 @@ def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = Non
         return None
     if failure and not failure.caught:
         return _unrelated(trace, failure, locate)
-    if trace.backward_passes:
+    if trace.backward_passes or trace.updates:
         return None
     if trace.ending == "interrupted":
         return "The script was interrupted before its first backward pass, so there is nothing to check yet."

@@ -101,7 +101,11 @@ class Autopsy:
         matching = [pair for pair in stale if (pair[1].version, pair[1].now) == versions]
         matching += self._hidden_slots(ordered, versions)
         shaped = [pair for pair in matching if _mentions_shape(failure.message, pair[1].tensor)]
-        if not (candidates := sorted(shaped or matching or stale, key=lambda pair: -pair[0].order)):
+        if not (
+            candidates := sorted(
+                shaped or matching or stale or self._opaque_slots(ordered, versions), key=lambda pair: -pair[0].order
+            )
+        ):
             return None
         shadow, slot = candidates[0]
         if slot not in shadow.slots:
@@ -127,7 +131,17 @@ class Autopsy:
             for shadow in ordered
             if shadow.op == "CopySlices"
             for tensor in shadow.call.touched
-            if (later := tensor.changes_after(shadow.call.time)) and (later[0].before, later[-1].after) == versions
+            if _changed_as(tensor, shadow, versions)
+        ]
+
+    @staticmethod
+    def _opaque_slots(ordered: list[Shadow], versions: tuple[int, int]) -> list[tuple[Shadow, Slot]]:
+        """Nor does a TorchScript graph, which has most likely saved a parameter that it was given."""
+        return [
+            (shadow, Slot("input", child.leaf, *versions, state="stale"))
+            for shadow in ordered
+            for child in shadow.inputs
+            if child.leaf and len(shadow.inputs) > 1 and _changed_as(child.leaf, shadow, versions)
         ]
 
     def _changes(self, shadow: Shadow, slot: Slot) -> list[Change]:
@@ -244,6 +258,11 @@ class Autopsy:
         if event.module:
             damage.module, damage.module_class = self._module(event.module), event.module.class_name
         return damage
+
+
+def _changed_as(tensor: Tracked, since: Shadow, versions: tuple[int, int]) -> bool:
+    later = tensor.changes_after(since.call.time)
+    return bool(later) and (later[0].before, later[-1].after) == versions
 
 
 def _mentions_shape(message: str, tensor: Tracked) -> bool:

@@ -151,6 +151,8 @@ class Calls(TorchFunctionMode):
             self._cuts.follow(op, args, [result])
         elif role is Role.ESCAPES:
             self._cuts.escape(op, args[0])
+            if op in ("numpy", "__array__") and self._state.closely and (tracked := self._state.tensors.find(args[0])):
+                self._state.line_watch.watch(tracked, args[0], self._state.sites.here())
         elif role is Role.READS_GRAD:
             if self._state.closely:
                 self._ledger.gradient_read(args[0])

@@ -27,7 +27,7 @@ def holders_on(path: list[Shadow], before: int, state: State, census: Census) ->
 
     By the time of the failure a variable often holds this step's value, made by the same call as the old one.
     """
-    held = sorted(reversed(list(held_shadows(state, census))), key=lambda found: _lasting(found[0]))
+    held = sorted(held_shadows(state, census), key=lambda found: _lasting(found[0]), reverse=True)[::-1]
     exact = {shadow: place for place, shadow in held}
     twins = {(shadow.call.site, shadow.op): place for place, shadow in held}
     holders: dict[tuple[str, int | None], Holder] = {}

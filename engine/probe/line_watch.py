@@ -15,7 +15,7 @@ from . import private
 from .graph import Shadow, Slot
 from .log import Log
 from .sites import Sites
-from .tensors import fingerprint, shares_foreign_memory
+from .tensors import Tracked, fingerprint, shares_foreign_memory
 
 _OPENING_LINES = 150
 _SEARCH_LINES = 20_000
@@ -23,7 +23,7 @@ _SEARCH_LINES = 20_000
 
 @dataclass(slots=True)
 class _Watched:
-    slot: Slot
+    tracked: Tracked
     tensor: torch.Tensor
     fingerprint: int | None
 
@@ -35,6 +35,7 @@ class LineWatch:
         self._suspects: set[int | None] = set()
         self._lines_left = _OPENING_LINES
         self._running: int | None = None
+        self._checked_at = 0
 
     def suspect(self, site: int | None) -> None:
         if site not in self._suspects:
@@ -42,16 +43,18 @@ class LineWatch:
             self._lines_left = _SEARCH_LINES
 
     def saved(self, shadow: Shadow, slot: Slot, tensor: torch.Tensor) -> None:
-        if self._lines_left <= 0 or slot.tensor.kind == "activation":
-            return
-        if shadow.call.site in self._suspects or (not self._suspects and shares_foreign_memory(tensor)):
-            if sys.gettrace() is None:  # Never displace a debugger.
-                self._running = shadow.call.site
-                for frame in self._sites.user_frames():
-                    frame.f_trace = self._on_line
-                sys.settrace(self._on_call)
-            if sys.gettrace() == self._on_call:
-                self._watched.append(_Watched(slot, tensor, slot.fingerprint))
+        opening = self._lines_left > 0 and not self._suspects and slot.tensor.kind != "activation"
+        if shadow.call.site in self._suspects or (opening and shares_foreign_memory(tensor)):
+            self.watch(slot.tensor, tensor, shadow.call.site)
+
+    def watch(self, tracked: Tracked, tensor: torch.Tensor, site: int | None) -> None:
+        if self._lines_left > 0 and sys.gettrace() is None:  # Never displace a debugger.
+            self._running, self._checked_at = site, self._log.time
+            for frame in self._sites.user_frames():
+                frame.f_trace = self._on_line
+            sys.settrace(self._on_call)
+        if sys.gettrace() == self._on_call:
+            self._watched.append(_Watched(tracked, tensor.detach(), fingerprint(tensor)))
 
     def stop(self) -> None:
         self._watched.clear()
@@ -68,14 +71,17 @@ class LineWatch:
             for watched in self._watched:
                 if (now := fingerprint(watched.tensor)) != watched.fingerprint:
                     watched.fingerprint = now
-                    self._blame(watched.slot)
+                    self._blame(watched)
         self._running = self._sites.here((frame.f_back or frame) if event == "return" else frame)
+        self._checked_at = self._log.time
         self._lines_left -= 1
         if self._lines_left <= 0:
             self.stop()
         return self._on_line if self._watched else None
 
-    def _blame(self, slot: Slot) -> None:
-        changes = slot.tensor.changes
-        if not changes or changes[-1].event.time < self._log.time or changes[-1].event.label == "":
-            slot.tensor.changed(self._log.add("write", self._running, ""), slot.version, slot.version)
+    def _blame(self, watched: _Watched) -> None:
+        """Unless a write that torch did see explains the change."""
+        changes = watched.tracked.changes
+        if not changes or changes[-1].event.time <= self._checked_at:
+            version = private.version(watched.tensor)
+            watched.tracked.changed(self._log.add("write", self._running, ""), version, version)

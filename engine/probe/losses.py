@@ -1,5 +1,6 @@
 """Splits what a backward pass started from into its named terms, and finds the leaves that each one reaches."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -81,9 +82,12 @@ class Losses:
         def decode(mask: int) -> set[Tracked]:
             return {leaf for leaf, bit in bits.items() if mask & bit}
 
-        fed = [(decode(weights), decode(values)) for weights, values in feeds] if len(leaves) < 300 else []
+        layers = sum(bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
+        fed = [(decode(weights), decode(values)) for weights, values in feeds if weights & layers]
         parts = self._split(name, roots)
-        return [Term(part, site, top.call.site, decode(reach[top]), fed, top in with_data) for part, top in parts]
+        return [
+            Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data) for part, top in parts
+        ]
 
     def _split(self, name: str, roots: list[Shadow]) -> list[tuple[str, Shadow]]:
         variables = self._scalar_variables()

@@ -53,13 +53,13 @@ class Scenes:
         fault = Fault(path[-1], path, time, carrier=held[-1])
         return self._build(_last_round(self.passes, set()), self._state.log.events, time, fault, held)
 
-    def last_round(self, *, stopped: bool) -> Scene:
-        """A run that we stopped ends halfway through a round, which would only confuse."""
+    def last_round(self, *, cut_short: bool) -> Scene:
+        """A run or a sample that we cut short ends halfway through a round, which would only confuse."""
         steps = [event.time for event in self.events if event.kind == "step"]
-        whole = [p for p in self.passes if not (stopped and steps) or p.event.time < steps[-1]]
+        whole = [p for p in self.passes if not (cut_short and steps) or p.event.time < steps[-1]]
         shown = _last_round(whole, set())
         later = [p.event.time for p in self.passes if shown and p.event.time > shown[-1].event.time]
-        end = steps[-1] if stopped and steps else self._state.log.time
+        end = steps[-1] if cut_short and steps else self._state.log.time
         return self._build(shown, self.events, min([end, *later]), None)
 
     def _build(

@@ -1,19 +1,19 @@
 """Runs a script's text in this process as `python` would, with the tracer on."""
 
 import builtins
-import importlib.machinery
-import os
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from ..records import Job, Progress, Trace
 from .curves import Listening
+from .overlay import overlaid
+from .self_check import doubts
 from .sites import register_source
 from .state import StopRun
 from .tracer import Tracer
@@ -21,12 +21,13 @@ from .tracer import Tracer
 
 def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
     """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
+    warnings = doubts()
     main = ModuleType("__main__")
     vars(main).update(__file__=job.file, __builtins__=builtins)
     register_source(job.file, job.source)
     tracer = Tracer(job, vars(main), on_progress)
     ended: list[BaseException] = []
-    with _as_main(main, job, Listening(sys.stdout, tracer.curves)), _overlaid(job), _thread_errors(ended):
+    with _as_main(main, job, Listening(sys.stdout, tracer.curves)), overlaid(job), _thread_errors(ended):
         try:
             code = compile(job.source, job.file, "exec", dont_inherit=True)
             with tracer.tracing():
@@ -38,6 +39,7 @@ def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) 
         except BaseException as error:
             ended.insert(0, error)
         trace = tracer.finish(ended[0] if ended else None)
+    trace.unchecked[:0] = warnings
     if trace.ending == "raised":
         trace.traceback = _traceback(ended[0])
     return trace
@@ -84,25 +86,3 @@ def _thread_errors(ended: list[BaseException]) -> Iterator[None]:
         yield
     finally:
         threading.excepthook = original
-
-
-@contextmanager
-def _overlaid(job: Job) -> Iterator[None]:
-    """Import `job.modules` from their text, and leave the files and their cached bytecode alone."""
-    sources = {os.path.realpath(path): source for path, source in job.modules}
-    loader = importlib.machinery.SourceFileLoader
-    original = loader.get_code
-
-    def get_code(self: importlib.machinery.SourceFileLoader, fullname: str) -> CodeType | None:
-        if (source := sources.get(os.path.realpath(self.path))) is None:
-            return original(self, fullname)
-        register_source(self.path, source)
-        return compile(source, self.path, "exec", dont_inherit=True)
-
-    if sources:
-        loader.get_code = get_code  # type: ignore[assignment,method-assign]
-    try:
-        yield
-    finally:
-        if sources:
-            del loader.get_code

@@ -81,13 +81,15 @@ class Tracer:
                 "first ones, regular samples, and whenever a new line ran. "
                 "Errors that PyTorch raises were traced throughout."
             )
+        if state.log.updates and not self._backward.total:
+            state.log.admit("The gradients did not come from backward() or autograd.grad, so they were not checked.")
         trace = Trace(
             ending,
             str(torch.__version__),
             scene=scene
             or self._autopsy.overwrite_scene
             or leak_scene
-            or self._scenes.last_round(stopped=ending == "stopped"),
+            or self._scenes.last_round(cut_short=ending == "stopped" or not state.closely),
             sites=state.sites.all,
             sources=state.sites.sources(),
             failure=failure,

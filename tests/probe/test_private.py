@@ -1,0 +1,91 @@
+"""Each test fails if torch changes a private attribute, or a behaviour, that the probe relies on."""
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from engine.probe import private, self_check
+from engine.probe.tensors import shares_foreign_memory
+
+
+def leaf(*shape):
+    return torch.ones(shape or (2,), requires_grad=True)
+
+
+def test_both_ways_of_differentiating_go_through_the_engine_entry(monkeypatch):
+    original, calls = getattr(torch.autograd, private.ENGINE_ENTRY), []
+
+    def spy(outputs, gradients, retain, create, inputs, *more, **options):
+        calls.append((retain, len(inputs), options["accumulate_grad"]))
+        return original(outputs, gradients, retain, create, inputs, *more, **options)
+
+    monkeypatch.setattr(torch.autograd, private.ENGINE_ENTRY, spy)
+    w = leaf()
+    w.sum().backward(retain_graph=True)
+    torch.autograd.grad(w.sum(), w)
+    assert calls == [(True, 0, True), (False, 1, False)]
+
+
+def test_the_sequence_number_advances_only_when_a_node_is_made():
+    w, first = leaf(), private.next_sequence_number()
+    w.detach() * 2
+    assert private.sequence_number((w * 2).grad_fn) == first == private.next_sequence_number() - 1
+
+
+def test_a_saved_weight_leads_back_to_its_parameter_even_when_stale():
+    layer = nn.Linear(2, 3)
+    node = layer(leaf(1, 2)).grad_fn
+    saved_at = private.version(layer.weight)
+    layer.weight.detach().add_(1)
+    assert private.view_base(dict(private.saved_tensors(node))["mat2"]) is layer.weight
+    assert [private.stale_versions(error) for error in private.unpack_errors(node)] == [(saved_at, saved_at + 1)]
+    assert type(node.next_functions[0][0]) is private.AccumulateGrad
+
+
+def test_a_freed_slot_is_empty_and_says_so():
+    result = leaf().exp()
+    result.sum().backward()
+    assert private.saved_tensors(result.grad_fn) == []
+    assert [private.says_freed(error) for error in private.unpack_errors(result.grad_fn)] == [True]
+
+
+def test_reading_slots_does_not_rerun_a_checkpoint():
+    runs = []
+    node = checkpoint(lambda x: runs.append(1) or x.exp(), leaf(), use_reentrant=False).grad_fn
+    assert (private.saved_tensors(node), private.unpack_errors(node), runs) == ([], [], [1])
+
+
+def test_writes_that_bypass_the_counter():
+    w = nn.Parameter(torch.ones(2))
+    w.grad = torch.ones(2)
+    w.data.add_(1)
+    w.detach().numpy()[0] = 5
+    torch.optim.Adam([w], fused=True).step()
+    assert private.version(w) == 0
+
+
+def test_memory_shared_with_numpy_can_be_told():
+    tensor = torch.ones(2)
+    assert not shares_foreign_memory(tensor)
+    assert shares_foreign_memory(torch.from_numpy(tensor.numpy()))
+    assert shares_foreign_memory(tensor)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_batch_norm_says_whether_it_will_read_its_statistics(training):
+    assert private.ignores_running_statistics(nn.BatchNorm1d(2).train(training)(leaf(3, 2)).grad_fn) is training
+
+
+def test_the_self_check_passes_here():
+    assert self_check.passes()
+
+
+def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch, traced):
+    monkeypatch.setattr(torch, "__version__", "9.0.0")
+    monkeypatch.setattr(private, "saved_tensors", lambda node: [])
+    self_check.passes.cache_clear()
+    try:
+        assert "cannot be trusted" in traced("\n").trace.unchecked[0]
+    finally:
+        self_check.passes.cache_clear()
