@@ -17,8 +17,9 @@ from .wire import Message, Settings
 
 TICK = 0.05
 KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
-LOW_PRIORITY = 15
+LOW_PRIORITY = 10
 MESSAGES_PER_SECOND = 500
+CROWDED = " If there is none, try again: it had to give way to other learners' runs."
 
 
 class Supervisor:
@@ -41,14 +42,14 @@ class Supervisor:
         """The run, or None if the process died before it took the job."""
         try:
             process = psutil.Process(self._child.pid)
-            resting = process.memory_info().rss
+            resting, spent = process.memory_info().rss, _cpu_seconds(process)
             self._child.jobs.write(wire.encode(self._task.job))
             self._child.jobs.flush()
         except (OSError, psutil.Error):
             return None
         self._message_reader.start()
         self._output_reader.start()
-        problem = self._patrol(process, resting)
+        problem = self._patrol(process, resting, spent)
         if problem is None and self._began is None:
             return None
         last = Message(problem=problem) if problem else self._last
@@ -69,7 +70,7 @@ class Supervisor:
         self._child.end()
         self._ended.set()
 
-    def _patrol(self, process: psutil.Process, resting: int) -> str | None:
+    def _patrol(self, process: psutil.Process, resting: int, spent: float) -> str | None:
         """Wait for the run to end, or return the reason to end it."""
         deadline = time.monotonic() + self._limits.seconds(self._task.long)
         lowered = False
@@ -77,7 +78,7 @@ class Supervisor:
             if self._task.cancelled:
                 return "The run was cancelled."
             if time.monotonic() > deadline:
-                return self._limits.out_of_time(self._task.long)
+                return self._limits.out_of_time(self._task.long) + (CROWDED if lowered else "")
             with contextlib.suppress(psutil.Error, OSError):
                 if process.status() == psutil.STATUS_ZOMBIE:
                     self._child.end()  # Its other threads, or a trial's workers, may hold the pipes open.
@@ -89,7 +90,8 @@ class Supervisor:
                     return self._limits.out_of_memory()
                 if excess := self._excess():
                     return excess
-                if self._task.lowered and not lowered:
+                # By CPU time, so that a short run which is only slow because the machine is busy keeps its priority.
+                if self._task.lowered and not lowered and _cpu_seconds(process) - spent >= self._limits.short_allowance:
                     lowered = True
                     _lower(process)
         return None
@@ -150,6 +152,11 @@ class Supervisor:
         cut = self._printed - len(self._head) - len(self._tail)
         gap = f"\n[{cut:,} bytes of output left out]\n".encode() if cut > 0 else b""
         return (self._head + gap + self._tail).decode(errors="replace")
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system
 
 
 def _lower(process: psutil.Process) -> None:

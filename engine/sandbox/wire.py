@@ -31,7 +31,7 @@ class Message(Record):
     problem: str | None = None
 
 
-def encode(record: Record) -> bytes:
+def encode(record: msgspec.Struct) -> bytes:
     try:
         data = msgspec.json.encode(record)
         decode(data, type(record))
