@@ -120,11 +120,11 @@ for update in range(1, UPDATES + 1):
 
     target = td_target(reward, next_state, noise[1])
     logged1, logged2 = q1(state, action), q2(state, action)
-    td_loss = F.mse_loss(logged1, target) + F.mse_loss(logged2, target)
-    # Be conservative: push Q down on the policy's actions, and up on the log's.
-    proposal, _ = policy(state, noise[2])
-    penalty = (q1(state, proposal) - logged1 + q2(state, proposal) - logged2).mean()
-    q_loss = td_loss + PENALTY_WEIGHT * penalty
+    q_loss = F.mse_loss(logged1, target) + F.mse_loss(logged2, target)
+    if update >= RL_STARTS:  # Push Q down on the policy's actions, up on the log's.
+        proposal, _ = policy(state, noise[2])
+        penalty = q1(state, proposal) - logged1 + q2(state, proposal) - logged2
+        q_loss = q_loss + PENALTY_WEIGHT * penalty.mean()
 
     q_opt.zero_grad()
     q_loss.backward()

@@ -90,17 +90,16 @@ for rollout in range(ROLLOUTS):
         old_log_probs.append(log_prob_of(logits, action).clone())
         outcomes.append(games.step(action))
     states, actions = torch.cat(states), torch.cat(actions)
-    old_logits, old_log_probs = torch.cat(old_logits), torch.cat(old_log_probs)
     advantages, returns = estimate_advantages(states, outcomes)
     if games.scores:
         print(f"rollout {rollout}  return {np.mean(games.scores[-20:]):.1f}")
 
     for epoch in range(EPOCHS):
         logits = actor(states)
-        ratio = (log_prob_of(logits, actions) - old_log_probs).exp()
+        ratio = (log_prob_of(logits, actions) - torch.cat(old_log_probs)).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
-        kl_loss = KL_WEIGHT * kl_divergence(old_logits, logits)
+        kl_loss = KL_WEIGHT * kl_divergence(torch.cat(old_logits), logits)
         value_loss = F.mse_loss(critic(states), returns)
         loss = policy_loss + kl_loss + value_loss
         optimizer.zero_grad()
