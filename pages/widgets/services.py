@@ -14,7 +14,7 @@ from engine.sandbox import Sandbox
 @cache
 def sandbox() -> Sandbox:
     """First called as the server starts, before any session's thread."""
-    return Sandbox()
+    return Sandbox(scheduler=os.environ.get("GRADCLINIC_SCHEDULER") or None)
 
 
 @cache

@@ -17,7 +17,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[2]
 GRADCLINIC = [sys.executable, "-P", "-c", "from gradclinic.engine.cli import main; main()"]
 CORE_LESSONS = ["actor-critic", "reinforce-replay", "cql-step-order", "ddpg-memory", "ppo-old-policy"]
-PATIENCE = 90  # Seconds. Only a failing test waits this long.
+PATIENCE = 60  # Seconds. Only a failing test waits this long.
 
 
 def find_browser():

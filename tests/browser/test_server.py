@@ -4,6 +4,7 @@ import http.client
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -16,11 +17,12 @@ SCRIPT = f"""\
 import time
 import torch
 
+held = open("running", "w")
 torch.manual_seed(0)
 print("{HOSTILE}")  # </code>{HOSTILE}
 model = torch.nn.ModuleDict({{"<b>bold</b>": torch.nn.Linear(2, 1)}})
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(2000):
+for step in range(4000):
     loss = model["<b>bold</b>"](torch.ones(2)).pow(2).sum()
     opt.zero_grad()
     loss.backward()
@@ -81,10 +83,15 @@ def teacher(folder):
 
 
 def started_by(server, act):
-    """The processes that `act` starts and that are still there afterwards."""
-    before = set(server.descendants())
+    """The runs that `act` starts and that are still going. They are known by the file that the script holds open."""
+
+    def is_run(process):
+        with suppress(psutil.Error):
+            return any(file.path.endswith("/running") for file in process.open_files())
+
+    before = set(filter(is_run, server.descendants()))
     act()
-    return wait_until(lambda: set(server.descendants()) - before, "a run starts")
+    return wait_until(lambda: set(filter(is_run, server.descendants())) - before, "a run starts")
 
 
 def assert_ended(processes):

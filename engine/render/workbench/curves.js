@@ -136,9 +136,8 @@ export function createCurves(host) {
         if (news.ending) return stop(news.status, news.ending);
         say("training", news.status);
       }
-      stop("The server stopped answering.", "failed");
-    } catch (error) {
-      if (!signal.aborted) stop(error instanceof TypeError ? "The server stopped answering." : error.message, "failed");
+    } finally {
+      if (!signal.aborted) stop("The server stopped answering.", "failed");
     }
   }
 
