@@ -7,6 +7,8 @@ from pages.widgets.shell import Page, navigate
 
 PAGES = [  # The first is at "/". One with a label is in the top bar.
     Page("pages/lesson.py", label="Lessons"),
+    Page("pages/script.py", path="script", label="Your script"),
+    Page("pages/reference.py", path="reference", label="Reference"),
     Page("pages/present.py", path="present"),
 ]
 

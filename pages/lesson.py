@@ -1,33 +1,37 @@
-"""The home page or, with `?lesson=ID&fix=ID`, a lesson."""
+"""The home page or, with `?lesson=ID&fix=ID`, a lesson. `mode=predict` or `mode=exercise` shows it that way."""
 
 import streamlit as st
 
-from engine.course import compose
-from engine.render.lesson_view import lesson_heading, lesson_toggles
+from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets import services
-from pages.widgets.bench import drop, workbench
+from pages.widgets.bench import drop
+from pages.widgets.exercise import exercise
+from pages.widgets.explore import explore
 from pages.widgets.home import home
-from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href, lesson_run, lesson_training
+from pages.widgets.learner import current_learner
+from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.prediction import prediction
+from pages.widgets.route import mode_href, onward_from
 from pages.widgets.shell import setup
 
+learner = current_learner()
 if "lesson" not in st.query_params:
     drop()
-    home()
+    home(learner)
     st.stop()
 
 lesson = asked_lesson()
 setup(lesson.title)
 fixes = asked_fixes(lesson)
-run = lesson_run(lesson, fixes)
+mode = st.query_params.get("mode")
+to_exercise = Link("Exercise", mode_href(lesson, "exercise"))
 
-lessons = services.course().lessons
-later = lessons[[each.id for each in lessons].index(lesson.id) + 1 :]
-links = [Link("Present", lesson_href(lesson, fixes, "present"))]
-onward = Link("Next lesson", lesson_href(later[0])) if later else Link("All lessons", "./")
-workbench(
-    run,
-    heading=lesson_heading(lesson, links, onward),
-    toggles=lesson_toggles(lesson),
-    training=lesson_training(lesson, compose(lesson, fixes)) if run.runs else None,
-)
+if mode == "exercise":
+    links = [Link("Back to the toggles", lesson_href(lesson))]
+    exercise(lesson, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
+elif mode == "predict" and lesson.prediction and not fixes:
+    drop()
+    prediction(lesson, learner, links=[to_exercise])
+else:
+    links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))]
+    explore(lesson, fixes, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))

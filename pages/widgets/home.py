@@ -1,24 +1,44 @@
-"""The home page: what this is, and the lessons by chapter."""
+"""The home page: what this is, the learner's progress, and the lessons by chapter."""
 
-from collections.abc import Collection
+from engine.course import Lesson
+from engine.course.progress import Entry, Store
+from engine.course.transfer import export_progress, import_progress
 
 from . import services
-from .lessons import lesson_href
+from .inbox import inbox
+from .learner import Learner
+from .route import entrance
 from .shell import mount, setup
 
 
-def home(solved: Collection[str] = ()) -> None:
+def home(learner: Learner) -> None:
     setup()
     course = services.course()
+    entries = learner.store.entries()
     chapters = [
-        {
-            "title": title,
-            "lessons": [
-                {"title": each.title, "summary": each.summary, "href": lesson_href(each), "solved": each.id in solved}
-                for each in lessons
-            ],
-        }
+        {"title": title, "lessons": [_card(lesson, entries.get(lesson.id, Entry())) for lesson in lessons]}
         for title, lessons in course.chapters.items()
     ]
     notices = [f"Lesson {id} cannot be loaded. {reason}" for id, reason in course.broken.items()]
-    mount("home", {"chapters": chapters, "notices": notices + services.sandbox().gaps()})
+    notices += learner.notices() + services.sandbox().gaps()
+    mount("home", {"chapters": chapters, "notices": notices, "inbox": _progress_inbox(learner.store)})
+
+
+def _card(lesson: Lesson, entry: Entry) -> dict[str, object]:
+    return {
+        "title": lesson.title,
+        "summary": lesson.summary,
+        "href": entrance(lesson, entry),
+        "solved": entry.solved or entry.passed,
+        "passed": entry.passed,
+        "drafted": entry.draft not in (None, lesson.source),
+    }
+
+
+def _progress_inbox(store: Store) -> str:
+    handlers = {
+        "export": lambda _: export_progress(store),
+        "import": lambda data: import_progress(store, data),
+        "reset": lambda _: store.clear(),
+    }
+    return inbox("progress", handlers)

@@ -1,0 +1,45 @@
+"""What a learner is shown after passing an exercise: the explanation, and the lesson's own ways to fix it."""
+
+import msgspec
+
+from ..course import Lesson, compose
+from ..course.judging import note_for
+from .lesson_view import lesson_heading
+from .listing import Line, listing
+from .prose import prose
+
+
+class Solution(msgspec.Struct):
+    title: str
+    note: str  # HTML.
+    changes: list[Line]
+
+
+class Debrief(msgspec.Struct):
+    explanation: str  # HTML.
+    solutions: list[Solution]
+
+
+def debrief(lesson: Lesson) -> Debrief:
+    return Debrief(lesson_heading(lesson).explanation, [_solution(lesson, fixes) for fixes in _right_answers(lesson)])
+
+
+def _right_answers(lesson: Lesson) -> list[list[str]]:
+    """The solutions, and each other set that the author calls correct, unless it only adds to one of these."""
+    praised = [fixes for note in lesson.notes if note.verdict == "correct" for fixes in note.when]
+    answers = list(lesson.solutions)
+    for fixes in sorted(praised, key=len):
+        if not any(set(answer) <= set(fixes) for answer in answers):
+            answers.append(fixes)
+    return answers
+
+
+def _solution(lesson: Lesson, fixes: list[str]) -> Solution:
+    changes = [line for line in listing("", compose(lesson, fixes), lesson.source).lines if line.change]
+    margin = min((line.indent for line in changes), default=0)
+    note = note_for(lesson, fixes)
+    return Solution(
+        " + ".join(lesson.fixes[fix].label for fix in fixes),
+        prose(note.text) if note else "",
+        [line._replace(indent=line.indent - margin) for line in changes],
+    )

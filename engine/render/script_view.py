@@ -1,0 +1,44 @@
+"""A run of the user's own script as the workbench draws it: a notebook by its cells, a repair as a diff."""
+
+import hashlib
+
+import msgspec
+from msgspec.structs import replace
+
+from ..diagnosis import diagnose, obstacle
+from ..reading import Script
+from ..records import Run, Site, Trace
+from .listing import listing
+from .view import RunView, run_view
+
+
+def script_view(script: Script, run: Run, original: Script | None = None) -> RunView:
+    """`original` is the script before it was repaired."""
+    trace = run.trace
+    findings = [script.relocate(finding) for finding in diagnose(trace)] if trace else []
+    problem = obstacle(trace, script.locate) if trace else run.problem or "The run was stopped."
+    output = run.output + (trace.traceback if trace and problem else "")
+    before = original.source if original else None
+    if script.name in script.listings:
+        return run_view(
+            script.source, trace, findings, name=script.name, original=before, problem=problem, output=output
+        )
+
+    view = run_view("", trace and _by_cell(trace, script), findings, problem=problem, output=output)
+    cells, earlier = script.listings, (original or script).listings
+    named = {site.file for finding in findings for site in finding.sites}
+    named |= {stop.file or "" for stop in (view.pictures.stops if view.pictures else ())}
+    shown = [cell for cell, text in cells.items() if cell in named or text != earlier.get(cell)] or list(cells)
+    view.files = [listing(cell, cells[cell], earlier.get(cell)) for cell in shown]
+    view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
+    return view
+
+
+def _by_cell(trace: Trace, script: Script) -> Trace:
+    def moved(site: Site) -> Site:
+        if site.file != script.name:
+            return site
+        cell, line = script.locate(site.line)
+        return replace(site, file=cell, line=line, span=None)
+
+    return replace(trace, sites=[moved(site) for site in trace.sites], sources={})

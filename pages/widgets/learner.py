@@ -1,0 +1,80 @@
+"""Whose progress a page shows, and what they may see."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import msgspec
+import streamlit as st
+from msgspec.structs import replace
+
+from engine.course import Attempt, Lesson
+from engine.course.progress import MAX_DRAFT, Entry, MemoryStore, ProgressFile, Store, data_folder, revision, with_draft
+from engine.errors import UserError
+from engine.render.prose import prose
+
+from .inbox import Handlers, inbox, message
+
+
+@dataclass(frozen=True)
+class Learner:
+    store: Store
+    hints_open: bool = True
+    solutions_open: bool = True
+    on_attempt: Callable[[Lesson, Attempt], None] | None = None  # Once for each graded run of an exercise.
+
+    def entry(self, key: str) -> Entry:
+        return self.store.entries().get(key, Entry())
+
+    def notices(self) -> list[str]:
+        return [self.store.problem] if self.store.problem else []
+
+
+def current_learner() -> Learner:
+    """A workshop sets `st.session_state.learner`. Its visitors never reach the host's own file."""
+    if "learner" in st.session_state:
+        learner: Learner = st.session_state.learner
+        return learner
+    if os.environ.get("GRADCLINIC_WORKSHOP"):
+        return Learner(st.session_state.setdefault("visitor-progress", MemoryStore()), False, False)
+    return Learner(_own_file())
+
+
+@cache
+def _own_file() -> ProgressFile:
+    return ProgressFile(data_folder())
+
+
+def hints_data(lesson: Lesson, learner: Learner, entry: Entry) -> dict[str, object]:
+    """For hints.js. A hint is sent only once it has been asked for."""
+    hints = lesson.hints if learner.hints_open else []
+
+    def another(body: bytes) -> list[str]:
+        wanted = min(message(body, int), len(hints))
+        seen = learner.store.change(lesson.id, lambda now: replace(now, hints=max(now.hints, wanted))).hints
+        return [prose(hint) for hint in hints[:seen]]
+
+    seen = [prose(hint) for hint in hints[: entry.hints]]
+    return {"inbox": inbox(f"hints-{lesson.id}", {"hint": another}), "seen": seen, "total": len(hints)}
+
+
+class _Saving(msgspec.Struct):
+    text: str
+    seen: str
+
+
+def draft_data(key: str, learner: Learner, entry: Entry, start: str, handlers: Handlers) -> dict[str, object]:
+    """For draft.js. `start` is the text until there is a draft, and `handlers` share its inbox."""
+
+    def describe(now: Entry) -> dict[str, object]:
+        return {"revision": revision(now.draft), "others": now.other_drafts, "problem": learner.store.problem}
+
+    def save(body: bytes) -> dict[str, object]:
+        saving = message(body, _Saving)
+        if len(saving.text) > MAX_DRAFT:
+            raise UserError(f"It is longer than the limit of {MAX_DRAFT >> 20} MB.")
+        return describe(learner.store.change(key, lambda now: with_draft(now, saving.text, saving.seen)))
+
+    text = start if entry.draft is None else entry.draft
+    return {"inbox": inbox(f"draft-{key}", {"save": save, **handlers}), "text": text, **describe(entry)}

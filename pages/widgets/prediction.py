@@ -1,0 +1,49 @@
+"""A lesson's story and script, and a question to answer before the run is seen."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from engine.course import Lesson, setup_lines
+from engine.errors import UserError
+from engine.render.listing import listing
+from engine.render.prose import prose
+from engine.render.view import Link
+
+from .inbox import inbox, message
+from .learner import Learner
+from .lessons import lesson_href
+from .shell import mount
+
+
+def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: Sequence[Link] = ()) -> None:
+    """The first answer stands. Without `reveal` it is a vote, which can be changed, and the answer is withheld."""
+    asked = lesson.prediction
+    if not asked:
+        return
+
+    def answer(body: bytes) -> None:
+        choice = message(body, int)
+        if not 0 <= choice <= len(asked.choices):
+            raise UserError("That is not one of the choices.")
+        learner.store.change(
+            lesson.id, lambda now: now if now.prediction and (reveal or not choice) else replace(now, prediction=choice)
+        )
+
+    chosen = learner.entry(lesson.id).prediction or 0
+    chosen = chosen if chosen <= len(asked.choices) else 0  # The lesson may have been edited since.
+    data = {
+        "inbox": inbox(f"prediction-{lesson.id}", {"answer": answer}),
+        "chapter": lesson.chapter,
+        "title": lesson.title,
+        "links": links,
+        "notices": learner.notices(),
+        "story": prose(lesson.story),
+        "script": listing("train.py", lesson.source, setup=setup_lines(lesson)),
+        "question": prose(asked.question),
+        "choices": [prose(choice) for choice in asked.choices],
+        "chosen": chosen,
+        "answer": {"choice": asked.answer, "why": prose(asked.why)} if chosen and reveal else None,
+        "onward": lesson_href(lesson) if reveal else None,
+    }
+    mount("prediction", data, key=f"prediction-{lesson.id}")

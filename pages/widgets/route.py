@@ -1,0 +1,26 @@
+"""The course's own links. Unlike a shared link, they lead through a lesson's question."""
+
+from typing import Literal
+
+from engine.course import Lesson
+from engine.course.progress import Entry
+from engine.render.view import Link
+
+from . import services
+from .learner import Learner
+from .lessons import lesson_href
+
+
+def mode_href(lesson: Lesson, mode: Literal["predict", "exercise"]) -> str:
+    return f"{lesson_href(lesson)}&mode={mode}"
+
+
+def entrance(lesson: Lesson, entry: Entry) -> str:
+    fresh = entry.prediction is None and not (entry.solved or entry.passed)
+    return mode_href(lesson, "predict") if lesson.prediction and fresh else lesson_href(lesson)
+
+
+def onward_from(lesson: Lesson, learner: Learner) -> Link:
+    lessons = services.course().lessons
+    later = lessons[[each.id for each in lessons].index(lesson.id) + 1 :]
+    return Link("Next lesson", entrance(later[0], learner.entry(later[0].id))) if later else Link("All lessons", "./")
