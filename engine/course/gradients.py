@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +36,7 @@ class Network:
     distance: NDArray[np.float64]
     dot: NDArray[np.float64]
 
-    @property
+    @cached_property
     def first_wrong(self) -> int | None:
         """The index of the first update that both runs made, and made differently."""
         allowed = RELATIVE_TOLERANCE * self.right_size + CANCELLATION_TOLERANCE * self.right_size.max(initial=0)
@@ -90,10 +92,20 @@ class Match:
         last = max(len(network.size) for network in self.networks) - 1
         return [network.at(last if index is None else index) for network in self.networks]
 
-    def closeness(self) -> tuple[bool, float, float]:
+    def closeness(self) -> tuple[float, float]:
         index = self.first_difference
         errors = [1.0 if c.relative_error is None else c.relative_error for c in self.comparisons() if not c.matches]
-        return self.agrees, math.inf if index is None else index, -sum(errors)
+        return math.inf if index is None else index, -sum(errors)
+
+
+def closest(trace: Trace, references: Sequence[Trace]) -> Match:
+    """The reference that the run agrees with or, failing that, follows for longest."""
+    matches = []
+    for reference in references:
+        matches.append(compare(trace, reference))
+        if matches[-1].agrees:
+            return matches[-1]
+    return max(matches, key=Match.closeness)
 
 
 def compare(trace: Trace, reference: Trace) -> Match:
@@ -127,31 +139,35 @@ def _pair(own: list[Parameter], right: list[Parameter]) -> list[Pair]:
 
 
 def _unlikeness(own: Parameter, right: Parameter) -> tuple[bool, float, bool]:
-    gaps = (_gradient(own, i, right) - _gradient(right, i, right) for i in range(min(len(right.gradients), 3)))
-    distance = sum(float(np.abs(gap).sum()) for gap in gaps)
+    distance = float(_sums(own, right, min(len(right.gradients), 3))[2].sum())
     return bool(own.updates) != bool(right.updates), distance, own.name != right.name
 
 
-def _gradient(parameter: Parameter | None, index: int, like: Parameter) -> NDArray[np.float64]:
-    """No gradient counts as zero. `like` gives the size, which is never taken from the run's word alone."""
-    size = max(map(len, like.gradients), default=0) // 4
-    data = parameter.gradients[index] if parameter and index < len(parameter.gradients) else b""
-    if len(data) != 4 * size:
-        return np.full(size or 1, np.nan) if data and size else np.zeros(size)
-    return np.frombuffer(data, np.float32).astype(np.float64)
+def _rows(parameter: Parameter | None, count: int, size: int) -> NDArray[np.float64]:
+    """A row for each update. No gradient counts as zeros, and one of another size as NaN."""
+    rows = np.zeros((count, size))
+    for row, data in zip(rows, parameter.gradients if parameter else [], strict=False):
+        if data:
+            row[:] = np.frombuffer(data, np.float32) if len(data) == 4 * size else np.nan
+    return rows
+
+
+def _sums(own: Parameter | None, right: Parameter | None, count: int) -> NDArray[np.float64]:
+    """For each update: the squared size of each gradient, their squared distance, and their dot product."""
+    sizes = [max(map(len, parameter.gradients), default=0) // 4 for parameter in (right, own) if parameter]
+    size = next(filter(None, sizes), 0)
+    with np.errstate(all="ignore"):
+        a, b = _rows(own, count, size), _rows(right, count, size)
+        gap = a - b
+        # Not `@`, which would wake BLAS threads in the web process.
+        return np.array([np.einsum("ij,ij->i", x, y) for x, y in ((a, a), (b, b), (gap, gap), (a, b))])
 
 
 def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Network:
     updates = max((len(own.gradients) for own, _ in pairs if own), default=0)
     expected = max((len(right.gradients) for _, right in pairs if right and right.updates), default=0)
-    sums = np.zeros((4, min(updates, expected)))
     with np.errstate(all="ignore"):
-        for own, right in pairs:
-            like = right if right and right.updates else own
-            assert like
-            for index in range(sums.shape[1]):
-                a, b = _gradient(own, index, like), _gradient(right, index, like)
-                sums[:, index] += a @ a, b @ b, (a - b) @ (a - b), a @ b
+        sums = np.sum([_sums(own, right, min(updates, expected)) for own, right in pairs], axis=0)
     size, right_size, distance = np.sqrt(sums[:3])
     allowed_gap = slack and min(updates, expected) > 0
     return Network(
@@ -160,7 +176,7 @@ def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Networ
         expected=expected,
         count_ok=abs(updates - expected) <= allowed_gap or (overran and updates > expected > 0),
         idle=[own.name if own else right.name for own, right in pairs if right and _left_out(own, right)],
-        surplus=[own.name for own, right in pairs if own and moves(own) and not (right and right.updates)],
+        surplus=[own.name for own, right in pairs if own and not (right and right.updates) and moves(own)],
         fed=any(own.updates for own, _ in pairs if own),
         unknown=not any(own and right for own, right in pairs),
         size=size,
@@ -171,7 +187,7 @@ def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Networ
 
 
 def _left_out(own: Parameter | None, right: Parameter) -> bool:
-    return moves(right) and not (own and own.updates)
+    return not (own and own.updates) and moves(right)
 
 
 def moves(parameter: Parameter) -> bool:

@@ -6,7 +6,7 @@ from ..diagnosis import diagnose, obstacle
 from ..errors import UserError
 from ..records import Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
-from .gradients import Match, compare, moves
+from .gradients import Match, closest, moves
 from .schema import Lesson, Note
 
 
@@ -53,7 +53,7 @@ def _measure(trace: Trace, references: Sequence[Trace]) -> Judgement:
     if trace.failure or trace.ending in ("raised", "interrupted"):
         raise UserError(obstacle(trace) or "The script was interrupted before it could be judged.")
 
-    match = max((compare(trace, reference) for reference in references), key=Match.closeness)
+    match = closest(trace, references)
     routes = _routes(trace, match)
     leak = next((finding for finding in findings if finding.kind == "graph-leak"), None)
     verdict: Verdict

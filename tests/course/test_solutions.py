@@ -1,0 +1,169 @@
+"""A solution always matches itself, so each is held against `autograd.grad` on a loss written out afresh.
+
+A textbook is a generator. It is given the names from the lesson's set-up, and yields, update by update, an
+optimizer and the loss whose gradient it should get.
+"""
+
+import re
+from collections import defaultdict
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import logsigmoid
+
+from engine.course import load_course
+
+CORE = {"reinforce-replay", "actor-critic", "cql-step-order", "ddpg-memory", "ppo-old-policy"}  # See tests/lessons.
+LESSONS = [lesson for lesson in load_course().lessons if lesson.id not in CORE]
+
+
+def mse(a, b):
+    return ((a - b) ** 2).sum() / a.numel()
+
+
+def backward_frees(s, fixes, step):
+    prediction = (s.x @ s.w).tanh()
+    yield s.opt, mse(prediction, s.y) + 0.5 * mse(prediction, 0)
+
+
+def saved_tensors(s, fixes, step):
+    yield s.opt, mse(1 + (s.x @ s.w - 0.5).exp(), s.y)
+
+
+def shared_views(s, fixes, step):
+    yield s.opt, mse(s.x @ s.w[:, 0], s.true_speed) + mse(np.pi * s.x @ s.w[:, 1], s.true_angle)
+
+
+def detach_or_clone(s, fixes, step):
+    yield s.opt, mse(1 / (1 + (-s.x @ s.w).exp()), s.y)
+
+
+def leaf_update(s, fixes, step):
+    yield torch.optim.SGD(s.model.parameters(), lr=0.1), mse(s.x @ s.model.weight.T + s.model.bias, s.y)
+
+
+def gradients_accumulate(s, fixes, step):
+    yield s.opt, mse(s.x @ s.w, s.y)
+
+
+def scalar_loss(s, fixes, step):
+    yield s.opt, s.importance @ (s.x @ s.w - s.y) ** 2 / 16
+
+
+def numpy_detour(s, fixes, step):
+    yield s.opt, mse(s.curve, s.readings) + 2 * mse(s.curve[1:], s.curve[:-1])
+
+
+def gan_step_order(s, fixes, step):
+    real, fake = 2 + 0.5 * torch.randn(64, 1), s.generator(torch.randn(64, 2))
+    for opt in (s.g_opt, s.d_opt) if "reorder" in fixes else (s.d_opt, s.g_opt):
+        if opt is s.g_opt:
+            yield opt, -logsigmoid(s.discriminator(fake)).mean()
+        else:
+            yield opt, -(s.discriminator(real).sigmoid().log() + (1 - s.discriminator(fake).sigmoid()).log()).mean()
+
+
+def rnn_state(s, fixes, step):
+    hidden, loss = torch.tensor(s.hidden.tolist()), 0
+    for t in range(4 * step, 4 * step + 4):
+        hidden = s.cell(s.wave[t], hidden)
+        loss = loss + mse(s.readout(hidden), s.wave[t + 1]) / 4
+    s.hidden = hidden
+    yield s.opt, loss
+
+
+def residual_relu(s, fixes, step):
+    first, block, last = s.model
+    x = first(s.inputs)
+    yield s.opt, mse(last(x + block.linear(x).clamp(min=0)), s.targets)
+
+
+def two_heads(s, fixes, step):
+    def side():
+        return -s.side_head(s.trunk(s.x)).log_softmax(1)[range(64), s.side].mean()
+
+    def size():
+        return mse(s.size_head(s.trunk(s.x)), s.size)
+
+    if "sum-losses" in fixes:
+        yield s.opt, side() + size()
+    else:
+        yield from ((s.opt, loss()) for loss in ((size, side) if "reorder" in fixes else (side, size)))
+
+
+def gradient_penalty(s, fixes, step):
+    first, _, last = s.model
+    hidden = first(s.points).tanh()
+    slope = ((1 - hidden**2) * last.weight) @ first.weight  # By hand, so with no second derivative from autograd.
+    yield s.opt, -logsigmoid((2 * s.labels - 1) * last(hidden)).mean() + 0.1 * mse(slope, 0)
+
+
+def cut_graph(s, fixes, step):
+    yield (
+        s.opt,
+        sum((s.model(basket).sum() - price) ** 2 for basket, price in zip(s.baskets, s.prices, strict=True)) / 3,
+    )
+
+
+def logged_loss(s, fixes, step):
+    yield s.opt, mse(s.model(s.x), s.y)
+
+
+def plain_list(s, fixes, step):
+    if step == 0:
+        s.opt.add_param_group({"params": [p for layer in s.model.layers for p in layer.parameters()]})
+    yield s.opt, mse(s.model(s.inputs), s.targets)
+
+
+def fused_step(s, fixes, step):
+    force, goal = 4 * torch.rand(32, 1) - 2, torch.rand(32, 1)
+    for opt in (s.thrower_opt, s.simulator_opt) if "reorder" in fixes else (s.simulator_opt, s.thrower_opt):
+        if opt is s.simulator_opt:
+            yield opt, mse(s.simulator(force), 2 * force.tanh())
+        else:
+            yield opt, mse(s.simulator(s.thrower(goal)), goal)
+
+
+def stray_gradient(s, fixes, step):
+    x = torch.randn(64, 3)
+    code = s.encoder(x)
+    for opt in (s.spy_opt, s.encoder_opt) if "reorder" in fixes else (s.encoder_opt, s.spy_opt):
+        guess_error = mse(s.spy(code), x[:, 2:])
+        yield opt, guess_error if opt is s.spy_opt else 10 * mse(code, x[:, :2]) - 2 * guess_error
+
+
+def textbook_gradients(lesson, fixes):
+    """For each parameter, a row for its gradient at each update."""
+    names = {}
+    exec(re.split(r"^for ", lesson.source, flags=re.MULTILINE)[0], names)
+    setup, textbook = SimpleNamespace(**names), globals()[lesson.id.replace("-", "_")]
+    gradients = defaultdict(list)
+    for step in range(lesson.steps):
+        for opt, loss in textbook(setup, fixes, step):
+            parameters = [p for group in opt.param_groups for p in group["params"]]
+            for p, gradient in zip(parameters, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True):
+                p.grad = gradient
+                gradients[p].append(torch.zeros_like(p) if gradient is None else gradient.clone())
+            opt.step()
+    return [torch.stack(steps[: lesson.steps]).flatten(1).numpy() for steps in gradients.values()]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "fixes"),
+    [pytest.param(x, fixes, id=f"{x.id}:{'+'.join(fixes)}") for x in LESSONS for fixes in x.solutions],
+)
+def test_a_solution_has_the_textbook_gradients(examiner, lesson, fixes):
+    attempt = examiner.examine(lesson, fixes)
+    assert attempt.judgement.verdict == "correct"
+    measured = [
+        np.stack([np.frombuffer(data or bytes(4 * np.prod(p.shape)), np.float32) for data in p.gradients])
+        for p in attempt.run.trace.parameters
+        if p.updates
+    ]
+    expected = textbook_gradients(lesson, fixes)
+    assert len(measured) == len(expected)
+    for right in expected:
+        alike = [own for own in measured if own.shape == right.shape]
+        assert min(np.linalg.norm(own - right) for own in alike) < 1e-4 * np.linalg.norm(right)

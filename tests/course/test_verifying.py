@@ -1,0 +1,68 @@
+import pytest
+
+from engine.course import Examiner, load_lesson
+from engine.course.verifying import verify
+
+SOLUTION = 'solutions = [["new-tensor"]]'
+
+
+def test_a_new_lesson_verifies(folder, sandbox):
+    result = verify(load_lesson(folder), sandbox)
+    assert result.problems == result.remarks == []
+    assert {fixes: judgement.verdict for fixes, judgement in result.table.items()} == {
+        (): "raises",
+        ("new-tensor",): "correct",
+        ("data",): "wrong-gradients",
+        ("retain-graph",): "raises",
+        ("new-tensor", "retain-graph"): "correct",
+        ("data", "retain-graph"): "wrong-gradients",
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "blamed", "problem"),
+    [
+        ("train.py", "sigmoid(x @ w)", "sigmoid(x @ w).clone()", "train.py", "starts out correct"),
+        ("train.py", "torch.manual_seed(0)", "", "train.py", "Seed every source"),
+        ("train.py", "import torch", "import torch)", "train.py", "line 1 is not valid Python"),
+        ("train.py", "import torch", "import torch, nowhere", "lesson.toml", "nowhere"),
+        ("train.py", "opt.step()", "pass", "lesson.toml", "never updates a parameter"),
+        ("train.py", "opt.zero_grad()", "pass", "lesson.toml", "solution new-tensor is not correct"),
+        ("lesson.toml", SOLUTION, 'solutions = [["retain-graph"]]', "lesson.toml", "retain-graph is not correct"),
+        ("lesson.toml", SOLUTION, 'solutions = [["data"]]', "lesson.toml", "solution data is not correct"),
+        ("lesson.toml", 'verdict = "raises"', 'verdict = "leaks"', "lesson.toml", "is leaks, but it is raises"),
+        ("lesson.toml", '"modified-in-place"', '"freed-graph"', "lesson.toml", 'Write kind = "modified-in-place"'),
+        ("lesson.toml", '"stars.data *= 5" }', '"stars.data *=" }', "lesson.toml", "with data, line 12 is not valid"),
+        ("lesson.toml", '"stars.data *= 5" }', '"stars.dat *= 5" }', "lesson.toml", "no verdict with data"),
+        ("lesson.toml", '"loss.backward()"', '"stars *= 5"', "lesson.toml", "change the same text on line 12"),
+    ],
+)
+def test_a_false_claim_fails(folder, rewrite, sandbox, file, old, new, blamed, problem):
+    rewrite(file, old, new)
+    first = verify(load_lesson(folder), sandbox).problems[0]
+    assert first.startswith(f"{folder / blamed}: ")
+    assert problem in first
+
+
+def test_a_note_is_shown_only_with_the_verdict_that_it_declares(folder, rewrite, examiner):
+    assert examiner.examine(load_lesson(folder), ["retain-graph"]).judgement.note.startswith("Nothing was freed")
+    rewrite("lesson.toml", 'verdict = "raises"', 'verdict = "correct"')
+    assert examiner.examine(load_lesson(folder), ["retain-graph"]).judgement.note == ""
+
+
+def test_a_broken_solution_gives_no_verdict(folder, rewrite, examiner):
+    rewrite("lesson.toml", SOLUTION, 'solutions = [["retain-graph"]]')
+    attempt = examiner.examine(load_lesson(folder), ["new-tensor"])
+    assert attempt.judgement is None
+    assert "the solution retain-graph of lesson stars is not correct" in attempt.problem
+
+
+def test_a_new_toggle_cancels_the_stale_run_but_not_the_references(folder, sandbox):
+    lesson, examiner = load_lesson(folder), Examiner(sandbox)
+    stale = examiner.submit(lesson, source="import time\ntime.sleep(60)", owner="learner")
+    assert stale.poll() is None
+    fresh = examiner.submit(lesson, ["new-tensor"], owner="learner")
+    assert stale.wait().run.cancelled
+    assert fresh.wait().judgement.verdict == "correct"
+    assert fresh.poll() is fresh.wait()
+    assert examiner.references(lesson) == examiner.references(lesson)
