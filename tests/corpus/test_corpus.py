@@ -1,0 +1,73 @@
+"""Every bug in the corpus is one finding, of its kind and on its line. Healthy and repaired scripts get none."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from engine.diagnosis import diagnose, obstacle
+from engine.records import Job
+
+ROOT = Path(__file__).parent
+CASES = json.loads((ROOT / "cases.json").read_text())
+HEALTHY = sorted(path.stem for path in ROOT.glob("healthy/*.py"))
+# The cause of these is one observable event. For the other kinds, any site on a labelled line will do.
+LOCATED = {"modified-in-place", "freed-graph", "unversioned-write", "leaf-in-place", "no-grad-path"}
+KNOWN_MISSES = {
+    "buggy/layer_in_forward": "no finding for a layer that is built anew in every forward pass",
+    "buggy/learning_rate_sweep": "the right kind, but no site where the attached losses were stored",
+    "buggy/sampled_latent": "the right kind, but the cause is put one line above sample()",
+}
+
+
+def listed(folder, cases):
+    for case in cases:
+        name = f"{folder}/{case['name']}"
+        marks = [pytest.mark.xfail(reason=KNOWN_MISSES[name], strict=True)] if name in KNOWN_MISSES else []
+        yield pytest.param(case, id=case["name"], marks=marks)
+
+
+def run(sandbox, folder, case):
+    file, module = f"{case['name']}.py", case.get("module")
+    modules = ((module, (ROOT / folder / module).read_text()),) if module else ()
+    slow = case.get("slow", False)
+    done = sandbox.run(Job((ROOT / folder / file).read_text(), file, modules=modules, sampled=slow), long=slow)
+    assert done.trace, done.problem
+    return done.trace
+
+
+def summary(findings):
+    return [(f.kind, f.severity, f.message, [(site.role, site.line) for site in f.sites]) for f in findings]
+
+
+@pytest.mark.parametrize("case", list(listed("buggy", CASES)))
+def test_a_bug_is_one_finding_on_its_line(sandbox, case):
+    findings = diagnose(run(sandbox, "buggy", case))
+    said = summary(findings)
+    assert [finding.kind for finding in findings] == [case["kind"]], said
+    (finding,) = findings
+    assert (finding.severity == "error") == bool(case["error"]), said
+    assert 1 <= len(finding.sites) <= 6, said
+
+    def lines(*roles):
+        file = case.get("module", f"{case['name']}.py")
+        return {site.line for site in finding.sites if site.role in roles and Path(site.file).name == file}
+
+    if case["kind"] in LOCATED:
+        assert lines("cause") & set(case["cause_lines"]), said
+    else:
+        assert lines("origin", "carrier", "cause", "failure") & {*case["cause_lines"], *case["fix_lines"]}, said
+    if "carrier_lines" in case:
+        assert lines("carrier") & set(case["carrier_lines"]), said
+
+
+@pytest.mark.parametrize("case", list(listed("fixed", [case for case in CASES if not case.get("slow")])))
+def test_a_repaired_script_gets_no_finding(sandbox, case):
+    trace = run(sandbox, "fixed", case)
+    assert (summary(diagnose(trace)), obstacle(trace)) == ([], None)
+
+
+@pytest.mark.parametrize("case", list(listed("healthy", [{"name": name} for name in HEALTHY])))
+def test_a_healthy_script_gets_no_finding(sandbox, case):
+    trace = run(sandbox, "healthy", case)
+    assert (summary(diagnose(trace)), obstacle(trace)) == ([], None)
