@@ -2,16 +2,28 @@
 
 from ..records import Failure, Finding, Trace
 from .carriers import carrier_site, short_name
-from .wording import during, failed_update, raised, site, site_and_caller
+from .wording import during, failed_update, raised, saver, site, site_and_caller
+
+_FREES = "A backward pass frees the tensors that its graph saved."
+_SPOILED = (
+    "retain_graph=True alone will not help: a tensor that this graph saved has been changed since, "
+    "so you would get an in-place error in place of this one."
+)
+_RETAINS_FOR_EVER = (
+    "retain_graph=True only treats the symptom: every later pass would go through the old graph again, "
+    "and nothing in it would be recomputed."
+)
+_RUNNING_PROVES_NOTHING = (
+    "Getting it to run proves nothing: summing, retaining and detaching can give different gradients. "
+    "Decide first which loss should reach which parameters."
+)
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
     subject, holder = failure.subject, failure.holders[0] if failure.holders else None
     name = short_name(holder) if holder else subject.name if subject and subject.name else None
     graph = f"the graph behind {name}" if name else f"part of the graph of {failure.loss}"
-    sites = site(
-        trace, "origin", failure.save.site if failure.save else None, "saved tensors here, for one backward pass"
-    )
+    sites = site(trace, "origin", failure.save.site if failure.save else None, _saved(failure))
     if holder:
         sites += carrier_site(trace, holder, f"{name} keeps that graph after its backward pass")
     elif subject:
@@ -27,29 +39,34 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         sites += site_and_caller(trace, "cause", earlier.site, label, failure.site)
     label = f"needed again here{during(failed_update(failure))}"
     sites += site_and_caller(trace, "failure", failure.site, label, earlier.site if earlier else None)
-    frees = "A backward pass frees the tensors that its graph saved."
-    if holder or repeated:
-        source = f"{name} still carries" if name else f"{failure.loss} still uses"
-        explanation = (
-            f"{frees} {source} a graph that an earlier pass has used, so {failure.loss} leads back into it. "
-            "Detach it if it is meant as a constant; compute it afresh each time if its gradient is wanted."
-        )
-        will_not_help = (
-            "retain_graph=True is no cure: every pass would go through the old graph again, "
-            "and fail with an in-place error once a step has changed a weight that the graph saved."
-        )
-    else:
-        first = earlier.label if earlier else "an earlier loss"
-        explanation = (
-            f"{frees} {first} and {failure.loss} share {graph}, and the first pass left nothing for the second. "
-            "If only one of them should train that part, detach it in the other. If both should, "
-            "add them and call backward once, or keep the graph in the first pass with retain_graph=True."
-        )
-        will_not_help = (
-            "Getting it to run proves nothing: summing, retaining and detaching can give different gradients. "
-            "Decide first which loss should reach which parameters."
-        )
+    explanation, will_not_help = _carried(failure, name) if holder else _shared(failure, graph)
     message = f"{graph} was freed by an earlier backward pass"
-    finding = raised("freed-graph", failure, message, sites, explanation, will_not_help)
-    finding.tensor = name
+    finding = raised("freed-graph", failure, message, sites, f"{_FREES} {explanation}", will_not_help)
+    finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
     return finding
+
+
+def _saved(failure: Failure) -> str:
+    if failure.save is None or failure.save.op == "CopySlices":
+        return "recorded here, for one backward pass"
+    return f"saved here by {saver(failure.save)}, for one backward pass"
+
+
+def _carried(failure: Failure, name: str | None) -> tuple[str, str]:
+    leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
+    explanation = (
+        f"{name} still carries a graph that an earlier pass has used{leads_back}. "
+        "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant."
+    )
+    return explanation, _SPOILED if failure.spoiled else _RETAINS_FOR_EVER
+
+
+def _shared(failure: Failure, graph: str) -> tuple[str, str]:
+    first = failure.damage[0].label if failure.damage else "an earlier loss"
+    both = "Two passes" if first == failure.loss else f"{first} and {failure.loss}"
+    retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"
+    explanation = (
+        f"{both} share {graph}, and the first pass left nothing for the second. If only one of them should train "
+        f"that part, detach it in the other. If both should, add them and call backward once{retain}."
+    )
+    return explanation, _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING

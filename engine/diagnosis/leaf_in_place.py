@@ -10,11 +10,9 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = site(trace, "cause", failure.site, f"writes to {name}{through}, with gradient recording on")
     explanation = (
         f"{name} is a leaf: gradients end there. A recorded write would turn it into the result of an operation, and "
-        "it would get no gradient of its own. Initialising or updating it belongs under `with torch.no_grad():`. "
+        "it would get no gradient of its own. Initialising or updating it belongs under torch.no_grad(). "
         "If the changed value is part of the model, compute a new tensor and leave the leaf alone."
     )
-    will_not_help = (
-        "Writing `w = w - ...` for an update runs, but w is then no longer a leaf, and its .grad stays None."
-    )
+    will_not_help = "Rebinding the name to an updated copy runs, but the copy is no leaf, and its .grad stays None."
     message = f"{name} is a leaf that requires a gradient, and was changed in place"
     return raised("leaf-in-place", failure, message, sites, explanation, will_not_help)

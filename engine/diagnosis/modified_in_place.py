@@ -24,11 +24,14 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     for damage in failure.damage:
         label = f"changed here by {writer(damage)}, to version {damage.after}"
         sites += site(trace, "cause", damage.site, label)
-    now = f", at version {save.now}" if save else ""
-    label = f"needed here{during(failed_update(failure))}, and found{now[1:]}" if save else "needed here"
+    now = f", but it is at version {save.now}" if save else ""
+    label = f"needed here{during(failed_update(failure))}{now}"
     sites += site_and_caller(trace, "failure", failure.site, label, failure.damage[0].site if failure.damage else None)
     message = f"{name} changed before the backward pass that needed it"
-    return raised("modified-in-place", failure, message, sites, _why(failure, name), f"{_RETAIN} {_DATA}")
+    finding = raised("modified-in-place", failure, message, sites, _why(failure, name), f"{_RETAIN} {_DATA}")
+    by_step = any(damage.kind == "step" for damage in failure.damage[:1])
+    finding.pattern = "carried" if failure.holders else "step" if by_step else ""
+    return finding
 
 
 def _why(failure: Failure, name: str) -> str:
@@ -53,6 +56,11 @@ def _why(failure: Failure, name: str) -> str:
     remedy = (
         "Turn off its in-place option." if damage.module_class else "Make a new tensor instead, or write to a clone."
     )
+    if failure.save and failure.save.part:
+        return (
+            f"The forward pass saved a view of part of {name}. All views of a tensor share one version counter, so "
+            f"the write by {writer(damage)} counts against it, even if it went to another part. {remedy}"
+        )
     return (
         f"The forward pass saved {name} without copying it, and {writer(damage)} then overwrote it, "
         f"so the value that the gradient needs is gone. {remedy}"

@@ -9,7 +9,7 @@ from ..records import Damage, Failure, Holder, Overwrite, Save, Scene, Subject
 from . import private
 from .census import Census
 from .cuts import Cuts
-from .graph import Call, Shadow, Slot, path_to
+from .graph import Call, Shadow, Slot, below, path_to
 from .holders import held_shadows, holders_on
 from .ledger import Ledger
 from .log import Happening, Running
@@ -119,7 +119,7 @@ class Autopsy:
         fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
         if bumps:
             fault.cause = bumps[0].event
-            failure.holders = self._holders(fault, census)
+            failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)
         return fault
 
@@ -165,10 +165,14 @@ class Autopsy:
         fault.tensor = shadow.slots[0].tensor if shadow.slots else None
         failure.save = self._save(shadow, None)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
-        failure.holders = self._holders(fault, census)
+        failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)
         # The user knows the tensor through which both passes came, not what some node under it saved.
         shared = fault.path[next(i for i, step in enumerate(fault.path) if step.freed_by) :]
+        saves = ((step, slot) for step in below(shared[:1], 5_000) for slot in step.slots)
+        failure.spoiled = any(
+            c.after > c.before for step, slot in saves for c in slot.tensor.changes_after(step.call.time)
+        )
         names = {held: place.name for place, held in reversed(list(held_shadows(self._state, census)))}
         top = next((step for step in shared if step in names), shared[0])
         name = names.get(top) or self._state.spelling.assigned_name(top.call.site)
@@ -177,19 +181,20 @@ class Autopsy:
         )
         return fault
 
-    def _holders(self, fault: Fault, census: Census) -> list[Holder]:
-        """Only a graph that was extended after the damage, in a later step, has been carried."""
-        assert fault.cause
-        between = [e for e in self._state.log.events if fault.node.call.time < e.time < fault.path[0].call.time]
-        boundary = next((event.time for event in between if event.kind != "zero-grad"), None)
-        if boundary is None:
+    def _holders(self, fault: Fault, current: Pass, census: Census) -> list[Holder]:
+        """A graph has been carried if a later round used it: after a step, or when the same line ran again."""
+        made, root = fault.node.call.time, fault.path[0]
+        since = [e for e in self._state.log.events if made < e.time < current.event.time and e.kind != "zero-grad"]
+        between = [event for event in since if event.time < root.call.time]
+        stepped = root.call.update > fault.node.call.update or any(event.kind == "step" for event in between)
+        if root.freed_by and root.freed_by.site == current.event.site:
+            between = [root.freed_by]  # The loss itself was computed only once.
+        elif not between or not (stepped or any(event.site == current.event.site for event in between)):
             return []
-        holders = holders_on(fault.path, boundary, self._state, census)
+        holders = holders_on(fault.path, between[0].time, self._state, census)
+        old = [shadow for shadow in fault.path if shadow.call.time < between[0].time]
         if holders:
-            chosen = holders[0]
-            fault.carrier = next(
-                s for s in reversed(fault.path) if s.call.site == chosen.site and s.call.time < boundary
-            )
+            fault.carrier = next(shadow for shadow in reversed(old) if shadow.call.site == holders[0].site)
         return holders
 
     def overwritten(self, shadow: Shadow, slot: Slot, current: Pass, *, shares_memory: bool) -> None:
@@ -204,7 +209,7 @@ class Autopsy:
             self.overwrites.pop((shadow.call.site, False), None)
             self._name_from_write(slot.tensor, changes)
             fault.cause = changes[0].event
-            holders = self._holders(fault, census)
+            holders = self._holders(fault, current, census)
         elif any(known.save.site == shadow.call.site for known in self.overwrites.values()):
             return
         else:
@@ -242,7 +247,7 @@ class Autopsy:
     def _save(self, shadow: Shadow, slot: Slot | None) -> Save:
         save = Save(shadow.op, shadow.call.site, shadow.call.update, self._module(shadow.call.module))
         if slot:
-            save.slot, save.version, save.now = slot.name, slot.version, slot.now
+            save.slot, save.version, save.now, save.part = slot.name, slot.version, slot.now, slot.part
         return save
 
     def _damage(self, changes: list[Change]) -> list[Damage]:

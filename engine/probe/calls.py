@@ -121,6 +121,7 @@ class Calls(TorchFunctionMode):
 
     def restore(self, lifted: bool) -> None:
         if lifted:
+            self.lift()  # The engine puts the stack back by itself when a hook raises.
             private.push_mode(self)
 
     def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:

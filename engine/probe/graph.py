@@ -1,5 +1,6 @@
 """A shadow of the autograd graph that holds no tensors, and outlives the real one for as long as we need it."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
@@ -34,6 +35,7 @@ class Slot:
     tensor: Tracked
     version: int
     now: int
+    part: bool = False
     fingerprint: int | None = None
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
 
@@ -137,7 +139,7 @@ class Graph:
                 tracked.kind, tracked.site = "activation", maker.call.site
                 tracked.maker, tracked.module = maker.order, maker.call.module
         version = private.version(tensor)
-        slot = Slot(name, tracked, version, version)
+        slot = Slot(name, tracked, version, version, tensor.numel() < math.prod(tracked.shape))
         shadow.slots.append(slot)
         scratch = tensor.dtype is torch.uint8 and name.startswith("result")  # An RNN's workspace.
         if fresh and not scratch and not (name.startswith("running_") and private.ignores_running_statistics(node)):

@@ -28,21 +28,34 @@ def holders_on(path: list[Shadow], before: int, state: State, census: Census) ->
     By the time of the failure a variable often holds this step's value, made by the same call as the old one.
     """
     held = sorted(held_shadows(state, census), key=lambda found: _lasting(found[0]), reverse=True)[::-1]
+    entry = next((position for position, shadow in enumerate(path) if shadow.call.time < before), len(path))
+    if 0 < entry < len(path) and (recurrent := _recurrent(path[entry], path[entry - 1], held)):
+        return [recurrent]
     exact = {shadow: place for place, shadow in held}
-    twins = {(shadow.call.site, shadow.op): place for place, shadow in held}
+    # A long collection is only sampled, so any old item from the same call stands for the one on the path.
+    twins = {_call(shadow): place for place, shadow in held if shadow.call.time < before or shadow.op in _STORES}
     holders: dict[tuple[str, int | None], Holder] = {}
-    old = [shadow for shadow in path if shadow.call.time < before]
-    for position, shadow in enumerate(old):
-        twin = twins.get((shadow.call.site, shadow.op))
-        place = exact.get(shadow) or (
-            twin if twin and (not position or twin.collection or shadow.op in _STORES) else None
-        )
-        if place:
+    for shadow in path[entry:]:
+        twin = twins.get(_call(shadow))
+        if place := exact.get(shadow) or (twin if twin and (twin.collection or shadow.op in _STORES) else None):
             holders.pop((place.pattern, shadow.call.site), None)
             holders[place.pattern, shadow.call.site] = holder_of(place, shadow)
+    if not holders and entry < len(path):
+        return [holder_of(place, path[entry]) for place, shadow in held if _call(shadow) == _call(path[entry])][-1:]
     from_the_loss = list(holders.values())
     stores = [holder for holder in reversed(from_the_loss) if holder.written or holder.collection]
     return (stores + [holder for holder in from_the_loss if holder not in stores])[:_MOST_HOLDERS]
+
+
+def _call(shadow: Shadow) -> tuple[int | None, str]:
+    return shadow.call.site, shadow.op
+
+
+def _recurrent(old: Shadow, user: Shadow, held: list[tuple[Place, Shadow]]) -> Holder | None:
+    """A variable that was read, and only then given its next value, as a hidden state or a running average is."""
+    renewed = [place for place, shadow in held if _call(shadow) == _call(old) and shadow.call.time >= user.call.time]
+    plain = [place for place in renewed if not place.collection]
+    return holder_of(plain[-1], old) if plain and old.op not in _STORES else None
 
 
 def _lasting(place: Place) -> tuple[bool, bool]:

@@ -18,7 +18,7 @@ from .facts import (
     Subject,
     Update,
 )
-from .report import Comparison, Finding, FindingSite, Judgement, Kind, Role, RouteCheck, Severity, Verdict
+from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
 from .run import Curves, Job, Progress, Run, Site, Trace
 from .scene import Event, Focus, Node, Saved, Scene, Tensor, Write
 
@@ -42,6 +42,7 @@ __all__ = [
     "Optimizer",
     "Overwrite",
     "Parameter",
+    "Pattern",
     "Placement",
     "Progress",
     "Record",

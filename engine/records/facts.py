@@ -37,6 +37,7 @@ class Save(Record):
     slot: str | None = None
     version: int = 0
     now: int = 0
+    part: bool = False  # It saved a view of only part of the tensor.
 
 
 class Damage(Record):
@@ -73,6 +74,7 @@ class Failure(Record):
     damage: list[Damage] = []  # The first from each line, earliest first.
     holders: list[Holder] = []  # Of a graph from an earlier step. The first is the one that carried it.
     cuts: list[Cut] = []
+    spoiled: bool = False  # The freed graph had also saved something that has changed since.
     path: list[int] = []  # The sites between the loss and `save`, from the loss downwards.
 
 

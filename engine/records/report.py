@@ -17,6 +17,8 @@ Kind = Literal[
     "never-updated",
     "cross-loss-gradient",
 ]
+# Sorts the findings of one kind further: an old graph was carried, or an optimizer's step did the damage.
+Pattern = Literal["", "carried", "step"]
 Severity = Literal["error", "warning", "question"]
 Role = Literal["origin", "carrier", "cause", "failure"]
 Verdict = Literal["raises", "wrong-gradients", "leaks", "correct"]
@@ -41,6 +43,7 @@ class Finding(Record):
     will_not_help: str = ""
     torch_message: str | None = None  # Verbatim.
     translations: list[tuple[str, str]] = []  # An odd phrase of torch_message, and what it means here.
+    pattern: Pattern = ""
 
     def public(self) -> dict[str, object]:
         """The promised JSON form."""

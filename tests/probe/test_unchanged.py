@@ -31,7 +31,7 @@ class Enough(BaseException):
 
 
 @contextlib.contextmanager
-def recording_steps(most=12):
+def recording_steps(most):
     """A digest of the parameters after each optimizer step."""
     digests = []
 
@@ -48,17 +48,19 @@ def recording_steps(most=12):
 
 
 def assert_same(source, file, capsys):
-    with recording_steps() as plain:
+    threaded = "thread" in source.lower()  # Their steps come in any order, and cannot be cut short from here.
+    most = 10_000 if threaded else 12
+    with recording_steps(most) as plain:
         try:
             exec(compile(source, file, "exec"), {"__name__": "__main__", "__file__": file})
             error = None
         except (RuntimeError, Enough) as raised:
             error = str(raised)
     printed = capsys.readouterr().out
-    with recording_steps() as watched:
+    with recording_steps(most) as watched:
         trace = run_script(Job(source, file))
     assert (trace.failure.message if trace.failure and not trace.failure.caught else None) == error
-    assert watched == plain
+    assert watched == plain or (threaded and sorted(watched) == sorted(plain))
     assert capsys.readouterr().out == printed
     assert not [note for note in trace.unchecked if "could not be followed" in note]
 
