@@ -66,6 +66,15 @@ class Script:
         prose = {name: reword(getattr(finding, name)) for name in ("message", "explanation", "will_not_help")}
         return replace(finding, sites=sites, **prose)
 
+    def relocate_traceback(self, traceback: str) -> str:
+        """Python's own traceback, with a notebook's frames given by cell."""
+
+        def by_cell(frame: re.Match[str]) -> str:
+            label, line = self.locate(int(frame[2]))
+            return f'  File "{label}", line {line}' if self._is_notebook and self._is_named(frame[1]) else frame[0]
+
+        return re.sub(r'(?m)^  File "([^\0\n]*)", line (\d{1,9})', by_cell, traceback)
+
     def encode(self, new_source: str) -> bytes:
         """The user's file with `source` replaced by `new_source`, and every untouched line byte for byte."""
         refusal = f"The edit cannot be written back to {self.name} faithfully: {{}}. Make it by hand from the diff."

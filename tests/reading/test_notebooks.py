@@ -54,6 +54,13 @@ def test_findings_are_given_by_cell():
     assert read_text("x = 1", "a.py").relocate(finding) == finding
 
 
+def test_tracebacks_are_given_by_cell():
+    script = read_text(notebook(), "a.ipynb")
+    line = line_of(script, "import math")
+    frames = '  File "{}", line {}, in <module>\n' + f'  File "model.py", line {line}, in forward\n'
+    assert script.relocate_traceback(frames.format("a.ipynb", line)) == frames.format("a.ipynb, cell 2", 3)
+
+
 @pytest.mark.parametrize("style", [{"indent": 1, "ensure_ascii": False}, {"indent": 2}, {"separators": (",", ":")}])
 @pytest.mark.parametrize("as_lines", [True, False])
 def test_an_edit_changes_only_its_cells(style, as_lines):
