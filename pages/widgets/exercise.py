@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 from msgspec.structs import replace
 
-from engine.course import Attempt, Lesson
+from engine.course import Attempt, Lesson, Pending
 from engine.errors import UserError
 from engine.reading import read_text
 from engine.records import Run
@@ -15,75 +15,110 @@ from engine.render.lesson_view import attempt_view, lesson_heading
 from engine.render.view import Banner, Heading, run_view, waiting_view
 
 from . import services
-from .bench import PATIENCE, Shown, bench_data, drop, follow
+from .bench import PATIENCE, Shown, bench_data, drop
 from .inbox import message
-from .learner import Learner, draft_data, hints_data
+from .learner import Handed, HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training
 from .shell import mount
 
 
 @dataclass
+class _Press:
+    """A press of Run, with its text, or of Stop."""
+
+    serial: int
+    text: str | None = None
+    handed: Handed | None = None  # Let go once it is graded, since it holds a whole trace.
+    graded: tuple[Shown, str] | None = None  # With the source that ran.
+
+
+@dataclass
 class _Desk:
-    """One tab's work on one exercise. The inbox's thread writes only `asked`, and the page's only the rest."""
+    """One tab's work on one exercise. Its methods run in the inbox's thread."""
 
-    asked: tuple[int, str | None] = (0, None)  # The latest press of Run, with its text, or of Stop.
-    graded: tuple[int, Shown, str] | None = None  # That press's number, its view, and the source that ran.
+    press: _Press
 
-    def run(self, body: bytes) -> int:
-        self.asked = (self.asked[0] + 1, message(body, str))
-        return self.asked[0]
+    def run(self, lesson: Lesson, hand_in: HandIn, body: bytes) -> int:
+        text = message(body, str)
+        self.press = _Press(self.press.serial + 1, text, hand_in(lesson, text))
+        return self.press.serial
 
     def stop(self, _body: bytes) -> int:
-        self.asked = (self.asked[0] + 1, None)
-        return self.asked[0]
+        handed, self.press = self.press.handed, _Press(self.press.serial + 1)
+        if handed:
+            handed.cancel()
+        return self.press.serial
+
+
+class _Marking:
+    """An answer on its way through the examiner."""
+
+    def __init__(self, owner: str, lesson: Lesson, text: str) -> None:
+        self._state: Pending | Attempt
+        try:
+            self._state = services.examiner().submit(lesson, source=read_text(text).source, owner=owner)
+        except UserError as error:
+            self._state = Attempt(text, Run(), problem=str(error))
+
+    def wait(self, timeout: float) -> Attempt | None:
+        return self._state.wait(timeout) if isinstance(self._state, Pending) else self._state
+
+    def place(self) -> int:
+        return self._state.ticket.place() if isinstance(self._state, Pending) else 0
+
+    def cancel(self) -> None:
+        if isinstance(self._state, Pending):
+            self._state.cancel()
 
 
 def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -> None:
-    desk: _Desk = st.session_state.setdefault(f"desk-{lesson.id}", _Desk())
-    serial, text = desk.asked
-    training = None
-    if text is not None:
-        run, source = _grade(lesson, learner, desk, serial, text)
-        training = lesson_training(lesson, source, auto=False) if run.runs else None
-    elif not serial and learner.entry(lesson.id).draft in (None, lesson.source):
-        run, text = lesson_run(lesson, ()), lesson.source
-    else:  # A stored draft may have come from anywhere, so it waits for a press of Run.
+    desk = _desk(lesson, learner)
+    press, training = desk.press, None
+    ran = press.text
+    if not press.serial and ran is None and learner.entry(lesson.id).draft in (None, lesson.source):
+        run, ran = lesson_run(lesson, ()), lesson.source
+    else:
         drop()
-        headline = "The run was stopped." if serial else "Your draft is as you left it."
-        run = Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged.")))
+        run, source = _grade(lesson, learner, press)
+        training = lesson_training(lesson, source, auto=False) if run.runs else None
 
     entry = learner.entry(lesson.id)
     heading = replace(heading or lesson_heading(lesson), explanation="")
+    hand_in = learner.hand_in or partial(_Marking, services.owner("exercise"))
+    handlers = {"run": partial(desk.run, lesson, hand_in), "stop": desk.stop}
     data = {
         "bench": bench_data(run, heading=heading, training=training, notices=learner.notices()),
-        "draft": draft_data(lesson.id, learner, entry, lesson.source, {"run": desk.run, "stop": desk.stop}),
+        "draft": draft_data(lesson.id, learner, entry, lesson.source, handlers),
         "hints": hints_data(lesson, learner, entry),
         "original": lesson.source,
-        "ran": text,
-        "serial": serial,
+        "ran": ran,
+        "serial": press.serial,
         "passed": entry.passed,
         "debrief": debrief(lesson) if entry.passed and learner.solutions_open else None,
     }
     mount("exercise", data, key=f"exercise-{lesson.id}")
 
 
-def _grade(lesson: Lesson, learner: Learner, desk: _Desk, serial: int, text: str) -> tuple[Shown, str]:
-    if desk.graded and desk.graded[0] == serial:
-        return desk.graded[1:]
-    try:
-        source = read_text(text).source
-    except UserError as error:
-        attempt: Attempt | None = Attempt(text, Run(), problem=str(error))
-    else:
-        submit = partial(services.examiner().submit, lesson, source=source, owner=services.owner())
-        pending = follow((lesson.id, serial), submit)
-        if not (attempt := pending.wait(PATIENCE)):
-            return Shown.of(waiting_view("", pending.ticket.place())), source
-    assert attempt
-    drop()
-    if attempt.judgement and attempt.judgement.verdict == "correct":
+def _desk(lesson: Lesson, learner: Learner) -> _Desk:
+    key = f"desk-{lesson.id}"
+    if key not in st.session_state:
+        last = learner.last_attempt(lesson) if learner.last_attempt else None
+        draft = learner.entry(lesson.id).draft
+        resumed = last and last[0] == (lesson.source if draft is None else draft)
+        st.session_state[key] = _Desk(_Press(0, *last) if last and resumed else _Press(0))
+    desk: _Desk = st.session_state[key]
+    return desk
+
+
+def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]:
+    if press.graded:
+        return press.graded
+    if not press.handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
+        headline = "The run was stopped." if press.serial else "Your draft is as you left it."
+        return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
+    if not (attempt := press.handed.wait(PATIENCE)):
+        return Shown.of(waiting_view("", press.handed.place())), ""
+    if attempt.judgement and attempt.judgement.verdict == "correct" and not learner.hand_in:
         learner.store.change(lesson.id, lambda entry: replace(entry, passed=True))
-    desk.graded = (serial, Shown.of(attempt_view(lesson, attempt)), attempt.source)
-    if learner.on_attempt and not attempt.run.cancelled:
-        learner.on_attempt(lesson, attempt)
-    return desk.graded[1:]
+    press.graded, press.handed = (Shown.of(attempt_view(lesson, attempt)), attempt.source), None
+    return press.graded

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Protocol
 
 import msgspec
 import streamlit as st
@@ -17,12 +18,25 @@ from engine.render.prose import prose
 from .inbox import Handlers, inbox, message
 
 
+class Handed(Protocol):
+    """An answer to an exercise, being graded."""
+
+    def wait(self, timeout: float) -> Attempt | None: ...
+    def place(self) -> int: ...
+    def cancel(self) -> None: ...
+
+
+HandIn = Callable[[Lesson, str], Handed]
+
+
 @dataclass(frozen=True)
 class Learner:
     store: Store
     hints_open: bool = True
     solutions_open: bool = True
-    on_attempt: Callable[[Lesson, Attempt], None] | None = None  # Once for each graded run of an exercise.
+    # A workshop grades answers and records passes itself, so that they outlast the tab and the server.
+    hand_in: HandIn | None = None
+    last_attempt: Callable[[Lesson], tuple[str, Handed] | None] | None = None
 
     def entry(self, key: str) -> Entry:
         return self.store.entries().get(key, Entry())

@@ -50,11 +50,14 @@ def test_home_leads_to_a_lesson_and_back(page, server):
     page.goto(server.url)
     expect(page.locator(".gc-card")).to_have_count(len(COURSE.lessons))
     expect(page.locator(".gc-lessons h2")).to_have_text(list(COURSE.chapters))
-    page.locator('.gc-card[href$="=actor-critic"]').click()
+    page.locator('.gc-card[href*="=actor-critic"]').click()
+    page.get_by_role("button", name="Skip the question").click()
     assert verdict(page) == "raises"
     page.get_by_role("button", name="The story").click()
     expect(page.get_by_role("dialog")).to_contain_text("critic")
     page.keyboard.press("Escape")
+    page.go_back()
+    expect(page.locator(".gc-quiz")).to_be_visible()
     page.go_back()
     expect(page.locator(".gc-hero")).to_be_visible()
 
