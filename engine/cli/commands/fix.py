@@ -1,0 +1,95 @@
+"""`gradclinic fix`: propose repairs that were tried."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import UserError
+from ..output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from ...reading import Script
+    from ...repair import Search
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(fix)
+
+
+def fix(
+    script: Annotated[Path, typer.Argument(help="A .py file or a notebook.", readable=False)],
+    args: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")] = None,
+    write: Annotated[bool, typer.Option("--write", help="Apply the first repair, and keep a backup.")] = False,
+    seconds: Annotated[int, typer.Option(min=1, help="Time to find the fault, and again to try edits.")] = 60,
+    as_json: JsonFlag = False,
+) -> None:
+    """Try edits on your script, and show those that hold. The trial runs cannot change your files."""
+    from ...reading import read_script
+
+    text = read_script(script)
+    result = _search(text, tuple(args or ()), seconds)
+    from ...render.terminal import printable
+    from ...repair.terminal import by_cell
+    from ...repair.writing import write_repair
+
+    if as_json or result.problem:
+        print(printable(result.output), end="", file=sys.stderr)
+    if result.problem and not result.findings:
+        raise UserError(by_cell(text, result.problem))
+    if not as_json:
+        _print_report(text, result, write)
+    written, error = [], result.problem and by_cell(text, result.problem)
+    if write and result.repairs:
+        try:
+            written = write_repair(text, result.repairs[0], result.sources)
+        except UserError as refusal:
+            error = str(refusal)
+    for name, backup in written:
+        done = f"Wrote repair 1 to {name}. The old version is in {backup}."
+        print(printable(done), file=sys.stderr if as_json else sys.stdout)
+    if error:
+        print(f"gradclinic: {printable(error)}", file=sys.stderr)
+    if as_json:
+        print_json(
+            repairs=[{**one.public(), "title": by_cell(text, one.title)} for one in result.repairs],
+            rejected=[{"title": by_cell(text, one.title), "evidence": one.evidence} for one in result.rejected],
+            findings=[text.relocate(finding).public() for finding in result.findings],
+            guidance=result.guidance,
+            notes=[*text.notes, *result.notes],
+            **({"error": error} if error else {}),
+        )
+    faulty = any(finding.severity != "question" for finding in result.findings)
+    raise typer.Exit(2 if error else 1 if faulty and not result.repairs else 0)
+
+
+def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
+    from ...records import Job
+    from ...sandbox import Sandbox
+
+    def report(sentence: str) -> None:
+        print(f"gradclinic: {sentence}", file=sys.stderr, flush=True)
+
+    with Sandbox(trial_in=Path.cwd()) as sandbox:
+        from ...repair import search  # libcst loads while the sandbox loads torch.
+
+        for gap in sandbox.gaps():
+            report(gap)
+        return search(sandbox, Job(script.source, script.name, args), seconds=seconds, on_progress=report)
+
+
+def _print_report(script: "Script", result: "Search", write: bool) -> None:
+    from rich.console import Console
+
+    from ...repair.terminal import search_text
+
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console.print()
+    console.print(search_text(script, result, min(console.width, 110)), end="")
+    if not result.findings:
+        console.print("No problem found, so there is nothing to repair.", style="bold")
+    elif not result.repairs:
+        console.print("No repair is offered.", style="bold")
+    elif not write:
+        console.print("Nothing was changed. --write applies repair 1.", style="bold")

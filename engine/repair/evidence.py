@@ -1,0 +1,131 @@
+"""What a trial shows, in the user's words. Pure functions of traces."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..course.gradients import Network, compare
+from ..diagnosis.wording import failed_update, listing
+from ..records import Failure, Finding, Parameter, Trace
+
+_FAILS_WITH = {
+    "modified-in-place": "an in-place error",
+    "freed-graph": "a second pass through a freed graph",
+    "no-grad-path": "nothing to differentiate",
+    "leaf-in-place": "a write to a leaf",
+    "non-scalar-backward": "a loss that is not one number",
+    "numpy-on-grad": "a graph handed to NumPy",
+}
+_DWARFED = 1_000
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One run's gradients against another's, over the updates that both made."""
+
+    updates: int  # 0 if there was nothing to compare.
+    networks: list[Network]  # Those that differ, earliest first.
+
+    @property
+    def same(self) -> bool:
+        return bool(self.updates) and not self.networks
+
+    def __str__(self) -> str:
+        """ "critic from update 2 (cosine 0.31, ...)". Networks that differ later only follow from these."""
+        parts = []
+        index = self.networks[0].first_wrong or 0
+        for network in self.networks:
+            at = network.at(index)
+            measure = "no gradient on one side" if at.remark != "not finite" else at.remark
+            if at.cosine is not None and at.relative_error is not None:
+                measure = f"cosine {at.cosine:.2f}, relative difference {at.relative_error:.2g}"
+            if (at.relative_error or 0) > _DWARFED:
+                measure = "all but zero as written"
+            if (network.first_wrong or 0) == index:
+                parts.append(f"{network.name} ({measure})")
+        return f"{listing(parts)} from update {index + 1:,}"
+
+
+def difference(trace: Trace, reference: Trace | None) -> Difference:
+    networks = compare(_shared(trace, reference), _shared(reference, trace)).networks if reference else []
+    differing = [network for network in networks if network.first_wrong is not None]
+    updates = max((len(network.size) for network in networks), default=0)
+    return Difference(updates, sorted(differing, key=lambda network: network.first_wrong or 0))
+
+
+def _shared(trace: Trace, other: Trace) -> Trace:
+    """Without the parameters that the other run stopped too early to make, or drew other random values for."""
+    twins = Counter(one.key for one in other.parameters if one.gradients)
+    kept = []
+    for one in trace.parameters:
+        if one.gradients and twins[one.key] > 0:
+            twins[one.key] -= 1
+            kept.append(one)
+    return Trace(trace.ending, parameters=[_bare(one) for one in kept])
+
+
+def _bare(one: Parameter) -> Parameter:
+    return Parameter(one.name, one.network, one.key, one.shape, updates=one.updates, gradients=one.gradients)
+
+
+def starved(trace: Trace, reference: Trace) -> list[str]:
+    """The parameters that train in `reference`, and not in `trace`."""
+    trained = [one for one in trace.parameters if one.nonzero]
+    names, keys = {one.name for one in trained}, {one.key for one in trained}
+    known = {one.name for one in trace.parameters} | {one.key for one in trace.parameters}
+    return [
+        one.name
+        for one in reference.parameters
+        if one.nonzero and one.name not in names and one.key not in keys
+        if one.name in known or one.key in known or one.is_parameter or not trained
+    ]
+
+
+def misrouted(trace: Trace, reference: Trace) -> str | None:
+    """A loss that now trains a network which it only passes through, as a policy's loss does its critic."""
+    before = {(route.loss, route.optimizer) for route in reference.routes}
+    for route in trace.routes:
+        is_known = any(route.loss == loss for loss, _ in before) and any(route.optimizer == one for _, one in before)
+        if is_known and (route.loss, route.optimizer) not in before:
+            pairs = [pair for loss in trace.losses if loss.name == route.loss for pair in loss.feeds]
+            names = [(trace.optimizers[first].name, trace.optimizers[second].name) for first, second in pairs]
+            if route.optimizer in {second for _, second in names} - {first for first, _ in names}:
+                return f"Runs, but {route.optimizer} now also steps on {route.loss}, which is not its loss."
+    return None
+
+
+def _round(trace: Trace, failure: Failure) -> int:
+    """From 1. An optimizer that is a step behind shows that the last update is still under way."""
+    under_way = failure.update and any(optimizer.steps == failure.update - 1 for optimizer in trace.optimizers)
+    return failure.update if under_way else failed_update(failure) + 1
+
+
+def of_finding(trace: Trace, finding: Finding) -> str:
+    if finding.severity == "error" and trace.failure:
+        return f"Fails in update {_round(trace, trace.failure):,} with {_FAILS_WITH[finding.kind]}: {finding.message}."
+    return f"Runs, but {finding.message}" + ("" if finding.message.endswith("?") else ".")
+
+
+def of_starving(names: list[str]) -> str:
+    return f"Runs, but {listing(names)} never get{'s' * (len(set(names)) == 1)} a gradient."
+
+
+def fault_update(trace: Trace, finding: Finding) -> int:
+    """By when the fault had shown itself."""
+    if finding.severity == "error" and trace.failure:
+        return trace.failure.update
+    if finding.kind == "graph-leak":
+        return min((leak.update for leak in trace.leaks), default=0)
+    if finding.kind == "unversioned-write":
+        return max((one.save.update for one in trace.overwrites), default=0)
+    return 0
+
+
+def identity(trace: Trace, finding: Finding) -> tuple[object, ...]:
+    """What stays the same of a finding when an edit moves its lines about."""
+    roles = ("cause", "carrier") if finding.kind != "freed-graph" else ("cause", "carrier", "failure")
+    lines = [
+        trace.sources.get(site.file, "").split("\n")[site.line - 1 : site.line]
+        for site in finding.sites
+        if site.role in roles or (site.role == "origin" and finding.kind != "cross-loss-gradient")
+    ]
+    return finding.kind, finding.tensor, *(line[0].partition(".backward(")[0].strip() for line in lines if line)

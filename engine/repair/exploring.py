@@ -1,0 +1,170 @@
+"""Tries edit upon edit until some versions of the script hold, and picks the ones to offer."""
+
+from collections.abc import Callable
+
+import libcst as cst
+
+from . import evidence
+from .candidate import Candidate
+from .fault import Fault
+from .judge import Judge
+from .strategies import propose
+from .strategies.retain_graph import needless
+from .trials import Trials
+from .versions import Version
+
+MOST_OFFERS = 3
+MOST_EDITS = 6
+MOST_TRIALS = 80
+_WIDTH = 3  # How many unfinished versions get a further edit, at each depth.
+
+
+class Explorer:
+    def __init__(self, trials: Trials, original: Version, judge: Judge, report: Callable[[str], None]) -> None:
+        self._judge = judge
+        self.tried: list[Version] = []
+        self._trials, self._original, self._report = trials, original, report
+        self._seen = {original.job}
+        self._extended: set[Version] = set()
+        self._confirmed: set[Version] = set()
+        self._last_resorts: list[Version] = []
+
+    def explore(self) -> list[Version]:
+        """The versions to offer, best first."""
+        self._extend([self._original])
+        while True:
+            if self._has_time() and (unfinished := self._worth_extending()):
+                self._extend(unfinished)
+            elif self._has_time() and self._last_resorts and not self._holding():
+                waiting, self._last_resorts = self._last_resorts[:_WIDTH], self._last_resorts[_WIDTH:]
+                self._try(waiting)
+            elif unconfirmed := [version for version in self._best() if version not in self._confirmed]:
+                self._confirm(unconfirmed)
+            else:
+                return self._best()
+
+    def _has_time(self) -> bool:
+        return self._trials.left > 0 and len(self.tried) < MOST_TRIALS
+
+    def _holding(self) -> list[Version]:
+        return [version for version in self.tried if not version.evidence and not version.is_tempting]
+
+    def _worth_extending(self) -> list[Version]:
+        holding = self._holding()
+        if len(_distinct(holding)) >= MOST_OFFERS:
+            return []
+        # Once something holds, an alternative may take one edit more, and no further.
+        longest = min((len(version.candidates) + 1 for version in holding), default=MOST_EDITS)
+        unfinished = [
+            version
+            for version in self.tried
+            if version.open and version not in self._extended and not version.is_tempting
+            if len(version.candidates) < min(longest, MOST_EDITS)
+            if not any(version.candidates[0].kind == other.candidates[0].kind for other in holding)
+        ]
+        done = set(map(_stage, self._extended - {self._original}))
+        firsts: dict[object, Version] = {}
+        for version in sorted(unfinished, key=lambda version: (-len(version.candidates) * (not holding), version.cost)):
+            if _stage(version) not in done:
+                firsts.setdefault(_stage(version), version)
+        return list(firsts.values())[:_WIDTH]
+
+    def _extend(self, parents: list[Version]) -> None:
+        self._extended.update(parents)
+        enough_alone = {version.title for version in self._holding()}
+        children = []
+        for parent in parents:
+            for candidate in _candidates(parent):
+                is_first = parent is self._original
+                if candidate.title in enough_alone or (candidate.standing == "tempting" and not is_first):
+                    continue
+                if child := self._apply(parent, candidate):
+                    (self._last_resorts if candidate.standing == "last resort" else children).append(child)
+        self._try(children)
+
+    def _apply(self, parent: Version, candidate: Candidate) -> Version | None:
+        try:
+            child = parent.edited(candidate)
+        except cst.CSTValidationError:
+            return None
+        if child.job in self._seen:
+            return None
+        self._seen.add(child.job)
+        return child
+
+    def _try(self, versions: list[Version]) -> None:
+        if versions := versions[: MOST_TRIALS - len(self.tried)]:
+            further = " further" if versions[0].parent is not self._original else ""
+            self._report(f"Trying {len(versions)}{further} edit{'s' * (len(versions) > 1)}.")
+            self._judge.short(versions)
+            self.tried += versions
+
+    def _best(self) -> list[Version]:
+        """Those that differ in their gradients, and if there is room those that differ in kind."""
+        holding = self._holding()
+        if any(version.difference.same for version in holding):
+            # An edit that was meant to change nothing, and did, has lost a write on the way.
+            holding = [one for one in holding if not (one.difference.networks and one.is_neutral)]
+        holding.sort(key=_rank)
+        chosen = _distinct(holding)[:MOST_OFFERS]
+        shortest = min((len(version.candidates) for version in chosen), default=0)
+        for version in holding:
+            is_new = all(version.kinds != other.kinds for other in chosen)
+            if len(chosen) < MOST_OFFERS and is_new and len(version.candidates) <= shortest:
+                chosen.append(version)
+        return sorted(chosen, key=_rank)
+
+    def _confirm(self, versions: list[Version]) -> None:
+        self._report(f"Running {len(versions)} repair{'s' * (len(versions) > 1)} further.")
+        versions = [self._without_retain_graph(version) for version in versions]
+        self._confirmed.update(versions)
+        self._judge.long(versions)
+
+    def _without_retain_graph(self, version: Version) -> Version:
+        """Take out a flag that the repair has made needless, since it keeps memory and hides the next fault."""
+        original = self._original
+        assert original.trace and version.trace
+        if not original.trace.failure or version.kinds & {"retain", "no retain"} or not self._has_time():
+            return version
+        if not (edit := needless(Fault(original.trace, original.findings[0]), version.trace)):
+            return version
+        tidier = version.edited(Candidate("no retain", "Drop retain_graph=True", "", edit, -1, neutral=True))
+        self._judge.short([tidier])
+        if tidier.evidence or not tidier.trace or not evidence.difference(tidier.trace, version.trace).same:
+            return version
+        self.tried[self.tried.index(version)] = tidier
+        return tidier
+
+
+def _candidates(version: Version) -> list[Candidate]:
+    assert version.trace
+    for finding in version.findings:
+        if found := propose(Fault(version.trace, finding)):
+            return found
+        if finding.severity == "error":
+            break
+    return []
+
+
+def _stage(version: Version) -> object:
+    """Of several versions that stopped at one fault after edits of one kind, only the cheapest goes on."""
+    return version.kinds, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
+
+
+def _rank(version: Version) -> tuple[bool, float]:
+    return not version.difference.same, version.cost
+
+
+def _distinct(versions: list[Version]) -> list[Version]:
+    """The first of each group that gives the same gradients."""
+    firsts: list[Version] = []
+    for version in versions:
+        assert version.trace
+        if not any(_alike(version, other) for other in firsts):
+            firsts.append(version)
+    return firsts
+
+
+def _alike(one: Version, other: Version) -> bool:
+    assert one.trace
+    return not evidence.difference(one.trace, other.trace).networks

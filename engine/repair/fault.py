@@ -1,0 +1,165 @@
+"""One finding, with the facts behind it and the user's code at each of their sites."""
+
+import ast
+from dataclasses import dataclass
+from functools import lru_cache
+
+import libcst as cst
+
+from ..diagnosis.carriers import carrier_line
+from ..diagnosis.syntax import parsed
+from ..reading import MAX_SOURCE_BYTES
+from ..records import Damage, Failure, Finding, Holder, Overwrite, Save, Trace
+from .code import Code, Statement
+from .syntax import GROWS, callee, dotted, last_part, writes
+
+_DEEPEST_TREE = 100
+
+
+@dataclass(frozen=True)
+class Place:
+    code: Code
+    node: cst.CSTNode
+
+    @property
+    def statement(self) -> Statement:
+        return self.code.statements(self.node)[0]
+
+    def beside(self, other: "Place") -> bool:
+        """In the same function."""
+        return self.code is other.code and self.code.scope(self.node) is other.code.scope(other.node)
+
+
+class Fault:
+    def __init__(self, trace: Trace, finding: Finding) -> None:
+        self.trace, self.finding, self.kind = trace, finding, finding.kind
+        self.fact = fact = self._fact()
+        self.site = fact.site if fact else None  # Where it surfaced.
+        self.loss = (fact and fact.loss) or "the loss"
+        self.subject = fact.subject if fact else None
+        self.save: Save | None = fact.save if fact else None
+        self.path = fact.path if fact else []
+        damage = fact.damage if fact else None
+        self.damage: Damage | None = next(iter(damage), None) if isinstance(damage, list) else damage
+        self.holders: list[Holder] = fact.holders if fact else []
+        if self.kind == "graph-leak":
+            leaks = [leak for leak in trace.leaks if self._names(carrier_line(trace, leak.holder))]
+            self.holders = [leak.holder for leak in leaks]
+
+    @property
+    def overwritten(self) -> bool:
+        """A saved tensor was changed, whether or not PyTorch noticed."""
+        return self.kind in ("modified-in-place", "unversioned-write")
+
+    @property
+    def by_update(self) -> bool:
+        """What changed is a parameter, so the write is meant to last."""
+        is_step = self.damage is not None and self.damage.kind == "step"
+        return self.overwritten and (is_step or (self.subject is not None and self.subject.kind == "parameter"))
+
+    @property
+    def write(self) -> int | None:
+        """The site of an in-place operation that is at fault."""
+        if self.kind == "leaf-in-place" or (self.kind == "modified-in-place" and self.fact and not self.fact.loss):
+            return self.site
+        return self.damage.site if self.damage and self.damage.kind == "write" else None
+
+    def code(self, file: str) -> Code | None:
+        return _parsed(file, self.trace.sources[file]) if file in self.trace.sources else None
+
+    def places(self, site: int | None) -> list[Place]:
+        """A site and the calls that led to it, innermost first."""
+        found = []
+        for frame in self.trace.stack(site):
+            if (code := self.code(frame.file)) and (node := code.at(frame)):
+                found.append(Place(code, node))
+        return found
+
+    def place(self, site: int | None) -> Place | None:
+        return next(iter(self.places(site)), None)
+
+    def meet(self, one: int | None, other: int | None) -> tuple[Place, Place] | None:
+        """Two sites, as seen from the innermost function that was running at both."""
+        met = None
+        for mine, theirs in zip(reversed(self.places(one)), reversed(self.places(other)), strict=False):
+            if not mine.beside(theirs):
+                break
+            met = mine, theirs
+            if mine.node is not theirs.node:
+                break
+        return met
+
+    def siblings(self, one: int | None, other: int | None) -> tuple[Code, Statement, Statement] | None:
+        """The statements of one block that led to two sites, if the first stands above the second."""
+        if (met := self.meet(one, other)) and (pair := met[0].code.siblings(met[0].node, met[1].node)):
+            code = met[0].code
+            return (code, *pair) if code.order(pair[0]) < code.order(pair[1]) else None
+        return None
+
+    def carrier(self, holder: Holder) -> Place | None:
+        """The statement that put a graph into `holder`."""
+        if not (where := carrier_line(self.trace, holder)) or not (code := self.code(where[0])):
+            return None
+        statements = code.on_line(where[1])
+        storing = [one for one in statements if last_part(holder.name) in map(last_part, writes(code, one))]
+        return next((Place(code, one) for one in storing or statements), None)
+
+    def grows(self, holder: Holder) -> bool:
+        carrier = self.carrier(holder)
+        return carrier is not None and isinstance(carrier.node, cst.Expr) and callee(carrier.node) in GROWS
+
+    def renewed(self, holder: Holder) -> bool:
+        """Whether the holder is stored to in the loop of the failing pass, and not just once before it."""
+        if holder.written or self.grows(holder):
+            return True
+        passes = self.places(self.site)
+        looping = next((place for place in passes if place.code.loops(place.node)), None)
+        if looping is None:
+            return False
+        loop, carrier = looping.code.loops(looping.node)[0], self.carrier(holder)
+        places = [*self.places(holder.site), *filter(None, [carrier])]
+        return any(looping.code.contains(loop, place.node) for place in places)
+
+    def spelled(self, holder: Holder) -> tuple[Place, str] | None:
+        """A frame of the failing pass in which the holder can be named, and its name there."""
+        name = holder.name.partition("[")[0]
+        root = name.partition(".")[0]
+        frames = self.places(self.site)
+        for frame in frames:
+            scope = frame.code.scope(frame.node)
+            own = [node for node in frame.code.find(cst.CSTNode, scope) if frame.code.scope(node) is scope]
+            names = {spelling for node in own if (spelling := dotted(node))}
+            if name in names or (root in names and root != "self"):
+                return frame, name
+            if "." in name and (same := sorted(one for one in names if one.endswith(f".{last_part(name)}"))):
+                return frame, same[0]
+        return (frames[0], name) if frames else None
+
+    def _fact(self) -> Failure | Overwrite | None:
+        if self.finding.severity == "error":
+            return self.trace.failure
+        if self.kind == "unversioned-write":
+            return next((one for one in self.trace.overwrites if self.mentions(one.save.site, "origin")), None)
+        return None
+
+    def mentions(self, site: int | None, role: str) -> bool:
+        """Whether the finding points at this site."""
+        frames = self.trace.stack(site)
+        return bool(frames) and self._names((frames[0].file, frames[0].line), role)
+
+    def _names(self, where: tuple[str, int] | None, role: str = "carrier") -> bool:
+        return any((one.file, one.line) == where and one.role == role for one in self.finding.sites)
+
+
+@lru_cache(maxsize=16)
+def _parsed(file: str, source: str) -> Code | None:
+    """None for a file that libcst cannot take: its parser recurses natively, so depth is checked first."""
+    if len(source) > MAX_SOURCE_BYTES:
+        return None
+    level: list[ast.AST] = [parsed(source)]
+    for _ in range(_DEEPEST_TREE):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    try:
+        return Code(file, source) if parsed(source).body and not level else None
+    except (cst.ParserSyntaxError, RecursionError):
+        return None

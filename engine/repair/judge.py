@@ -1,0 +1,128 @@
+"""Tries versions of the script, and decides of each whether it holds."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..diagnosis import diagnose, obstacle
+from ..records import Finding, Job, Trace
+from . import evidence
+from .guidance import needs_intent
+from .trials import Trial, Trials
+from .versions import Version
+
+UPDATES_PAST_FAULT = 30  # A leak takes twenty passes to show.
+LEAST_PAST_FAULT = 3  # For a script that is too slow for that.
+ORACLE_PAST_FAULT = 10  # The oracle of a carried state gets slower with every step.
+TRIAL_SHARE = 1 / 6  # Of the search's time, what one trial may take beyond the fault.
+_GRADIENT_BYTES = 16 << 20
+_MOST_VALUES = 1 << 15  # The probe samples a larger parameter.
+
+
+class Judge:
+    def __init__(self, trials: Trials, original: Version, seconds_to_fault: float) -> None:
+        assert original.trace
+        self._trials, self._original = trials, original
+        self._allowance = 2 * seconds_to_fault + TRIAL_SHARE * trials.seconds
+        self._past_fault = UPDATES_PAST_FAULT
+        size = sum(4 * min(math.prod(one.shape), _MOST_VALUES) for one in original.trace.parameters)
+        self._fitting = max(LEAST_PAST_FAULT, _GRADIENT_BYTES // max(size, 1))
+        self._oracle: Trace | None = None
+        self._asked_oracle = False
+        self._inherited = {(one.kind, one.tensor) for one in original.findings if needs_intent(one)}
+
+    def short(self, versions: Sequence[Version]) -> None:
+        """Run each a little way past its fault, and compare its gradients with the oracle's."""
+        asking = [] if self._asked_oracle else [self._original]
+        trials = self._briefly([*asking, *versions], oracles=asking)
+        if asking:
+            self._asked_oracle, self._oracle = True, trials.pop(0).run.trace
+            found = diagnose(self._oracle) if self._oracle else []
+            self._inherited |= {(one.kind, one.tensor) for one in found if needs_intent(one)}
+        for version, trial in zip(versions, trials, strict=True):
+            self._read(version, trial)
+            if trace := trial.run.trace:
+                version.difference = evidence.difference(trace, self._oracle)
+                self._weigh_gradients(version, trace)
+
+    def long(self, versions: Sequence[Version]) -> None:
+        """Run on, to the end if the script is short. Check the gradients that the oracle has not vouched for."""
+        unfinished = [version for version in versions if not version.finished]
+        jobs = [replace(version.job, sampled=True) for version in unfinished]
+        for version, trial in zip(unfinished, self._trials.run(jobs, self._allowance, long=True), strict=True):
+            short = version.trace
+            version.reached = max(version.reached, trial.updates)
+            if not trial.timed_out or version.reached < version.fault_update + LEAST_PAST_FAULT:
+                self._read(version, trial)
+            if not version.evidence:
+                version.trace = short
+            if not version.finished and not version.evidence and any(one.whole_run for one in version.candidates):
+                version.evidence, version.instructive = "It could not be run to the end.", False
+        self._against_own_oracle([one for one in versions if not one.evidence and not one.difference.same])
+
+    def _briefly(self, versions: Sequence[Version], oracles: Sequence[Version] = ()) -> list[Trial]:
+        def run(chosen: Sequence[Version]) -> dict[Version, Trial]:
+            jobs = [self._short_job(version, oracle=version in oracles) for version in chosen]
+            return dict(zip(chosen, self._trials.run(jobs, self._allowance, optional=True), strict=True))
+
+        trials = run(versions)
+        slow = {one: trial.updates - one.fault_update for one, trial in trials.items() if trial.timed_out}
+        if slow := {version: past for version, past in slow.items() if past > LEAST_PAST_FAULT}:
+            self._past_fault = max(LEAST_PAST_FAULT, min(slow.values()) // 3)
+            self._trials.restart_clock()
+            trials |= run(list(slow))
+        return list(trials.values())
+
+    def _short_job(self, version: Version, *, oracle: bool) -> Job:
+        past = min(self._past_fault, ORACLE_PAST_FAULT) if oracle else self._past_fault
+        return replace(
+            version.job, steps=min(version.fault_update + past, self._fitting), gradients=True, oracle=oracle
+        )
+
+    def _read(self, version: Version, trial: Trial) -> None:
+        trace = trial.run.trace
+        if trace is None:
+            version.evidence, version.instructive = trial.run.problem, not trial.timed_out
+            return
+        version.trace, version.finished = trace, trace.ending == "finished"
+        version.reached = max(version.reached, trace.updates)
+        version.findings = [one for one in diagnose(trace) if not self._is_inherited(one)]
+        if problem := obstacle(trace):
+            version.evidence, version.instructive = problem, False
+        elif version.findings:
+            finding = version.findings[0]
+            version.evidence = evidence.of_finding(trace, finding)
+            earlier = [(one.trace, found) for one in version.lineage[:-1] if one.trace for found in one.findings[:1]]
+            is_new = all(evidence.identity(trace, finding) != evidence.identity(*pair) for pair in earlier)
+            version.open = is_new and not needs_intent(finding)
+            version.instructive = is_new or version.is_tempting
+
+    def _is_inherited(self, finding: Finding) -> bool:
+        """The script had it before any edit, and no edit is to be had for it."""
+        return finding.severity != "error" and (finding.kind, finding.tensor) in self._inherited
+
+    def _weigh_gradients(self, version: Version, trace: Trace) -> None:
+        if trace.failure:
+            return
+        reference = self._oracle if self._oracle and self._oracle.updates else self._original.trace
+        assert reference and version.candidate
+        differs = version.difference.networks
+        if trace.overwrites and differs and version.is_tempting:
+            version.evidence = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
+        elif names := evidence.starved(trace, reference):
+            version.evidence, version.open = evidence.of_starving(names), False
+        elif not version.evidence and self._oracle and (wrong := evidence.misrouted(trace, self._oracle)):
+            version.evidence = wrong
+        elif differs and version.is_neutral and self._original.findings[0].kind == "graph-leak":
+            version.evidence = f"Frees the graphs, but also changes the gradient of {version.difference}."
+            version.open = False
+
+    def _against_own_oracle(self, versions: Sequence[Version]) -> None:
+        jobs = [self._short_job(version, oracle=True) for version in versions]
+        for version, job, trial in zip(versions, jobs, self._trials.run(jobs, self._allowance), strict=True):
+            assert version.trace
+            if (found := evidence.difference(version.trace, trial.run.trace)).networks:
+                (again,) = self._trials.run([replace(job, oracle=False)], self._allowance)
+                if evidence.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
+                    version.evidence = f"Runs, but on saved values that have changed: it is wrong for {found}."

@@ -1,0 +1,48 @@
+"""Cut a state that is carried from step to step, once its backward pass is done."""
+
+import re
+from collections.abc import Iterator
+
+from ...records import Holder
+from ..candidate import Candidate
+from ..edits import Edit
+from ..fault import Fault
+from ..syntax import last_part, reads
+from ..updates import end_of
+
+_TRUNCATED = (
+    "As written, each loss would be backpropagated through all earlier steps; "
+    "stopping at the last update is truncated backpropagation, which is how a carried state is usually trained."
+)
+
+
+def propose(fault: Fault) -> Iterator[Candidate]:
+    for rank, holder in enumerate(fault.holders[:2] if fault.kind != "graph-leak" else ()):
+        if fault.grows(holder) or not fault.renewed(holder) or not (spelled := fault.spelled(holder)):
+            continue
+        place, name = spelled
+        code = place.code
+        carrier = fault.carrier(holder)
+        recurrent = carrier is not None and last_part(name) in map(last_part, reads(carrier.code, carrier.node))
+        cost = rank + (0.8 if not holder.written and (recurrent or not holder.collection) else 1.4)
+        reason = "Its values carry on to the next step, and its used graph stays behind."
+        for statement in _detached(name, holder):
+            edit = Edit(code).after(end_of(code, place.statement), statement)
+            yield Candidate("detach", f"Detach {name} after each update", reason, edit, cost, why_different=_TRUNCATED)
+
+
+def _detached(name: str, holder: Holder) -> Iterator[str]:
+    """Statements that rebuild the containers which the holder's name shows to be around the tensor."""
+    keys = re.findall(r"\[([^]]*)\]", holder.name)
+    sequence = "[{}]" if holder.collection else "tuple({})"
+    if not keys:
+        yield f"{name} = {name}.detach()"
+        if "." in name:  # It may be a field of a named tuple.
+            owner = name.rpartition(".")[0]
+            yield f"{owner} = type({owner})(*(part.detach() for part in {owner}))"
+    elif not keys[0].isdigit():
+        inner = "part.detach()" if len(keys) == 1 else "tuple(one.detach() for one in part)"
+        yield f"{name} = {{key: {inner} for key, part in {name}.items()}}"
+    else:
+        inner = "part.detach()" if len(keys) == 1 else "tuple(one.detach() for one in part)"
+        yield f"{name} = {sequence.format(f'{inner} for part in {name}')}"

@@ -1,0 +1,113 @@
+"""Store a value without its graph."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...diagnosis.carriers import short_name
+from ...records import Holder
+from ..candidate import Candidate
+from ..edits import Edit
+from ..fault import Fault, Place
+from ..syntax import GROWS, atom, call_of, callee, dotted, elements, last_part, reads, targets
+
+_MOST_HOLDERS = 3
+_MOST_GUESSES = 5
+_CONSTANT = (
+    "As written, the loss would also train whatever computed the stored value; "
+    "a target, an old policy or a replayed action is meant as a constant."
+)
+
+
+def propose(fault: Fault) -> Iterator[Candidate]:
+    for rank, holder in enumerate(fault.holders[:_MOST_HOLDERS]):
+        if carrier := fault.carrier(holder):
+            # A graph that an optimizer's step spoilt within one round was not carried anywhere.
+            same_round = fault.by_update and fault.siblings(holder.site, fault.damage and fault.damage.site)
+            cost = 1 + rank + (2 if same_round and not holder.collection and not holder.written else 0)
+            for place, parts in list(_stored(fault, holder, carrier))[:_MOST_GUESSES]:
+                yield from _detaching(fault, holder, place, parts, cost)
+
+
+def _stored(fault: Fault, holder: Holder, carrier: Place) -> Iterator[tuple[Place, list[cst.BaseExpression]]]:
+    """The expressions that may bring the graph in, likeliest first."""
+    code, statement = carrier.code, carrier.statement
+    made = fault.places(holder.site)
+    parts = _parts(statement, holder)
+    names = {name for one in made for name in map(dotted, targets(one.statement)) if name}
+    known = [part for part in parts if any(code.contains(part, one.node) for one in made)]
+    known = known or [part for part in parts if reads(code, part) & names]
+    if known or len(parts) == 1:
+        yield carrier, known or parts
+    # A helper that stores whatever it is given is best left alone: detach what is passed to it.
+    helper = code.scope(statement)
+    for place in made if isinstance(helper, cst.FunctionDef) and not known else ():
+        for call in place.code.find(cst.Call, place.code.scope(place.node)):
+            given = [part for arg in call.args for part in _fields(arg.value)]
+            given = [one for one in given if reads(place.code, one) & names or place.code.contains(one, place.node)]
+            if isinstance(helper, cst.FunctionDef) and callee(call) == helper.name.value and given:
+                yield Place(place.code, call), given
+    if not known and len(parts) > 1:
+        yield from ((carrier, [part]) for part in parts if dotted(part))
+
+
+def _parts(statement: cst.CSTNode, holder: Holder) -> list[cst.BaseExpression]:
+    if (call := call_of(statement)) and callee(call) in GROWS:
+        return [part for arg in call.args[-1:] if not arg.star for part in _fields(arg.value)]
+    if not isinstance(statement, cst.Assign | cst.AnnAssign | cst.AugAssign) or statement.value is None:
+        return []
+    bound, values = targets(statement), elements(statement.value)
+    if len(bound) == len(values) > 1:
+        return [v for t, v in zip(bound, values, strict=True) if last_part(dotted(t)) == last_part(holder.name)]
+    if len(bound) > 1:
+        return []
+    return values if holder.written or holder.name.endswith("]") else _fields(statement.value, holder)
+
+
+def _fields(value: cst.BaseExpression, holder: Holder | None = None) -> list[cst.BaseExpression]:
+    """The items of a display, or the arguments of something that is spelled like a class."""
+    if isinstance(value, cst.Call) and (callee(value)[:1].isupper() or callee(value) == "dict") and not holder:
+        return [part for arg in value.args if not arg.star for part in elements(arg.value)]
+    return elements(value)
+
+
+def _detaching(
+    fault: Fault, holder: Holder, place: Place, parts: list[cst.BaseExpression], cost: float
+) -> Iterator[Candidate]:
+    code, name = place.code, short_name(holder)
+    leak = fault.kind == "graph-leak"
+    where = (
+        f"where it is stored in {name}" if holder.collection or holder.written else f"on line {code.line(place.node)}"
+    )
+    what = code.brief(parts[0]) if holder.collection or holder.written else name
+
+    def edited(template: str) -> Edit:
+        edit = Edit(code)
+        for part in parts:
+            edit.replace(part, template.format(atom(code, part)))
+        return edit
+
+    reason = f"{name} then holds the values alone, so no graph outlives its step."
+    title = f"Detach {what} {where}"
+    yield Candidate("detach", title, reason, edited("{}.detach()"), cost + 0.1, neutral=leak, why_different=_CONSTANT)
+    if holder.name.count("[") > holder.collection and len(parts) == 1 and not holder.written:
+        edit = edited("tuple(part.detach() for part in {})")
+        yield Candidate("detach", title, reason, edit, cost + 0.3, neutral=leak, why_different=_CONSTANT)
+    scene = fault.trace.scene
+    made = [node for node in (scene.nodes if scene else ()) if node.site == holder.site]
+    if leak and made and made[-1].shape == []:
+        reason = "A plain number has no graph, and is all that a log needs."
+        yield Candidate(
+            "item",
+            f"Store {code.brief(parts[0])}.item()",
+            reason,
+            edited("{}.item()"),
+            1.3,
+            neutral=True,
+            whole_run=True,
+        )
+    if not leak and any(callee(call) == "grad" for call in code.find(cst.Call)):
+        reason = (
+            f"{name} becomes a leaf, so derivatives with respect to it can still be taken, with no graph behind it."
+        )
+        yield Candidate("detach", f"Make {name} a leaf", reason, edited("{}.detach().requires_grad_()"), cost + 0.2)

@@ -1,0 +1,126 @@
+"""Run the forward pass after the step or the backward pass that spoils its graph."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...records import Scene
+from ..candidate import Candidate
+from ..code import Code, Statement, body_of
+from ..edits import Edit
+from ..fault import Fault
+from ..syntax import dotted, needed_for, reads, targets, writes
+from ..updates import start_of
+
+_AFTER = "It now sees the updated weights, which is how alternating updates are usually written."
+_EACH = "As written, the value would stay as it was first computed; now it follows the parameters as they train."
+
+
+def propose(fault: Fault) -> Iterator[Candidate]:
+    if not fault.save or not fault.damage:
+        return
+    sites = [fault.save.site, *_spoilt(fault.trace.scene)]
+    if (pair := fault.siblings(fault.damage.site, fault.site)) and (fault.by_update or fault.kind == "freed-graph"):
+        code, damage, backward = pair
+        block = code.block(damage)
+        if seeds := _statements(fault, sites, block[: block.index(damage)]):
+            for chosen, cost in ((seeds, 1.2), (seeds[-1:], 1.6)):
+                yield from _after(fault, code, chosen, damage, backward, cost + (fault.kind == "freed-graph"))
+    if fault.kind == "freed-graph" or fault.holders:
+        yield from _in_each_step(fault, sites)
+
+
+def _spoilt(scene: Scene | None) -> list[int | None]:
+    """The operations of the failing graph that can no longer be differentiated."""
+    if not scene or not scene.focus:
+        return []
+    needed = [node for node in scene.nodes if node.needed_at == scene.focus.time]
+    return [node.site for node in needed if any(saved.state != "intact" for saved in node.saved)]
+
+
+def _statements(fault: Fault, sites: list[int | None], among: list[Statement]) -> list[Statement]:
+    places = [place for site in dict.fromkeys(sites) for place in fault.places(site)]
+    found = {outer for place in places for outer in place.code.statements(place.node)}
+    return [statement for statement in among if statement in found]
+
+
+def _after(
+    fault: Fault, code: Code, seeds: list[Statement], damage: Statement, backward: Statement, cost: float
+) -> Iterator[Candidate]:
+    block = code.block(damage)
+    later = [*needed_for(code, reads(code, backward), code.between(damage, backward)), backward]
+    group = _group(code, seeds, block[: block.index(damage)], reads(code, *later))
+    if not group:
+        return
+    anchor = start_of(code, next(one for one in later if reads(code, one) & writes(code, *group)))
+    anchor = anchor if code.order(anchor) > code.order(damage) else code.following(damage)[0]
+    edit = _placed(code, group, block[block.index(group[0]) : block.index(anchor)], anchor)
+    event = "the step" if fault.by_update else "the backward pass"
+    title = f"Compute {_result(code, group)} after {event} on line {code.line(damage)}"
+    reason = f"{fault.loss} then has a graph of its own, built after {event} that spoilt the old one."
+    yield Candidate("recompute", title, reason, edit, cost, why_different=_AFTER)
+
+
+def _in_each_step(fault: Fault, sites: list[int | None]) -> Iterator[Candidate]:
+    reason = "Each backward pass then has a graph of its own, built from the parameters as they are now."
+    for frame in fault.places(fault.site):
+        code = frame.code
+        loops = code.loops(frame.node)
+        for loop in loops:
+            block = code.block(loop)
+            above = block[: block.index(loop)]
+            body = body_of(loops[0].body)
+            if group := _group(code, _statements(fault, sites, above), above, reads(code, loops[0].body)):
+                if writes(code, *group) & writes(code, loop):  # A state that the loop carries on.
+                    return
+                anchor = next(one for one in body if reads(code, one) & writes(code, *group))
+                headers = [one.iter if isinstance(one, cst.For) else one.test for one in loops]
+                edit = _placed(code, group, [*above[above.index(group[0]) :], *headers], anchor)
+                title = f"Compute {_result(code, group)} inside the loop"
+                yield Candidate("recompute", title, reason, edit, 1.5, why_different=_EACH)
+                return
+    # An attribute that is derived once, as in a constructor, is derived again where it is used.
+    for holder in fault.holders[:1]:
+        carrier = fault.carrier(holder)
+        if not carrier or not isinstance(carrier.statement, cst.Assign):
+            continue
+        code, block = carrier.code, carrier.code.block(carrier.statement)
+        name = dotted(targets(carrier.statement)[0]) or ""
+        users = [place for site in fault.path for place in fault.places(site) if place.code is code]
+        user = next((one for one in users if not one.beside(carrier) and name in reads(code, one.statement)), None)
+        if user and isinstance(function := code.scope(user.node), cst.FunctionDef):
+            group = _group(code, _statements(fault, sites, block), block, {name}) or [carrier.statement]
+            anchor = next(one for one in body_of(function.body) if name in reads(code, one))
+            edit = Edit(code).before(anchor, *group).remove(*(group if len(block) > len(group) else ()))
+            title = f"Compute {name} in {function.name.value}"
+            yield Candidate("recompute", title, reason, edit, 1.5, why_different=_EACH)
+
+
+def _group(code: Code, seeds: list[Statement], above: list[Statement], wanted: set[str]) -> list[Statement]:
+    """The statements that lead from `seeds` to the `wanted` names."""
+    needed = needed_for(code, wanted, above)
+    group: list[Statement] = []
+    for statement in needed:
+        if statement in seeds or reads(code, statement) & writes(code, *group):
+            group.append(statement)
+    # `x = f(x)` and `total += ...` can be repeated only together with what they started from.
+    for statement in reversed(needed):
+        later = [one for one in group if code.order(one) > code.order(statement)]
+        if statement not in group and writes(code, statement) & reads(code, *later) & writes(code, *group):
+            group = sorted([statement, *group], key=code.order)
+    return group
+
+
+def _placed(code: Code, group: list[Statement], passed: list[cst.CSTNode], anchor: Statement) -> Edit:
+    """Move the group above `anchor`. Statements whose results are read on the way there are copied instead."""
+    edit, wanted = Edit(code).before(anchor, *group), set[str]()
+    for statement in reversed(passed):
+        if statement in group and isinstance(statement, Statement) and not writes(code, statement) & wanted:
+            edit.remove(statement)
+        else:
+            wanted |= reads(code, statement)
+    return edit
+
+
+def _result(code: Code, group: list[Statement]) -> str:
+    return ", ".join(sorted(writes(code, group[-1]))[:2])

@@ -1,0 +1,88 @@
+"""Put a step or a write on the other side of the backward pass that needs the old values."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ..candidate import Candidate
+from ..code import Code, Statement
+from ..edits import Edit
+from ..fault import Fault
+from ..syntax import call_of, callee, needed_for, reads, writes
+from ..updates import cleared, end_of, span, start_of, stepped
+
+_INTACT = "The backward pass then finds the values that its forward pass used."
+
+
+def propose(fault: Fault) -> Iterator[Candidate]:
+    if not fault.overwritten or not fault.damage:
+        return
+    if pair := fault.siblings(fault.damage.site, fault.site):
+        code, damage, backward = pair
+        if stepped(code, damage):
+            yield from _step_later(fault, code, damage, backward)
+            yield from _update_first(fault, code, damage, backward)
+        else:
+            yield from _write_later(code, damage, backward)
+    if fault.damage.kind == "write" and fault.save and (pair := fault.siblings(fault.save.site, fault.damage.site)):
+        code, forward, damage = pair
+        group = _with_inputs(code, damage, span(code, forward, damage))
+        is_update = any(callee(call) == "backward" for call in code.find(cst.Call, damage))
+        passed = [one for one in code.between(forward, damage) if one not in group]
+        if forward not in group and not is_update and not reads(code, *passed) & writes(code, *group):
+            title = f"Move line {code.line(damage)} before the forward pass"
+            reason = "Right if the forward pass is meant to see the new values: it then saves those."
+            yield Candidate("write first", title, reason, Edit(code).remove(*group).before(forward, *group), 2.2)
+
+
+def _step_later(fault: Fault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
+    owners = set(stepped(code, step))
+    passed = code.between(step, backward)
+    if owners & {name for one in span(code, backward, end_of(code, backward)) for name in stepped(code, one)}:
+        return  # The same optimizer steps again: one step would apply the other's gradient.
+    group = [step, *(one for one in passed if stepped(code, one) or owners & set(cleared(code, one)))]
+    title = f"Move {code.brief(step)} after the backward pass of {fault.loss}"
+    why = f"The step now comes after both passes, so it also applies what {fault.loss} gives to those parameters."
+    edit = Edit(code).remove(*group).after(backward, *group)
+    yield Candidate("reorder", title, _INTACT, edit, 1.4, why_different=why)
+
+
+def _update_first(fault: Fault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
+    block = code.block(step)
+    index = block.index(step)
+    while (
+        index
+        and call_of(block[index - 1])
+        and not any(callee(c) == "backward" for c in code.find(cst.Call, block[index]))
+    ):
+        index -= 1
+    first = start_of(code, block[index])
+    update = span(code, start_of(code, backward), end_of(code, backward))
+    if code.order(update[0]) <= code.order(step):
+        return
+    group = [*needed_for(code, reads(code, *update), block[block.index(first) : block.index(update[0])]), *update]
+    title = f"Do the update for {fault.loss} first"
+    yield Candidate("reorder", title, _INTACT, Edit(code).swap(group, first), 1.3)
+
+
+def _write_later(code: Code, write: Statement, backward: Statement) -> Iterator[Candidate]:
+    """Whatever uses the result of the write, such as a metric, goes along, unless the loss needs it."""
+    passed = code.between(write, backward)
+    bound = writes(code, write)
+    group = [write]
+    for statement in passed:
+        if reads(code, statement) & (bound | writes(code, *group[1:])):
+            group.append(statement)
+    if reads(code, backward) & (bound | writes(code, *group[1:])):
+        return
+    line, end = code.line(write), end_of(code, backward)
+    edit = Edit(code).remove(*group).after(backward, *group)
+    yield Candidate("reorder", f"Move line {line} after line {code.line(backward)}", _INTACT, edit, 1.5)
+    if end is not backward:
+        edit = Edit(code).remove(*group).after(end, *group)
+        why = "The write now follows the update, which is where clipping and averaging of weights belong."
+        yield Candidate("reorder", f"Move line {line} after the step", _INTACT, edit, 1.4, why_different=why)
+
+
+def _with_inputs(code: Code, statement: Statement, among: list[Statement]) -> list[Statement]:
+    return [*needed_for(code, reads(code, statement), among[:-1]), statement]

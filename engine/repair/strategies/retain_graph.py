@@ -1,0 +1,48 @@
+"""retain_graph=True: right when two passes share a graph within one step, and otherwise only tempting."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...records import Trace
+from ..candidate import Candidate
+from ..edits import Edit
+from ..fault import Fault, Place
+from ..syntax import callee, keyword, with_keyword, without
+
+_TITLE = "Pass retain_graph=True"
+
+
+def propose(fault: Fault) -> Iterator[Candidate]:
+    if fault.kind == "modified-in-place" and (edit := _retaining(fault.place(fault.site))):
+        yield Candidate("retain", _TITLE, "", edit, standing="tempting")
+    if fault.kind != "freed-graph" or not fault.damage or not (edit := _retaining(fault.place(fault.damage.site))):
+        return
+    assert fault.trace.failure
+    rounds = fault.trace.failure.update - (fault.save.update if fault.save else fault.damage.update)
+    # Across steps it may well run, on a value that was computed from weights that are gone.
+    stale = rounds > (0 if fault.damage.site == fault.site else 1)
+    reason = f"{fault.loss} needs part of the graph that the pass for {fault.damage.label} would otherwise free."
+    if fault.damage.site == fault.site:
+        reason = "Each of these backward passes needs part of the graph that the first would otherwise free."
+    yield Candidate("retain", _TITLE, reason, edit, 1.5, "tempting" if stale else "regular", neutral=True)
+
+
+def needless(fault: Fault, repaired: Trace) -> Edit | None:
+    """The repaired script without the flag on the pass that failed, where it was often put in the hope of a cure."""
+    place = fault.place(fault.site)
+    if not place or not isinstance(place.node, cst.Call) or not keyword(place.node, "retain_graph"):
+        return None
+    code = Fault(repaired, fault.finding).code(place.code.path)
+    for call in code.find(cst.Call) if code else ():
+        if code and code.text(call) == place.code.text(place.node):
+            return Edit(code).replace(call, without(call, keyword(call, "retain_graph")))
+    return None
+
+
+def _retaining(place: Place | None) -> Edit | None:
+    if not place or not isinstance(call := place.node, cst.Call) or callee(call) not in ("backward", "grad"):
+        return None
+    if (flag := keyword(call, "retain_graph")) and place.code.text(flag.value) == "True":
+        return None
+    return Edit(place.code).replace(call, with_keyword(call, "retain_graph", "True"))

@@ -1,0 +1,58 @@
+"""The outcome of a search, for a terminal."""
+
+import re
+import textwrap
+
+from rich.text import Text
+
+from ..reading import Script
+from ..render.terminal import finding_text, printable
+from .results import Repair, Search
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def by_cell(script: Script, sentence: str) -> str:
+    """Line numbers as the user sees them, which in a notebook is by cell."""
+
+    def located(match: re.Match[str]) -> str:
+        label, line = script.locate(int(match[2]))
+        return match[0] if label == script.name else f"{match[1]} {line} of {label.rpartition(', ')[2]}"
+
+    return re.sub(r"\b(lines?) (\d{1,9})\b", located, sentence)
+
+
+def search_text(script: Script, result: Search, width: int) -> Text:
+    text = Text()
+
+    def paragraph(sentence: str, style: str = "", first: str = "", rest: str = "") -> None:
+        plain = printable(by_cell(script, sentence))
+        text.append(textwrap.fill(plain, width, initial_indent=first, subsequent_indent=rest) + "\n", style)
+
+    for finding in result.findings:
+        text.append(finding_text(script.relocate(finding), {**result.sources, **script.listings})).append("\n")
+    for number, repair in enumerate(result.repairs, 1):
+        paragraph(f"Repair {number}: {repair.title}", "bold green", rest="  ")
+        paragraph(repair.reason, first="  ", rest="  ")
+        text.append("\n").append(_diff_text(repair)).append("\n")
+        paragraph(repair.change, "green" if repair.effect == "same-gradients" else "yellow", "  ", "  ")
+        text.append("\n")
+    if result.rejected:
+        paragraph("Tried and rejected", "bold")
+        for one in result.rejected:
+            paragraph(f"{one.title}: {one.evidence[:1].lower()}{one.evidence[1:]}", first="  - ", rest="    ")
+        text.append("\n")
+    for advice in result.guidance:
+        paragraph(advice)
+        text.append("\n")
+    for note in (*script.notes, *result.notes):
+        paragraph(note, "dim", "note: ", "      ")
+    return text
+
+
+def _diff_text(repair: Repair) -> Text:
+    text = Text()
+    for line in repair.diff.removesuffix("\n").split("\n"):
+        is_header = line.startswith(("--- ", "+++ "))
+        text.append(f"  {printable(line)}\n", "bold" if is_header else _DIFF_STYLES.get(line[:1], ""))
+    return text

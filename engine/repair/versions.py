@@ -1,0 +1,88 @@
+"""The script with some edits applied, and what is known about it so far."""
+
+import difflib
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ..records import Finding, Job, Trace
+from .candidate import Candidate
+from .evidence import Difference, fault_update
+from .results import Modules
+
+
+@dataclass(eq=False)
+class Version:
+    job: Job
+    parent: "Version | None" = None
+    candidate: Candidate | None = None
+    trace: Trace | None = None  # Of the run that showed its findings, or else of its short trial.
+    findings: list[Finding] = field(default_factory=list)
+    evidence: str | None = None  # Why it cannot be offered as it is.
+    instructive: bool = True  # False if the edit did not fit the code, which teaches nothing.
+    open: bool = False  # It got further than its parent, so another edit may finish the job.
+    difference: Difference = field(default_factory=lambda: Difference(0, []))  # From what the code intended.
+    reached: int = 0  # The most updates that a trial of it has made.
+    finished: bool = False  # It ran to the script's end.
+
+    @property
+    def lineage(self) -> list["Version"]:
+        """From the original to this one."""
+        return [*self.parent.lineage, self] if self.parent else [self]
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [version.candidate for version in self.lineage if version.candidate]
+
+    @property
+    def cost(self) -> float:
+        return sum(1 + candidate.cost for candidate in self.candidates)
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(candidate.kind for candidate in self.candidates)
+
+    @property
+    def is_tempting(self) -> bool:
+        return any(candidate.standing == "tempting" for candidate in self.candidates)
+
+    @property
+    def is_neutral(self) -> bool:
+        return all(candidate.neutral for candidate in self.candidates)
+
+    @property
+    def fault_update(self) -> int:
+        """By when the faults that it is meant to cure had all shown themselves."""
+        faulty = self.lineage[:-1] or [self]
+        return max(
+            (fault_update(one.trace, one.findings[0]) for one in faulty if one.trace and one.findings), default=0
+        )
+
+    @property
+    def title(self) -> str:
+        first, *others = dict.fromkeys(candidate.title for candidate in self.candidates)
+        return "; ".join([first, *(title[0].lower() + title[1:] for title in others)])
+
+    def edited(self, candidate: Candidate) -> "Version":
+        path, source = candidate.edit.code.path, candidate.edit.apply()
+        if path == self.job.file:
+            return Version(replace(self.job, source=source), self, candidate)
+        modules: Modules = tuple(sorted({**dict(self.job.modules), path: source}.items()))
+        return Version(replace(self.job, modules=modules), self, candidate)
+
+    def originals(self) -> dict[str, str]:
+        """Each edited file as it was."""
+        return {one.edit.code.path: one.edit.code.source for one in reversed(self.candidates)}
+
+    def diff(self) -> str:
+        now = {**dict(self.job.modules), self.job.file: self.job.source}
+        lines = [
+            line
+            for path, old in sorted(self.originals().items(), key=lambda pair: pair[0] != self.job.file)
+            for line in difflib.unified_diff(_lines(old), _lines(now[path]), path, path, lineterm="")
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _lines(source: str) -> list[str]:
+    return source.removesuffix("\n").split("\n")
