@@ -14,7 +14,7 @@ from .prose import prose
 
 MAX_OUTPUT = 20_000  # Characters of the script's output, from both ends.
 
-Outcome = Verdict | Literal["warning", "question", "clean", "problem", "waiting"]
+Outcome = Verdict | Literal["warning", "question", "clean", "rejected", "problem", "waiting"]
 SEVERITIES: dict[str, Outcome] = {"error": "raises", "warning": "warning", "question": "question"}
 
 

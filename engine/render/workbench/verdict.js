@@ -10,6 +10,7 @@ const LOOKS = {
   warning: ["Silent fault", "cause", "alert"],
   question: ["A question", "origin", "question"],
   clean: ["No problem found", "ok", "check"],
+  rejected: ["Rejected", "cause", "cross"],
   problem: ["No verdict", "plain", "alert"],
   waiting: ["Running", "plain", "wait"],
 };
