@@ -8,6 +8,7 @@ import streamlit as st
 from engine.course import Lesson, choose, compose, job_for
 from engine.errors import UserError
 from engine.render.lesson_view import attempt_view, pending_view
+from engine.render.listing import listing
 from engine.render.view import Link
 
 from . import services
@@ -54,6 +55,7 @@ def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run", pat
         return shown
     owner = services.owner(slot)
     pending = follow(key, lambda: services.examiner().submit(lesson, fixes=fixes, owner=owner), slot=slot)
+    listing("", pending.source)  # Highlighted, and kept, while the script runs.
     attempt = pending.wait(patience)
     if attempt is None:
         return Shown.of(pending_view(lesson, fixes, pending.ticket.place()))

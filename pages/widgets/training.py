@@ -7,7 +7,9 @@ leaving, cancels the run.
 import asyncio
 import hashlib
 import secrets
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -56,14 +58,16 @@ async def _train(socket: WebSocket) -> None:
         raise UserError("This page is out of date. Reload it to train.")
     job, reference_job, owner = offer
     with ExitStack() as stack:
-        own = services.sandbox().submit(job, owner=owner, long=True)
-        stack.callback(own.cancel)
-        reference = services.sandbox().submit(reference_job, long=True) if reference_job else None
-        if reference:
-            stack.callback(reference.cancel)
+
+        def submit(job: Job, owner: str | None = None) -> Ticket:
+            ticket = services.sandbox().submit(job, owner=owner, long=True)
+            stack.callback(ticket.cancel)
+            return ticket
+
+        own = submit(job, owner)
         closed = asyncio.ensure_future(socket.receive())
         stack.callback(closed.cancel)
-        feed = _Feed(own, reference)
+        feed = _Feed(own, partial(submit, reference_job) if reference_job else None)
         while not closed.done():
             if news := feed.news():
                 await socket.send_text(msgspec.json.encode(news).decode())
@@ -73,8 +77,9 @@ async def _train(socket: WebSocket) -> None:
 
 
 class _Feed:
-    def __init__(self, own: Ticket, reference: Ticket | None) -> None:
-        self._own, self._reference = own, reference
+    def __init__(self, own: Ticket, start_reference: Callable[[], Ticket] | None) -> None:
+        self._own, self._start_reference = own, start_reference
+        self._reference: Ticket | None = None
         self.sent: dict[str, int] = {}  # The last x of each curve.
         self._sent_reference: dict[str, int] = {}
         self._status = ""
@@ -82,6 +87,8 @@ class _Feed:
 
     def news(self) -> dict[str, object] | None:
         run = self._own.wait(0)  # Before the points, so that none comes after the ending.
+        if self._start_reference and (self.sent or run):  # Not sooner, or it would delay the first point.
+            self._reference, self._start_reference = self._start_reference(), None
         reference: Curves = {}
         if self._reference:
             ended = self._reference.wait(0)

@@ -128,7 +128,7 @@ def test_smaller_screens_by_keyboard(new_page, server, width, height):
     for part in (".gc-toggle label", ".gc-verdict", ".gc-mark"):
         assert_in_sight(page, part)
     assert page.locator('[data-testid="stMain"]').evaluate("main => main.scrollWidth <= main.clientWidth")
-    page.get_by_role("link", name="Present").focus()
+    page.locator(".gc-head :is(a, button):visible").last.focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
     assert verdict(page, ["detach"]) == "correct"

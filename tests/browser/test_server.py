@@ -207,7 +207,7 @@ def test_streamlit_run_says_what_is_unconfined_and_leaves_nothing_running(page):
         assert_private(server)
         page.goto(f"{server.url}/?lesson=actor-critic")
         assert verdict(page) == "raises"
-        expect(page.locator(".gc-notice").first).to_contain_text("confine")
+        expect(page.locator(".gc-notice").first).to_contain_text("A script can read and change your files")
         processes = server.descendants()
     assert processes
     assert_ended(processes)
