@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from engine.course.progress import ProgressFile
 from tests.browser.driving import PATIENCE, find_browser, launch_browser, serving
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -21,9 +22,16 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def server():
+def shared_server():
     with serving() as running:
         yield running
+
+
+@pytest.fixture
+def server(shared_server):
+    """With no progress from an earlier test."""
+    ProgressFile(shared_server.log.parent).clear()
+    return shared_server
 
 
 @pytest.fixture
@@ -40,6 +48,8 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", lambda error: faults.append(f"script error: {error.stack}"))
+        # Streamlit catches what a component throws, and only logs it.
+        page.on("console", lambda line: "Component Error" in line.text and faults.append(line.text))
         page.on("request", lambda request: inspect(request.url))
         page.on("websocket", lambda socket: inspect(socket.url))
         return page

@@ -71,7 +71,7 @@ def serving(*arguments, command=None, cwd=None, env=None, port=None):
     port = port or free_port()
     line = command(port) if command else [*GRADCLINIC, *(arguments or ["--no-browser"]), "--port", str(port)]
     with tempfile.TemporaryDirectory() as folder, Path(folder, "server.log").open("w") as log:
-        environment = os.environ | {"XDG_DATA_HOME": folder} | (env or {})
+        environment = os.environ | {"XDG_DATA_HOME": folder, "GRADCLINIC_DATA": folder} | (env or {})
         process = subprocess.Popen(line, cwd=cwd or folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
         try:
             server = Server(process, port, Path(log.name))
