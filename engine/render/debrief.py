@@ -4,15 +4,16 @@ import msgspec
 
 from ..course import Lesson, compose
 from ..course.judging import note_for
+from .excerpt import excerpt
 from .lesson_view import lesson_heading
-from .listing import Line, listing
+from .listing import Line
 from .prose import prose
 
 
 class Solution(msgspec.Struct):
     title: str
     note: str  # HTML.
-    changes: list[Line]
+    changes: list[Line | None]
 
 
 class Debrief(msgspec.Struct):
@@ -35,11 +36,9 @@ def _right_answers(lesson: Lesson) -> list[list[str]]:
 
 
 def _solution(lesson: Lesson, fixes: list[str]) -> Solution:
-    changes = [line for line in listing("", compose(lesson, fixes), lesson.source).lines if line.change]
-    margin = min((line.indent for line in changes), default=0)
     note = note_for(lesson, fixes)
     return Solution(
         " + ".join(lesson.fixes[fix].label for fix in fixes),
         prose(note.text) if note else "",
-        [line._replace(indent=line.indent - margin) for line in changes],
+        excerpt(compose(lesson, fixes), lesson.source),
     )

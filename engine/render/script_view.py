@@ -17,7 +17,7 @@ def script_view(script: Script, run: Run, original: Script | None = None) -> Run
     trace = run.trace
     findings = [script.relocate(finding) for finding in diagnose(trace)] if trace else []
     problem = obstacle(trace, script.locate) if trace else run.problem or "The run was stopped."
-    output = run.output + (trace.traceback if trace and problem else "")
+    output = run.output + (script.relocate_traceback(trace.traceback) if trace and problem else "")
     before = original.source if original else None
     if script.name in script.listings:
         return run_view(

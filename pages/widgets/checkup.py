@@ -22,6 +22,7 @@ class Checkup:
         self.extent = ""
         self._sandbox, self._source, self._name, self._owner = sandbox, source, name, owner
         self._steps: int | None = FIRST_UPDATES  # None once the whole script is running.
+        self._cancelled = False
         self._ticket: Ticket | None = self._first(FIRST_UPDATES)
 
     @property
@@ -32,20 +33,26 @@ class Checkup:
         return self._ticket.place() if self._ticket else 0
 
     def cancel(self) -> None:
+        self._cancelled = True
         if ticket := self._ticket:
             ticket.cancel()
 
-    def advance(self, seconds: float) -> None:
-        """Wait at most this long for a new answer."""
-        deadline, before = time.monotonic() + seconds, self.run
-        while self._ticket and self.run is before:
+    def advance(self, seconds: float) -> bool:
+        """Wait at most this long, and say whether there is news."""
+        deadline = time.monotonic() + seconds
+        while self._ticket:
+            if self._cancelled:  # Perhaps between two runs.
+                self._ticket.cancel()
             if not (run := self._ticket.wait(max(0, deadline - time.monotonic()))):
-                return
+                break
             updates, self._ticket = self._ticket.progress().updates, None
             if self._steps is None:
                 self._after_whole(run, updates)
             else:
                 self._after_first(run, updates)
+            if self.run:
+                return True
+        return False
 
     def _first(self, steps: int) -> Ticket:
         self._steps = steps

@@ -1,6 +1,8 @@
 """Your script: the editor and, under it, the workbench for whatever was last run."""
 
 import time
+from functools import partial
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -13,6 +15,8 @@ from engine.sandbox import Limits
 from . import services
 from .bench import PATIENCE, bench_data, drop, follow
 from .case import Case
+from .checkup import whole_job
+from .inbox import inbox, message
 from .intake import Intake, Submission
 from .learner import Learner, draft_data
 from .lessons import lesson_href
@@ -28,7 +32,7 @@ def clinic(learner: Learner) -> None:
     handed = intake.latest
     result: dict[str, object] = {}
     if handed and isinstance(handed.content, Script):
-        result = _examine(handed, handed.content, learner, stopped=intake.stopped == handed.serial)
+        result = _examine(intake, handed, handed.content, learner)
     elif handed and isinstance(handed.content, UserError):
         drop(SLOT)
         result = _refusal(handed.content)
@@ -58,17 +62,42 @@ def _lesson_link(kind: str | None) -> Link | None:
     return Link(lesson.title, lesson_href(lesson)) if lesson else None
 
 
-def _examine(handed: Submission, script: Script, learner: Learner, *, stopped: bool) -> dict[str, object]:
+def _examine(intake: Intake, handed: Submission, script: Script, learner: Learner) -> dict[str, object]:
     owner = services.owner(SLOT)
     case = follow(handed.serial, lambda: Case(services.sandbox(), script, owner), slot=SLOT)
-    if stopped:
+    if intake.take_stop():
         case.cancel()
-    state = case.advance(PATIENCE)
-    links = [Link(f"Lesson: {link.label}", link.href) for kind in state.kinds if (link := _lesson_link(kind))]
+    chosen = st.query_params.get("fix", "")
+    with case.turn:
+        version = case.version(chosen)
+        run = version.advance(PATIENCE)
+        if case.as_it_is.kinds and learner.solutions_open:  # A lesson's script could be pasted here.
+            case.look_for_repairs(PATIENCE if version.checkup.done else 0)
+    searching = case.searching  # Before `found`, which the search's thread may set at any moment.
+
+    lessons = filter(None, map(_lesson_link, case.as_it_is.kinds))
+    links = [Link(f"Lesson: {lesson.label}", lesson.href) for lesson in lessons][:2]
+    found = case.found if case.as_it_is.kinds else None  # The whole run may clear what its start suggested.
+    whole = whole_job(version.script.source, version.script.name)
     bench = bench_data(
-        state.run,
-        heading=Heading(script.name, "Your script", links=links[:2]),
-        training=offer_training(state.training) if state.training else None,
-        notices=[*script.notes, *state.notices],
+        run,
+        heading=Heading(script.name, "Your script", links=links),
+        toggles=found.toggles() if found else [],
+        training=offer_training(whole) if run.runs else None,
+        notices=[" ".join(script.notes)] if script.notes else [],
     )
-    return {"bench": bench, "working": time.time() if state.working else None}
+    repairs = {
+        "inbox": inbox("repairs", {"fetch": partial(_fetch, case, handed.uploaded)}),
+        "status": case.status if searching else None,
+        "found": found,
+    }
+    working = searching or not version.checkup.done
+    return {"bench": bench, "repairs": repairs, "working": time.time() if working else None}
+
+
+def _fetch(case: Case, uploaded: bool, body: bytes) -> dict[str, object]:
+    script = case.edited(message(body, str))
+    name = PurePath(script.name)
+    # A paste may have come with fences or prompts, which a file to run must not have.
+    content = script.original if uploaded else script.source.encode()
+    return {"name": f"{name.stem}-repaired{name.suffix}", "content": content, "source": script.source}

@@ -16,7 +16,7 @@ from engine.render.view import Banner, Heading, run_view, waiting_view
 
 from . import services
 from .bench import PATIENCE, Shown, bench_data, drop
-from .inbox import message
+from .inbox import Handlers, message
 from .learner import Handed, HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training
 from .shell import mount
@@ -85,7 +85,7 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -
     entry = learner.entry(lesson.id)
     heading = replace(heading or lesson_heading(lesson), explanation="")
     hand_in = learner.hand_in or partial(_Marking, services.owner("exercise"))
-    handlers = {"run": partial(desk.run, lesson, hand_in), "stop": desk.stop}
+    handlers: Handlers = {"run": partial(desk.run, lesson, hand_in), "stop": desk.stop}
     data = {
         "bench": bench_data(run, heading=heading, training=training, notices=learner.notices()),
         "draft": draft_data(lesson.id, learner, entry, lesson.source, handlers),
@@ -111,13 +111,14 @@ def _desk(lesson: Lesson, learner: Learner) -> _Desk:
 
 
 def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]:
+    handed = press.handed  # An overtaken rerun may still be waiting here too.
     if press.graded:
         return press.graded
-    if not press.handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
+    if not handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
         headline = "The run was stopped." if press.serial else "Your draft is as you left it."
         return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
-    if not (attempt := press.handed.wait(PATIENCE)):
-        return Shown.of(waiting_view("", press.handed.place())), ""
+    if not (attempt := handed.wait(PATIENCE)):
+        return Shown.of(waiting_view("", handed.place())), ""
     if attempt.judgement and attempt.judgement.verdict == "correct" and not learner.hand_in:
         learner.store.change(lesson.id, lambda entry: replace(entry, passed=True))
     press.graded, press.handed = (Shown.of(attempt_view(lesson, attempt)), attempt.source), None

@@ -21,6 +21,7 @@ class Submission:
     name: str
     text: str | None  # What the editor holds, or None for a file that cannot be shown there.
     content: Script | UserError
+    uploaded: bool
 
 
 class Intake:
@@ -28,11 +29,15 @@ class Intake:
 
     def __init__(self) -> None:
         self.latest: Submission | None = None
-        self.stopped = 0  # The last submission for which Stop was pressed.
+        self._stopping = False
         self._upload: Script | None = None
 
     def handlers(self) -> Handlers:
         return {"run": self._run, "upload": self._take_file, "stop": self._stop}
+
+    def take_stop(self) -> bool:
+        stopping, self._stopping = self._stopping, False
+        return stopping
 
     def _run(self, body: bytes) -> dict[str, object]:
         text, upload = message(body, str), self._upload
@@ -56,12 +61,13 @@ class Intake:
         return self._accept(name, text, content)
 
     def _stop(self, _body: bytes) -> dict[str, object]:
-        self.stopped = self.latest.serial if self.latest else 0
-        return {"serial": self.stopped}
+        self._stopping = True
+        return {"serial": self.latest.serial if self.latest else 0}
 
     def _accept(self, name: str, text: str | None, content: Script | UserError) -> dict[str, object]:
-        self.latest = Submission((self.latest.serial if self.latest else 0) + 1, name, text, content)
-        return {"serial": self.latest.serial, "text": text}
+        serial = self.latest.serial + 1 if self.latest else 1
+        self.latest, self._stopping = Submission(serial, name, text, content, content is self._upload), False
+        return {"serial": serial, "text": text}
 
 
 def _read(text: str | bytes, name: str) -> Script | UserError:

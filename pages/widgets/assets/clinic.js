@@ -5,11 +5,13 @@ import { chooseFile } from "./controls.js";
 import { createDraft, siteIn } from "./draft.js";
 import { address, go, parameter, plotly } from "./host.js";
 import { post } from "./post.js";
+import { createRepairs } from "./repairs.js";
 
 const ASK_AGAIN = 150;
 const MAX_UPLOAD = 20 << 20;
 
 const card = (tone, title, ...body) => h(".gc-card-note", { "data-tone": tone }, h("h2", title), body);
+const spans = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
 
 function guide({ limits, example }, tryExample) {
   return card("plain", "What can go in",
@@ -22,9 +24,9 @@ function guide({ limits, example }, tryExample) {
 }
 
 function decoded({ kind, explanation, translations, will_not_help: willNotHelp, where }, lesson) {
-  return card("origin", `This is PyTorch’s ${kind} error`, h("p", explanation),
+  return card("origin", `This is PyTorch’s ${kind} error`, h("p", spans(explanation)),
     translations.length > 0 && h("dl.gc-translations", translations.map(([phrase, meaning]) => h("div", h("dt", h("mark", phrase)), h("dd", meaning)))),
-    h("p", willNotHelp),
+    h("p", spans(willNotHelp)),
     h("p", where && `It surfaced at ${where}, and the cause may be earlier. `, h("b", "To find the line that caused it, paste the script itself.")),
     lesson && h("a.gc-button.gc-primary", { href: lesson.href }, `Lesson: ${lesson.label}`, icon("right")));
 }
@@ -39,7 +41,10 @@ export function mount(element, rerun) {
     stop: () => ask("stop"),
   });
   const [notices, side, results] = [h(".gc-notices"), h(".gc-side", { "aria-live": "polite" }), h(".gc-results", { tabindex: -1 })];
-  const back = button("", { onclick: () => (page.scrollIntoView(), draft.focus()) }, "Edit the script");
+  const edit = () => (page.scrollIntoView(), draft.focus());
+  const halt = button("", { onclick: () => draft.act(() => ask("stop")) }, icon("stop"), "Stop checking");
+  const tools = h(".gc-start", halt, button("", { onclick: edit }, "Edit the script"));
+  const repairs = createRepairs((source) => draft.replace(source).then(edit));
   const page = h(".gc.gc-clinic", h(".gc-head", h("h1", "Your script"), h("p", "Find the line that damages your gradients, even when nothing raises an error.")),
     notices, h(".gc-intake", draft.element, side), results);
   element.append(page);
@@ -93,10 +98,14 @@ export function mount(element, rerun) {
   function drawResults(settled) {
     if (!data.bench) {
       bench?.destroy();
+      repairs.list.remove();
       bench = null;
       return;
     }
-    bench ??= mountBench(results, rerun, { tools: back });
+    bench ??= mountBench(results, rerun, { tools, task: repairs.status, actions: repairs.actions });
+    if (!repairs.list.isConnected) results.querySelector(".gc-board").after(repairs.list);
+    halt.hidden = !data.working;
+    repairs.update(data.repairs, data.bench.chosen.at(-1));
     bench.update({ ...data.bench, waiting: null });
     if (!unseen || !settled) return;
     unseen = false;

@@ -1,16 +1,11 @@
 import { button, fill, h, icon, rendered } from "../workbench/dom.js";
 import { mount as mountBench } from "./bench.js";
 import { createDraft, siteIn } from "./draft.js";
+import { excerpt } from "./excerpt.js";
 import { createHints } from "./hints.js";
 import { post } from "./post.js";
 
-function changedLine([, change, indent, html]) {
-  return h(`.gc-line.gc-${change === "+" ? "added" : "removed"}`, { style: `--indent: ${indent}` },
-    h("span.gc-sign", h("span", { "aria-hidden": "true" }, change === "+" ? "+" : "−"), h("span.gc-unseen", change === "+" ? "added" : "removed")),
-    rendered("code", `<span class="gc-indent">${" ".repeat(indent)}</span>${html}`));
-}
-
-const solution = ({ title, note, changes }) => h("li", h("h3", title), h(".gc-code", changes.map(changedLine)), note && rendered(".gc-prose", note));
+const solution = ({ title, note, changes }) => h("li", h("h3", title), excerpt(changes), note && rendered(".gc-prose", note));
 
 export function mount(element, rerun) {
   let data = null, awaited = 0, drawn = "";

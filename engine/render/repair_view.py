@@ -1,0 +1,60 @@
+"""A search for repairs as Your script shows it. All text is plain."""
+
+import re
+
+import msgspec
+
+from ..reading import Script
+from ..repair import Rejected, Repair, Search
+from .excerpt import excerpt
+from .listing import Line
+from .view import Toggle
+
+
+class Tried(msgspec.Struct):
+    id: str
+    title: str
+    words: str  # Why it holds and what it changes, or the evidence against it.
+    changes: list[Line | None]
+
+
+class SearchView(msgspec.Struct):
+    repairs: list[Tried]
+    rejected: list[Tried]
+    guidance: list[str]
+    notes: list[str]
+    problem: str | None
+
+    def toggles(self) -> list[Toggle]:
+        """Each edit is a whole new script, so only one can be on."""
+        ids = [tried.id for tried in (*self.repairs, *self.rejected)]
+        return [
+            Toggle(tried.id, prefix + tried.title, tried.words, [id for id in ids if id != tried.id])
+            for prefix, edits in (("", self.repairs), ("Rejected: ", self.rejected))
+            for tried in edits
+        ]
+
+
+def search_view(script: Script, found: Search) -> SearchView:
+    def tried(edit: Repair | Rejected, words: str) -> Tried:
+        changes = excerpt(edit.source, script.source)
+        return Tried(edit.id, _by_cell(script, edit.title), _by_cell(script, words), changes)
+
+    problem = found.problem and f"No repair could be tried. {found.problem}"
+    return SearchView(
+        [tried(repair, f"{repair.reason} {repair.change}") for repair in found.repairs],
+        [tried(rejected, rejected.evidence) for rejected in found.rejected],
+        [_by_cell(script, words) for words in found.guidance],
+        found.notes,
+        "The search for repairs was stopped." if found.cancelled else problem,
+    )
+
+
+def _by_cell(script: Script, text: str) -> str:
+    """The search counts a notebook's lines through all its cells."""
+
+    def located(match: re.Match[str]) -> str:
+        label, line = script.locate(int(match[2]))
+        return match[0] if label == script.name else f"{match[1]} {line} of {label.rpartition(', ')[2]}"
+
+    return re.sub(r"\b([Ll]ine) (\d{1,9})\b", located, text)
