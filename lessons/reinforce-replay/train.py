@@ -7,7 +7,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 SEED = 1
-EPISODES = 180
+TOTAL_STEPS = 12_000
 MINIBATCHES = 2
 MAX_STEPS = 200
 GAMMA = 0.98
@@ -67,7 +67,8 @@ policy = Policy()
 optimizer = torch.optim.AdamW(policy.parameters(), lr=LR)
 buffer = RingBuffer(MAX_STEPS)
 
-for episode in range(EPISODES):
+episode, steps = 0, 0
+while steps < TOTAL_STEPS:
     buffer.clear()
     state, _ = env.reset()
     rewards, done = [], False
@@ -79,6 +80,7 @@ for episode in range(EPISODES):
         rewards.append(reward)
         done = terminated or truncated
     buffer.finish(rewards)
+    episode, steps = episode + 1, steps + len(rewards)
     print(f"episode {episode}  return {sum(rewards):.1f}")
 
     batches = np.array_split(rng.permutation(len(buffer)), MINIBATCHES)
