@@ -85,7 +85,7 @@ export function createCurves(host) {
       picker.hidden = all.length < 2;
       const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
       const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
-      fill(legend, h("span.gc-own", names.some((name) => own.get(name).length > 35) ? "this run, smoothed" : "this run"), reference.size > 0 && h("span.gc-reference", "a correct run"));
+      fill(legend, h("span.gc-own", names.some((name) => own.get(name).length > 35) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
       plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
       await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
       element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);

@@ -34,14 +34,14 @@ export function createPictures(host, point, onStep = () => {}) {
     destroy();
     shown = run;
     timeline.hidden = !pictures;
-    fill(timeline);
+    fill(timeline, !window.Plotly && h("p.gc-empty", "Drawing the version counters…"));
     fill(graph, !pictures && h("p.gc-empty", run.verdict.kind === "waiting"
       ? "The autograd graph and the version counters will be drawn here." : "This run left nothing to draw."));
     if (!pictures) return;
     add(mountGraph(graph.appendChild(h(".gc-mount")), pictures, { onLine: (file, line) => point({ file, line }) }));
     await afterPaint();
     const Plotly = await host.plotly();
-    if (shown === run) add(mountTimeline(timeline.appendChild(h(".gc-mount")), pictures, Plotly, { onStop: stepper.go }));
+    if (shown === run) add(mountTimeline(fill(timeline).appendChild(h(".gc-mount")), pictures, Plotly, { onStop: stepper.go }));
   }
 
   return { element, stepper, update, destroy, redraw: () => mounted.forEach((picture) => picture.resize()) };

@@ -93,11 +93,9 @@ export function createSource() {
     if (!anchors.length) anchors.push(Math.max(0, file.lines.findIndex((line) => !isSetup(line))));
     const far = file.lines.map(() => Infinity);
     for (const anchor of anchors) {
-      // The loop or function that a line is in says more about it than its neighbours do.
-      for (let i = anchor, depth = file.lines[i][2]; i >= 0 && depth; i--) {
-        const [, , indent, html] = file.lines[i];
-        if (html && indent < depth) [depth, far[i]] = [indent, Math.min(far[i], 0.75)];
-      }
+      // The loop or function that a line is in says as much about it as its neighbours do.
+      const opener = file.lines.findLastIndex(([, , indent, html], i) => i < anchor && html && indent < file.lines[anchor][2]);
+      if (opener >= 0) far[opener] = Math.min(far[opener], 1.75);
       for (let i = Math.max(0, anchor - MOST_CONTEXT); i < Math.min(far.length, anchor + MOST_CONTEXT); i++) {
         const apart = Math.abs(i - anchor) + (i > anchor ? 0.5 : 0);
         far[i] = Math.min(far[i], isSetup(file.lines[i]) && apart > 2 ? Infinity : apart);
