@@ -31,9 +31,10 @@ class Course:
         valid = ", ".join(lesson.id for lesson in self.lessons)
         raise UserError(f"There is no lesson {lesson_id!r}. The lessons are: {valid}.")
 
-    def lesson_for(self, kind: str) -> Lesson | None:
-        """The first lesson about this kind of finding."""
-        return next((lesson for lesson in self.lessons if lesson.kind == kind), None)
+    def lesson_for(self, kind: str, pattern: str = "") -> Lesson | None:
+        """The first lesson about this kind of finding, with the same pattern if there is one."""
+        alike = [lesson for lesson in self.lessons if lesson.kind == kind]
+        return min(alike, key=lambda lesson: lesson.pattern != pattern, default=None)
 
 
 def lesson_folders(directory: Path) -> list[Path]:

@@ -15,6 +15,9 @@ from ..records import Comparison, Parameter, Trace
 RELATIVE_TOLERANCE = 2e-4
 # Near a minimum the terms cancel and their rounding does not, so this share of the largest gradient is allowed too.
 CANCELLATION_TOLERANCE = 2e-6
+# A gradient this small beside the right one has no direction worth reporting.
+NEGLIGIBLE_SHARE = 1e-4
+NEGLIGIBLE = "as good as zero"
 
 Pair = tuple[Parameter | None, Parameter | None]  # The same parameter in the run and in the reference.
 
@@ -65,6 +68,8 @@ class Network:
         error = float(self.distance[index]) / right if right else None
         if bool(size) != bool(right) and not matches:
             remark = "no gradient" if right else "should have no gradient"
+        elif size < NEGLIGIBLE_SHARE * right and not matches:
+            cosine, remark = None, NEGLIGIBLE
         elif self.idle:
             remark = f"{len(self.idle)} parameter{'s' * (len(self.idle) > 1)} never updated"
         return Comparison(self.name, index + 1, matches and self.count_ok, cosine, error, remark)
@@ -92,10 +97,10 @@ class Match:
         last = max(len(network.size) for network in self.networks) - 1
         return [network.at(last if index is None else index) for network in self.networks]
 
-    def closeness(self) -> tuple[float, float]:
+    def closeness(self) -> tuple[float, int, float]:
         index = self.first_difference
         errors = [1.0 if c.relative_error is None else c.relative_error for c in self.comparisons() if not c.matches]
-        return math.inf if index is None else index, -sum(errors)
+        return math.inf if index is None else index, -len(errors), -sum(errors)
 
 
 def closest(trace: Trace, references: Sequence[Trace]) -> Match:

@@ -5,6 +5,7 @@ import difflib
 import re
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,14 +13,13 @@ from pathlib import Path
 import msgspec
 
 from ..errors import UserError
-from ..records import Kind, Verdict
+from ..records import Kind, Pattern, Verdict
 from .composer import choose
 from .edits import changes_of, span_of
 from .schema import FORMAT, Block, Edit, Fix, Lesson, LessonFile, Note, Prediction
 
 FILES = ("lesson.toml", "train.py", "lesson.md")
 MAX_BYTES = 200_000
-ID = re.compile(r"[^\W_][\w.-]*")
 ID_RULE = "letters, digits, hyphens, dots and underscores, starting with a letter or a digit"
 _DIVIDER = re.compile(r"^---+[ \t]*$", re.MULTILINE)
 _TABLES: dict[str, type[msgspec.Struct]] = {
@@ -30,9 +30,14 @@ _TYPES = {"str": "text in quotes", "int": "a whole number", "float": "a decimal 
           "object": "a table", "bool": "true or false"}  # fmt: skip
 
 
+def is_id(name: str) -> bool:
+    # Marks count too: macOS spells accents with them, and many scripts their vowels.
+    return name[:1].isalnum() and all(c in "-._" or unicodedata.category(c)[0] in "LMN" for c in name)
+
+
 def load_lesson(folder: Path) -> Lesson:
     name = folder.resolve().name
-    if not ID.fullmatch(name):
+    if not is_id(name):
         raise UserError(f"{folder}: a folder's name is its lesson's id. Rename it, using only {ID_RULE}.")
     toml, script, prose = (folder / file for file in FILES)
     with _about(toml):
@@ -125,7 +130,7 @@ def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
     if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f"`{match[1]}` is missing. Add it."
     if problem.startswith("Invalid enum value"):
-        values = typing.get_args(Kind if key == "kind" else Verdict)
+        values = filter(None, typing.get_args({"kind": Kind, "pattern": Pattern}.get(key, Verdict)))
         return f"{problem.removeprefix('Invalid enum value ')} is not known. Use one of: {', '.join(values)}."
     if problem.endswith("length >= 1"):
         return "it is empty. Fill it in."
@@ -136,7 +141,7 @@ def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
 
 def _check(lesson: Lesson) -> None:
     for name, fix in lesson.fixes.items():
-        if not ID.fullmatch(name):
+        if not is_id(name):
             raise UserError(f"{name!r} cannot be the id of a fix. Use only {ID_RULE}.")
         for other in fix.excludes + [other for edit in fix.edits for other in edit.only_with + edit.without]:
             if other == name or other not in lesson.fixes:

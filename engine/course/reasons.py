@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ..records import Finding, RouteCheck, Trace
-from .gradients import Match, Network
+from .gradients import NEGLIGIBLE, Match, Network
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
@@ -24,9 +24,8 @@ def raised(trace: Trace, finding: Finding | None) -> str:
     failure = trace.failure
     assert failure
     line = f" on line {trace.sites[failure.site].line}" if failure.site is not None else ""
-    when = f"after {_count(failure.update, 'update')}" if failure.update else "before the first update is complete"
     what = finding.message if finding else failure.message.partition("\n")[0]
-    sentence = f"PyTorch raises an error{line}, {when}: {what.rstrip('.')}."
+    sentence = f"PyTorch raises an error{line}: {what.rstrip('.')}."
     return sentence + (" The script catches the error, which does not cure it." if failure.caught else "")
 
 
@@ -101,6 +100,8 @@ def _fault(network: Network, index: int) -> str:
         return f"{at} the gradient of {name} is infinite or NaN."
     if not network.size[index]:
         return f"{at} the gradient of {name} is zero or missing."
+    if comparison.remark == NEGLIGIBLE:
+        return f"{at} the gradient of {name} is {NEGLIGIBLE}."
     if comparison.cosine is None or comparison.relative_error is None:
         return f"{at} a gradient reaches {name}, where the reference has none."
     ratio = network.size[index] / network.right_size[index]

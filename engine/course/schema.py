@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from ..records import Kind, Verdict
+from ..records import Kind, Pattern, Verdict
 
 FORMAT = 1
 Text = Annotated[str, msgspec.Meta(min_length=1)]
@@ -61,6 +61,7 @@ class LessonFile(Table, frozen=True, kw_only=True):
     chapter: Text = "More lessons"
     order: int = 1000
     kind: Kind | None = None
+    pattern: Pattern = ""
     steps: Annotated[int, msgspec.Meta(ge=1, le=1000)]
     rule: str = ""
     hints: list[Text] = []

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 from ..errors import UserError
-from .loader import FILES, ID, ID_RULE
+from .loader import FILES, ID_RULE, is_id
 
 TEMPLATE = Path(__file__).parent / "template"
 
 
 def start_lesson(folder: Path) -> None:
-    if not ID.fullmatch(folder.resolve().name):
+    if not is_id(folder.resolve().name):
         raise UserError(f"{folder}: a folder's name is its lesson's id. Choose one with only {ID_RULE}.")
     try:
         if taken := [file for file in FILES if (folder / file).exists() or (folder / file).is_symlink()]:

@@ -34,8 +34,9 @@ def print_output(output: str) -> None:
 
 
 def print_explanation(out: Console, lesson: Lesson) -> None:
-    solutions = [" + ".join(lesson.fixes[fix].label for fix in solution) for solution in lesson.solutions]
-    for part in lesson.explanation, lesson.rule and f"Rule: {lesson.rule}", f"Solutions: {'; '.join(solutions)}.":
+    fixes = {name: fix.description or f"{fix.label}." for name, fix in lesson.fixes.items()}
+    solutions = "".join("\n- " + " ".join(fixes[name] for name in solution) for solution in lesson.solutions)
+    for part in lesson.explanation, lesson.rule and f"Rule: {lesson.rule}", f"Solutions:{solutions}":
         if part:
             out.print("\n" + printable(part))
 

@@ -146,6 +146,8 @@ def _check_start(result: Verification) -> None:
         remedy = f'Write kind = "{kinds[0]}".' if kinds else "Raise `steps` until it shows, or leave `kind` out."
         found = ", ".join(kinds) or "no finding"
         result.fail("lesson.toml", f"`kind` is {lesson.kind}, but with no fix the script gives {found}. {remedy}")
+    elif lesson.pattern and lesson.pattern not in (finding.pattern for finding in start.findings):
+        result.fail("lesson.toml", f"`pattern` is {lesson.pattern}, but no finding has that pattern. Leave it out.")
 
 
 def _check_solutions(result: Verification, references: dict[Fixes, Trace]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.course.gradients import compare
+from engine.course.gradients import closest, compare
 from engine.records import Optimizer, Parameter, Trace
 
 
@@ -55,3 +55,10 @@ def test_no_gradient_equals_a_zero_gradient():
 def test_a_gradient_of_the_wrong_size_is_wrong():
     match = compare(trace(parameter("a", "a", [1, 2, 3])), trace(parameter("a", "a", A)))
     assert [comparison.matches for comparison in match.comparisons()] == [False]
+
+
+def test_a_run_is_compared_with_the_solution_from_which_fewest_networks_differ():
+    run = trace(parameter("a", "a", [9, 9]), parameter("b", "b", B))
+    one_differs = trace(parameter("a", "a", A), parameter("b", "b", B))
+    both_differ = trace(parameter("a", "a", [9, 8]), parameter("b", "b", [3, 0]))
+    assert closest(run, [both_differ, one_differs]).reference is one_differs

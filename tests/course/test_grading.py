@@ -89,6 +89,7 @@ CHEATS = [
     (WRONG, "size_loss never reaches the update of w", "backward-frees", "", r"size_loss.backward\(\)", "pass"),
     (WRONG, "Keep the seed", "backward-frees", "sum-losses", r"seed\(0\)", "seed(1)"),
     (WRONG, "right direction and 16 times the right size", "scalar-loss", "sum"),
+    (WRONG, "as good as zero", "scalar-loss", "mean", r"loss.backward", "(loss / 1e6).backward"),
     (WRONG, "infinite or NaN", "scalar-loss", "mean", r"loss.backward", "(loss / 0).backward"),
     (WRONG, "no update finds a gradient in model", "cut-graph", "requires-grad"),
     (WRONG, "gradient of w is zero at every update", "detach-or-clone", "data"),

@@ -106,6 +106,12 @@ def test_the_folder_may_be_one_lesson_but_must_hold_one(folder, tmp_path):
         load_course(tmp_path / "absent")
 
 
+@pytest.mark.parametrize("name", ["lec\u0327on", "पाठ-1", "第1課", "week_2.b"])
+def test_an_id_may_be_in_any_language(tmp_path, name):
+    start_lesson(tmp_path / name)
+    assert load_lesson(tmp_path / name).id == name
+
+
 def test_a_new_lesson_overwrites_nothing(folder):
     (folder / "train.py").write_text("mine")
     with pytest.raises(UserError, match="Nothing was changed"):

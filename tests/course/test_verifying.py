@@ -31,6 +31,7 @@ def test_a_new_lesson_verifies(folder, sandbox):
         ("lesson.toml", SOLUTION, 'solutions = [["retain-graph"]]', "lesson.toml", "retain-graph is not correct"),
         ("lesson.toml", SOLUTION, 'solutions = [["data"]]', "lesson.toml", "solution data is not correct"),
         ("lesson.toml", 'verdict = "raises"', 'verdict = "leaks"', "lesson.toml", "is leaks, but it is raises"),
+        ("lesson.toml", "steps = 20", 'steps = 20\npattern = "step"', "lesson.toml", "no finding has that pattern"),
         ("lesson.toml", '"modified-in-place"', '"freed-graph"', "lesson.toml", 'Write kind = "modified-in-place"'),
         ("lesson.toml", '"stars.data *= 5" }', '"stars.data *=" }', "lesson.toml", "with data, line 12 is not valid"),
         ("lesson.toml", '"stars.data *= 5" }', '"stars.dat *= 5" }', "lesson.toml", "no verdict with data"),

@@ -55,4 +55,4 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     for problems in failed:
         print(*(f"error: {printable(problem)}" for problem in problems), sep="\n", file=sys.stderr)
     out.print(f"{len(folders) - len(failed)} of {len(folders)} lesson{'s' * (len(folders) > 1)} verified.")
-    raise typer.Exit(bool(failed))
+    raise typer.Exit(1 if failed else 0)

@@ -69,7 +69,7 @@ def _print_report(trace: "Trace", findings: "list[Finding]", sources: dict[str, 
     course = load_course() if findings else None
     console.print()
     for finding in findings:
-        lesson = course.lesson_for(finding.kind) if course else None
+        lesson = course.lesson_for(finding.kind, finding.pattern) if course else None
         console.print(finding_text(finding, sources, lesson.id if lesson else None))
     extent = f"{trace.updates:,} updates and {trace.backward_passes:,} backward passes"
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")

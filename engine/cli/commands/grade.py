@@ -51,4 +51,4 @@ def grade(
         print_judgement(out, judgement, {script.name: script.source, **script.listings})
         if judgement.verdict == "correct":
             print_explanation(out, lesson)
-    raise typer.Exit(judgement.verdict != "correct")
+    raise typer.Exit(0 if judgement.verdict == "correct" else 1)

@@ -58,7 +58,7 @@ def run(
         print_curves(out, curves)
         if not chosen:
             out.print(f"\nTry a fix with --fix: {', '.join(lesson.fixes)}")
-    raise typer.Exit(judgement.verdict != "correct")
+    raise typer.Exit(0 if judgement.verdict == "correct" else 1)
 
 
 def _follow(ticket: "Ticket") -> "Run":

@@ -1,0 +1,46 @@
+"""The reference table, and the solutions shown after an exercise."""
+
+from msgspec.structs import replace
+
+from engine.course import Examiner, load_course
+from engine.course.fix_table import FixTable, common_fixes
+from engine.render.debrief import debrief
+from engine.render.excerpt import excerpt
+
+COURSE = load_course()
+
+
+def outcomes(table, lesson, seconds):
+    (row,) = table.fill([lesson], seconds)
+    return {fixes: result and result.outcome for fixes, result in row.items()}
+
+
+def test_cells_come_from_runs_and_are_kept(sandbox):
+    table, lesson = FixTable(Examiner(sandbox)), COURSE.get("saved-tensors")
+    assert None in outcomes(table, lesson, 0).values()
+    row = outcomes(table, lesson, 90)
+    assert (row[()], row["new-rate",], row["data",]) == ("raises", "correct", "wrong-gradients")
+    assert outcomes(table, lesson, 0) == row
+
+    broken = replace(lesson, source=f"import no_such_module\n{lesson.source}")
+    assert set(outcomes(table, broken, 90).values()) == {"problem"}
+
+
+def test_the_usual_advice_has_columns():
+    assert {"detach", "retain-graph", "sum-losses", "reorder"} <= set(common_fixes(COURSE.lessons))
+
+
+def test_every_lesson_has_solutions_to_show():
+    for lesson in COURSE.lessons:
+        shown = debrief(lesson).solutions
+        assert len(shown) >= len(lesson.solutions)
+        assert all(any(line and line.change for line in solution.changes) for solution in shown), lesson.id
+
+
+def test_an_excerpt_shows_what_a_moved_line_passed():
+    def script(names):
+        return "".join(f"    {name}\n" for name in names)
+
+    lines = excerpt(script("abdefcghijklmX"), script("abcdefghijklm"))
+    assert [line and line.change + line.html for line in lines] == [*"b", "-c", *"def", "+c", "g", None, "m", "+X"]
+    assert {line.indent for line in lines if line} == {0}

@@ -1,0 +1,68 @@
+"""What the course promises, checked on real runs."""
+
+from typing import get_args
+
+import pytest
+
+from engine.course import fix_sets, load_course
+from engine.course.judging import note_for
+from engine.course.verifying import verify
+from engine.records import Kind
+
+LESSONS = load_course().lessons
+
+# The lines that a learner must be shown, by role.
+GUILTY = {
+    "backward-frees": {"cause": "fit_loss.backward()", "failure": "size_loss.backward()"},
+    "saved-tensors": {"origin": "torch.exp(score)", "cause": "rate += 1", "failure": "loss.backward()"},
+    "shared-views": {"origin": "speed_loss = ", "cause": "angle *= torch.pi", "failure": "loss.backward()"},
+    "detach-or-clone": {"origin": "torch.sigmoid", "cause": "guess.round_()", "failure": "loss.backward()"},
+    "leaf-update": {"cause": "p -= "},
+    "gradients-accumulate": {"failure": "opt.step()"},
+    "scalar-loss": {"cause": "loss = importance", "failure": "loss.backward()"},
+    "numpy-detour": {"cause": "curve.numpy()"},
+    "gan-step-order": {"origin": "g_loss = ", "cause": "d_opt.step()", "failure": "g_loss.backward()"},
+    "rnn-state": {"carrier": "hidden = cell", "cause": "loss.backward()", "failure": "loss.backward()"},
+    "residual-relu": {"origin": "self.relu(out)", "cause": "out += x", "failure": "loss.backward()"},
+    "two-heads": {"cause": "side_loss.backward()", "failure": "size_loss.backward()"},
+    "gradient-penalty": {"cause": "fit_loss.backward()", "failure": "autograd.grad"},
+    "cut-graph": {"cause": "torch.tensor(errors)", "failure": "loss.backward()"},
+    "logged-loss": {"carrier": "history.append(loss)"},
+    "plain-list": {"cause": "self.layers = "},
+    "fused-step": {"origin": "miss_loss = ", "cause": "simulator_opt.step()", "failure": "miss_loss.backward()"},
+    "stray-gradient": {"cause": "encoder_loss.backward()", "failure": "spy_opt.step()"},
+}
+
+
+def test_the_course_is_whole(course):
+    assert course.broken == {}
+    assert len(course.lessons) >= 20
+    assert list(course.chapters) == ["Foundations", "Reinforcement learning", "Elsewhere", "Silent bugs"]
+    assert [kind for kind in get_args(Kind) if not course.lesson_for(kind)] == []
+    assert course.lesson_for("modified-in-place").id == "saved-tensors"
+    assert course.lesson_for("modified-in-place", "step").id == "cql-step-order"
+    assert course.lesson_for("graph-leak", "step").id == "logged-loss"
+    assert all(10 <= lesson.source.count("\n") <= 20 for lesson in course.chapters["Foundations"])
+    for lesson in course.lessons:
+        assert all([lesson.summary, lesson.rule, lesson.story, lesson.explanation, lesson.prediction, lesson.kind])
+        assert len(lesson.hints) >= 2
+        assert any(note.verdict != "correct" and any(note.when) for note in lesson.notes), "no tempting wrong fix"
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.id)
+def test_every_combination_verifies(sandbox, lesson):
+    result = verify(lesson, sandbox)
+    assert result.problems == []
+    assert list(result.table) == fix_sets(lesson)
+    if lesson.id in GUILTY:
+        assert all(note_for(lesson, [fix]) for fix in lesson.fixes), "a fix with no note"
+
+
+@pytest.mark.parametrize("lesson_id", GUILTY)
+def test_the_bug_is_traced_to_its_lines(course, examiner, lesson_id):
+    lesson = course.get(lesson_id)
+    (finding,) = examiner.examine(lesson).judgement.findings
+    assert finding.kind == lesson.kind
+    shown = [(site.role, lesson.source.split("\n")[site.line - 1]) for site in finding.sites]
+    for role, text in GUILTY[lesson_id].items():
+        assert any(role == other and text in line for other, line in shown), (role, shown)
