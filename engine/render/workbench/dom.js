@@ -7,7 +7,8 @@ export function h(selector, ...children) {
   if (classes.length) element.className = classes.join(" ");
   if (children[0]?.constructor === Object) {
     for (const [name, value] of Object.entries(children.shift())) {
-      if (name.startsWith("on")) element[name] = value;
+      // A handler that happened to return false would cancel its event, be that a Tab or a click on a link.
+      if (name.startsWith("on")) element[name] = value && ((event) => void value(event));
       else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
     }
   }

@@ -70,19 +70,22 @@ export function createSource() {
     return h("button.gc-fold", { type: "button", onclick: open }, setup ? `set-up, ${lines}` : lines);
   }
 
+  /** Each row as [index], and each fold as [from, to]. A single line is never folded. */
+  function pieces(shown) {
+    const parts = [];
+    for (let i = 0; i < file.lines.length;) {
+      let end = i;
+      while (end < file.lines.length && !opened.has(end) && !shown(end)) end++;
+      parts.push(end - i > 1 ? [i, end] : [i]);
+      i = Math.max(end, i + 1);
+    }
+    return parts;
+  }
+
   let shownNow = () => true;
   function draw(shown) {
     shownNow = shown;
-    const parts = [];
-    const visible = (i) => opened.has(i) || shown(i);
-    for (let i = 0; i < file.lines.length;) {
-      let end = i;
-      while (end < file.lines.length && !visible(end)) end++;
-      if (end - i > 1) parts.push(fold(i, end));
-      else parts.push(row(i));
-      i = Math.max(end, i + 1);
-    }
-    body.replaceChildren(...parts);
+    body.replaceChildren(...pieces(shown).map(([from, to]) => (to ? fold(from, to) : row(from))));
     highlight();
   }
 
@@ -104,36 +107,32 @@ export function createSource() {
     return far.map((apart, i) => (apart || marked(file.lines[i]) ? apart : file.lines[i][1] === "+" ? 0.1 : 0.2));
   }
 
-  /** Tells the layout how tall the panel must be to show every marked and changed line, and then fits to what it gives. */
-  function measure() {
+  /** Lays the likely rows out once, and works out from their heights how many fit: a layout per try is slow. */
+  function fit({ askForRoom = true } = {}) {
     if (!file) return;
-    const far = distances();
-    if (!unfolded && !opened.size) {
-      draw((i) => far[i] < 0.5 || file.lines.length <= SHORT);
-      const last = body.lastElementChild;
-      element.style.setProperty("--needed", `${last.offsetTop + last.offsetHeight + element.offsetHeight - body.clientHeight + 2}px`);
+    if (unfolded) draw(() => true);
+    else {
+      const far = distances();
+      const short = file.lines.length <= MOST_CONTEXT / 2;
+      const order = [...far.keys()].filter((i) => short || far[i] < Infinity).sort((a, b) => far[a] - far[b] || a - b).slice(0, MOST_CONTEXT);
+      const sample = fold(0, 2);
+      body.style.overflow = "hidden"; // A scroll bar would wrap more lines.
+      body.replaceChildren(sample, ...order.map(row));
+      const [folded, ...tall] = [...body.children].map((child) => child.getBoundingClientRect().height);
+      const heights = new Map(order.map((index, i) => [index, tall[i]]));
+      const nearest = (count) => Set.prototype.has.bind(new Set(order.slice(0, count)));
+      const height = (count) => pieces(nearest(count)).reduce((sum, [from, to]) => sum + (to ? folded : heights.get(from) ?? 2 * folded), 0);
+      if (askForRoom && !opened.size) {
+        const wanted = order.filter((i) => far[i] < 0.5 || file.lines.length <= SHORT).length;
+        element.style.setProperty("--needed", `${Math.ceil(height(wanted)) + element.offsetHeight - body.clientHeight + 2}px`);
+      }
+      const [room, marked] = [body.clientHeight, order.filter((i) => !far[i]).length];
+      let count = order.length;
+      while (count > marked && height(count) > room) count--;
+      body.style.overflow = "";
+      draw(nearest(count));
     }
-    fit();
-  }
-
-  function fit() {
     fitted = `${body.offsetWidth}x${body.offsetHeight}`;
-    if (unfolded) return draw(() => true);
-    const fits = (shown) => (draw(shown), body.scrollHeight <= body.clientHeight);
-    if (file.lines.length <= MOST_CONTEXT && fits(() => true)) return;
-    const far = distances();
-    const order = [...far.keys()].filter((i) => far[i] > 0 && far[i] <= MOST_CONTEXT).sort((a, b) => far[a] - far[b]);
-    const nearest = (count) => {
-      const extra = new Set(order.slice(0, count));
-      return (i) => far[i] === 0 || extra.has(i);
-    };
-    let low = 0, high = Math.min(order.length, MOST_CONTEXT);
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      if (fits(nearest(middle))) low = middle;
-      else high = middle - 1;
-    }
-    if (!fits(nearest(low))) reveal(body.querySelector(".gc-line[data-tone]"));
   }
 
   function highlight() {
@@ -163,10 +162,11 @@ export function createSource() {
         each.name, count > 0 && ` (${count})`);
     }));
     if (focused) tabs.querySelector("[aria-pressed=true]")?.focus();
-    measure();
+    fit();
+    reveal(body.querySelector(".gc-line[data-tone]"));
   }
 
-  new ResizeObserver(() => fitted !== `${body.offsetWidth}x${body.offsetHeight}` && measure()).observe(body);
+  new ResizeObserver(() => fitted !== `${body.offsetWidth}x${body.offsetHeight}` && fit()).observe(body);
 
   return {
     element,
@@ -181,7 +181,7 @@ export function createSource() {
       if (!file) return;
       if (place && place.file !== file.name && files.some(({ name }) => name === place.file)) open(place.file);
       highlight();
-      if (place && !body.querySelector(".gc-current")) fit();
+      if (place && !body.querySelector(".gc-current")) fit({ askForRoom: false });
       reveal(body.querySelector(".gc-current"));
     },
   };

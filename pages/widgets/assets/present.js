@@ -96,6 +96,7 @@ export function mount(parent, rerun) {
   /** A clicker has two buttons, so one more press after the last event reveals the verdict. */
   const onward = () => (sides.every(({ stepper }) => stepper.atEnd()) ? revealed() || reveal() : sides.forEach(({ stepper }) => stepper.by(1)));
   const numbers = Object.fromEntries(choices.map((choice, i) => [i + 1, () => choice.click()]));
+  document.body.classList.add("gc-presenting");
   const listening = new AbortController();
   const { signal } = listening;
   addEventListener("keydown", onKeys({ ArrowLeft: back, PageUp: back, ArrowRight: onward, PageDown: onward, r: reveal, R: reveal, ...numbers }), { signal, capture: true });
@@ -104,6 +105,7 @@ export function mount(parent, rerun) {
   return {
     update,
     destroy() {
+      document.body.classList.remove("gc-presenting");
       listening.abort();
       clearTimeout(timer);
       for (const side of sides) side.destroy();
