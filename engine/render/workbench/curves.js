@@ -2,14 +2,15 @@ import { button, colour, download, fill, h, icon, panel } from "./dom.js";
 
 const MOST_PLOTS = 4;
 const MOST_POINTS = 300;
+const UNSMOOTHED = 60;
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
 
-/** A trailing mean. Its width grows with the index, so a short run is left as it is, and a drawn point never moves. */
-function smoothed(points) {
+/** A trailing mean, of one width for the whole curve, or noise would seem to settle. A short run is left as it is. */
+function smoothed(points, length) {
   const sums = [0];
   for (const [, y] of points) sums.push(sums.at(-1) + y);
   return points.map(([x], i) => {
-    const width = Math.max(1, Math.floor(Math.min((i - 25) / 5, 8 + i / 30)));
+    const width = length <= UNSMOOTHED ? 1 : Math.min(i + 1, Math.round(length / 20));
     return [x, (sums[i + 1] - sums[i + 1 - width]) / width];
   });
 }
@@ -38,14 +39,15 @@ function figure(names, own, reference, revision) {
     layout[`xaxis${n}`] = { ...axis, domain: across, anchor: `y${n}`, showgrid: false, showticklabels: !i || i === names.length - 1 };
     layout[`yaxis${n}`] = { ...axis, domain: up, anchor: `x${n}` };
     const [mine, theirs] = [own, reference].map((curves) => (curves.get(name) ?? []).filter(([, y]) => Number.isFinite(y)));
-    const mean = smoothed(mine);
+    const length = Math.max(mine.length, theirs.length);
+    const mean = smoothed(mine, length);
     const latest = mean.length ? `  ${Number(mean.at(-1)[1].toPrecision(3))}` : "";
     layout.annotations.push({
       text: `<b>${plain(name)}</b>${latest}`, xref: "paper", yref: "paper", x: across[0], y: up[1],
       xanchor: "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color: colour("text"), size: i ? 11 : 12 },
     });
     data.push(
-      line(smoothed(theirs), axes, { name: "correct run", meta: name, line: { color: muted, width: 1.5, dash: "dot" } }),
+      line(smoothed(theirs, length), axes, { name: "correct run", meta: name, line: { color: muted, width: 1.5, dash: "dot" } }),
       line(mine, axes, { name: "each point", meta: name, opacity: 0.22, hoverinfo: "skip", line: { color: ink, width: 1 } }),
       line(mean, axes, { name: "this run", meta: name, line: { color: ink, width: 2.2 } }));
   });
@@ -85,7 +87,7 @@ export function createCurves(host) {
       picker.hidden = all.length < 2;
       const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
       const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
-      fill(legend, h("span.gc-own", names.some((name) => own.get(name).length > 35) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
+      fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
       plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
       await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
       element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
