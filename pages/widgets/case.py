@@ -1,6 +1,7 @@
 """One script on Your script, from its first run to its repairs."""
 
 import threading
+from collections.abc import Sequence
 from html import escape
 from pathlib import PurePath
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from engine.errors import UserError
 from engine.reading import Script, read_text
-from engine.records import Job
+from engine.records import Finding, Job
 from engine.render.repair_view import SearchView, Tried, search_view
 from engine.render.script_view import script_view
 from engine.render.view import Banner, waiting_view
@@ -28,7 +29,7 @@ class Version:
         """`edit` comes with whether it held."""
         self.script = script
         self.checkup = Checkup(sandbox, script.source, script.name, owner)
-        self.kinds: list[str] = []  # Of its findings.
+        self.findings: Sequence[Finding] = ()
         self._original, self._edit = original, edit
         self._shown: Shown | None = None
 
@@ -39,7 +40,7 @@ class Version:
             verdict = _with_trial(view.verdict, *self._edit) if self._edit else view.verdict
             if checkup.extent:
                 verdict = replace(verdict, note=f"{verdict.note}<p><strong>{escape(checkup.extent)}</strong></p>")
-            self.kinds = list(dict.fromkeys(finding.kind for finding in view.findings))
+            self.findings = view.findings
             self._shown = Shown.of(replace(view, verdict=verdict, id=f"{view.id}{hash(repr(verdict))}"))
         original = self._original.source
         return self._shown or Shown.of(

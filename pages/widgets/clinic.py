@@ -24,6 +24,7 @@ from .shell import mount
 from .training import offer_training
 
 SLOT = "script"
+MOST_LESSONS = 2
 
 
 def clinic(learner: Learner) -> None:
@@ -57,9 +58,9 @@ def _refusal(error: UserError) -> dict[str, object]:
     return {"refusal": str(error)}
 
 
-def _lesson_link(kind: str | None) -> Link | None:
-    lesson = services.course().lesson_for(kind) if kind else None
-    return Link(lesson.title, lesson_href(lesson)) if lesson else None
+def _lesson_link(kind: str, pattern: str = "") -> Link | None:
+    lesson = services.course().lesson_for(kind, pattern)
+    return Link(f"Lesson: {lesson.title}", lesson_href(lesson)) if lesson else None
 
 
 def _examine(intake: Intake, handed: Submission, script: Script, learner: Learner) -> dict[str, object]:
@@ -71,13 +72,13 @@ def _examine(intake: Intake, handed: Submission, script: Script, learner: Learne
     with case.turn:
         version = case.version(chosen)
         run = version.advance(PATIENCE)
-        if case.as_it_is.kinds and learner.solutions_open:  # A lesson's script could be pasted here.
+        if case.as_it_is.findings and learner.solutions_open:  # A lesson's script could be pasted here.
             case.look_for_repairs(PATIENCE if version.checkup.done else 0)
     searching = case.searching  # Before `found`, which the search's thread may set at any moment.
 
-    lessons = filter(None, map(_lesson_link, case.as_it_is.kinds))
-    links = [Link(f"Lesson: {lesson.label}", lesson.href) for lesson in lessons][:2]
-    found = case.found if case.as_it_is.kinds else None  # The whole run may clear what its start suggested.
+    lessons = (_lesson_link(finding.kind, finding.pattern) for finding in case.as_it_is.findings)
+    links = list({link.href: link for link in lessons if link}.values())[:MOST_LESSONS]
+    found = case.found if case.as_it_is.findings else None  # The whole run may clear what its start suggested.
     whole = whole_job(version.script.source, version.script.name)
     bench = bench_data(
         run,

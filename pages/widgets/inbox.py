@@ -57,7 +57,7 @@ async def receive(request: Request) -> Response:
             raise UserError("This page is out of date. Try again in a moment, or reload it.")
         reply = {"result": await run_in_threadpool(handler, await _body(request))}
     except (UserError, ClientDisconnect) as error:
-        reply = {"error": str(error)}
+        reply = {"error": str(error), "stale": box is None}
     return Response(msgspec.json.encode(reply), media_type="application/json")
 
 

@@ -91,4 +91,5 @@ def draft_data(key: str, learner: Learner, entry: Entry, start: str, handlers: H
         return describe(learner.store.change(key, lambda now: with_draft(now, saving.text, saving.seen)))
 
     text = start if entry.draft is None else entry.draft
-    return {"inbox": inbox(f"draft-{key}", {"save": save, **handlers}), "text": text, **describe(entry)}
+    id = inbox(f"draft-{key}", {"save": save, **handlers})
+    return {"inbox": id, "text": text, "longest": MAX_DRAFT, **describe(entry)}

@@ -28,7 +28,7 @@ function decoded({ kind, explanation, translations, will_not_help: willNotHelp, 
     translations.length > 0 && h("dl.gc-translations", translations.map(([phrase, meaning]) => h("div", h("dt", h("mark", phrase)), h("dd", meaning)))),
     h("p", spans(willNotHelp)),
     h("p", where && `It surfaced at ${where}, and the cause may be earlier. `, h("b", "To find the line that caused it, paste the script itself.")),
-    lesson && h("a.gc-button.gc-primary", { href: lesson.href }, `Lesson: ${lesson.label}`, icon("right")));
+    lesson && h("a.gc-button.gc-primary", { href: lesson.href }, lesson.label, icon("right")));
 }
 
 export function mount(element, rerun) {
@@ -66,7 +66,7 @@ export function mount(element, rerun) {
     awaited = Infinity; // No answer to an earlier run may pass for this one's.
     results.firstChild?.setAttribute("aria-busy", "true");
     try {
-      const { serial, text } = await post(data.draft.inbox, verb, value);
+      const { serial, text } = await post(() => data.draft.inbox, verb, value);
       if (verb === "upload" && text !== null) await draft.replace(text);
       unseen = verb !== "stop";
       awaited = serial;

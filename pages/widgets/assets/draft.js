@@ -4,6 +4,7 @@ import { createEditor } from "./editor.js";
 import { post } from "./post.js";
 
 const PAUSE = 400; // Milliseconds without typing before a save.
+const RETRY = 3000;
 const SET_ASIDE = "none"; // Matches no revision, so the server keeps the draft that is replaced.
 const RUN_KEYS = /Mac|iPad/.test(navigator.platform) ? "⌘ Enter" : "Ctrl+Enter";
 
@@ -36,12 +37,14 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
   async function send(current, seen) {
     if (current === saved && !seen) return;
     try {
-      const news = await post(data.inbox, "save", { text: current, seen: seen ?? revision });
+      const news = await post(() => data.inbox, "save", { text: current, seen: seen ?? revision });
       saved = current;
       learn(news);
       if (text() === current) say(news.problem ? "Draft kept until gradclinic stops" : "Draft saved", Boolean(news.problem));
     } catch (error) {
       say(`Draft not saved. ${error.message}`, true);
+      clearTimeout(timer);
+      if (element.isConnected && current.length <= data.longest) timer = setTimeout(save, RETRY, seen);
     }
   }
 
@@ -123,13 +126,12 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     focus: () => editor?.focus(),
     /** `run` is {name, text, waiting}: what last ran, or is running. */
     update(next, run) {
-      const restarted = data && data.inbox !== next.inbox;
       data = next;
       if (!opening) {
         saved = next.text;
         learn(next);
         opening = open();
-      } else if (restarted) save();
+      }
       fill(name, run.name);
       if (halt === document.activeElement && !run.waiting) start.focus();
       halt.hidden = !run.waiting;

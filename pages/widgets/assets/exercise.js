@@ -36,7 +36,7 @@ export function mount(element, rerun) {
     awaited = Infinity; // No answer to an earlier run may pass for this one's.
     root.setAttribute("aria-busy", "true");
     try {
-      awaited = await post(data.draft.inbox, verb, text);
+      awaited = await post(() => data.draft.inbox, verb, text);
     } catch (error) {
       awaited = 0;
       update(data);

@@ -21,7 +21,7 @@ export function createHints() {
 
   async function more() {
     try {
-      if (open || !seen.length) seen = await post(data.inbox, "hint", seen.length + 1);
+      if (open || !seen.length) seen = await post(() => data.inbox, "hint", seen.length + 1);
       show(true);
     } catch (error) {
       show(true);

@@ -15,7 +15,7 @@ export function mount(element, rerun) {
 
   async function answer(choice) {
     try {
-      await post(data.inbox, "answer", choice);
+      await post(() => data.inbox, "answer", choice);
       answering = true;
       rerun();
     } catch (error) {
@@ -24,7 +24,7 @@ export function mount(element, rerun) {
   }
 
   async function skip() {
-    await post(data.inbox, "answer", 0).catch(() => {}); // At worst the question is asked again.
+    await post(() => data.inbox, "answer", 0).catch(() => {}); // At worst the question is asked again.
     go(data.onward);
   }
 

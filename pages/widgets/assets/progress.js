@@ -6,7 +6,7 @@ import { post } from "./post.js";
 export function createProgress(rerun) {
   const [count, steps, said] = [h("p"), h(".gc-steps", { "aria-hidden": "true" }), h("p.gc-said", { role: "status" })];
   const [importer, input] = chooseFile("Import", ".json", (file) => attempt(async () => {
-    const entries = await post(inbox, "import", file);
+    const entries = await post(() => inbox, "import", file);
     return `Imported ${entries} ${entries === 1 ? "entry" : "entries"}. What you had here was kept too.`;
   }));
   const element = h("section.gc-progress", { "aria-label": "Your progress" },
@@ -22,12 +22,12 @@ export function createProgress(rerun) {
   }
 
   async function save() {
-    saveFile("gradclinic-progress.json", await post(inbox, "export"));
+    saveFile("gradclinic-progress.json", await post(() => inbox, "export"));
     return "Exported as gradclinic-progress.json, with your drafts.";
   }
 
   function confirmReset() {
-    const reset = () => (dialog.close(), attempt(() => post(inbox, "reset").then(() => "Your progress was reset.")));
+    const reset = () => (dialog.close(), attempt(() => post(() => inbox, "reset").then(() => "Your progress was reset.")));
     const dialog = showDialog(element, "Reset your progress?",
       h("p", "This erases your ticks, predictions, hints and drafts, and the text of Your script. It cannot be undone."),
       h(".gc-onward", button("", { onclick: () => attempt(save) }, "Export first"), button(".gc-danger", { onclick: reset }, "Erase everything")));

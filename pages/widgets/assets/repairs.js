@@ -12,7 +12,7 @@ export function createRepairs(toEditor) {
 
   async function fetchScript(id, use) {
     try {
-      use(await post(inbox, "fetch", id));
+      use(await post(() => inbox, "fetch", id));
     } catch (error) {
       fill(status, h("p.gc-failed", error.message));
     }
