@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets import server
+from pages.widgets import doors, gate, hosting, server
 from pages.widgets.shell import Page, navigate
 
 PAGES = [  # The first is at "/". One with a label is in the top bar.
@@ -11,10 +11,25 @@ PAGES = [  # The first is at "/". One with a label is in the top bar.
     Page("pages/reference.py", path="reference", label="Reference"),
     Page("pages/present.py", path="present"),
 ]
+WORKSHOP_PAGES = [  # gate.py says who may open each.
+    Page("pages/workshop.py", label="Exercises"),
+    Page("pages/host.py", path="host", label="Board"),
+    Page("pages/projector.py", path="projector"),
+    PAGES[0]._replace(path="course"),
+    *PAGES[1:],
+]
 
 
 def main() -> None:
-    navigate(PAGES)
+    if hosting.active():
+        gate.navigate(WORKSHOP_PAGES)
+    else:
+        navigate(PAGES)
 
 
-app = st.App(main, routes=server.routes(), middleware=server.middleware(), lifespan=server.lifespan)
+app = st.App(
+    main,
+    routes=[*doors.routes(), *server.routes()],
+    middleware=[*server.middleware(), *doors.middleware()],
+    lifespan=hosting.lifespan if hosting.active() else server.lifespan,
+)

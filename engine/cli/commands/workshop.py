@@ -1,0 +1,65 @@
+"""`gradclinic workshop`: serve a room."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .serve import LOOPBACK, free_port, serve
+
+
+def register(app: typer.Typer) -> None:
+    @app.command()
+    def workshop(
+        host: Annotated[str, typer.Option(help="Listen on this address. 0.0.0.0 serves your network.")] = LOOPBACK,
+        port: Annotated[
+            int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
+        ] = None,
+        data: Annotated[
+            Path | None, typer.Option(metavar="DIR", help="Keep the room here. A new folder is a new room.")
+        ] = None,
+        url: Annotated[
+            str | None, typer.Option(metavar="ADDRESS", help="What learners type, if it is a proxy or a DNS name.")
+        ] = None,
+        scheduler: Annotated[
+            str | None, typer.Option(metavar="ADDRESS", help="Send runs to this Dask cluster.")
+        ] = None,
+        lessons: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the lessons in this folder.")] = None,
+    ) -> None:
+        """Serve a room: learners join with a code, and the host picks exercises and watches a live board."""
+        from ...course import load_course
+        from ...course.progress import data_folder
+        from ...sandbox import Sandbox
+        from ...workshop import Room
+        from ...workshop.exposure import exposure, require_confinement, require_out_of_reach
+
+        folder = (data or data_folder() / "workshop").expanduser().resolve()
+        require_out_of_reach(folder)
+        if lessons:
+            load_course(lessons)
+            os.environ["GRADCLINIC_LESSONS"] = str(lessons.expanduser().resolve())
+        # Nothing listens, even for a moment, until the room is known to be safe.
+        public = exposure(host, 0, url).public
+        if public or scheduler:
+            with Sandbox(scheduler=scheduler) as sandbox:
+                require_confinement(sandbox.gaps() if public else [])
+        port = free_port(host, port)
+        reach = exposure(host, port, url)
+        with Room(folder) as room:
+            print(f"Join at:    {'  or  '.join(reach.addresses)}")
+            print(f"Join code:  {room.join_code}")
+            print(f"Host at:    {reach.addresses[0]}/host")
+            print(f"Host key:   {room.host_key}  (keep this off the projector)")
+        print(f"The room is kept in {folder}.")
+        if not public:
+            print("Only this machine can join. Add --host 0.0.0.0 to serve your network.")
+        elif reach.addresses[0].startswith("http:"):
+            print("This is plain HTTP, which others on the network can read. docs/workshops.md shows how to add TLS.")
+        print(flush=True)
+        os.environ["GRADCLINIC_WORKSHOP"] = str(folder)
+        os.environ["GRADCLINIC_ADDRESS"] = reach.addresses[0]
+        os.environ["GRADCLINIC_PUBLIC"] = "1" if public else ""
+        os.environ["GRADCLINIC_SCHEDULER"] = scheduler or ""
+        os.environ["STREAMLIT_CLIENT_SHOW_ERROR_DETAILS"] = "none"  # Tracebacks are for the host's terminal.
+        serve(port, browser=False, host=host, names=reach.names)

@@ -1,0 +1,23 @@
+"""A room of learners and its host: who is there, what is open to them, and what they have handed in."""
+
+from .board import Board, read_board
+from .grader import Grader, Handed
+from .keys import Brake
+from .plan import Exercise, Plan
+from .results import results_csv
+from .room import HOST, Answer, Room, Visitor
+
+__all__ = [
+    "HOST",
+    "Answer",
+    "Board",
+    "Brake",
+    "Exercise",
+    "Grader",
+    "Handed",
+    "Plan",
+    "Room",
+    "Visitor",
+    "read_board",
+    "results_csv",
+]

@@ -1,0 +1,38 @@
+"""A learner's drafts, hints and predictions, kept in the room's database."""
+
+import msgspec
+
+from ..course.progress import Edit, Entry
+from .database import Database
+
+SELECT = "SELECT lesson, solved, passed, prediction, hints, draft, other_drafts FROM entries WHERE learner = ?"
+
+
+class Entries:
+    """A `Store`. A change that cannot be saved raises UserError, so nothing is acknowledged that is not on disk."""
+
+    def __init__(self, database: Database, learner: int) -> None:
+        self.problem: str | None = None
+        self._database = database
+        self._learner = learner
+
+    def entries(self) -> dict[str, Entry]:
+        return {key: _entry(*row) for key, *row in self._database.read(SELECT, self._learner)}
+
+    def change(self, key: str, edit: Edit) -> Entry:
+        with self._database.writing() as connection:
+            row = connection.execute(f"{SELECT} AND lesson = ?", (self._learner, key)).fetchone()
+            new = edit(_entry(*row[1:]) if row else Entry())
+            others = msgspec.json.encode(new.other_drafts).decode()
+            values = (self._learner, key, new.solved, new.passed, new.prediction, new.hints, new.draft, others)
+            connection.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+        return new
+
+    def clear(self) -> None:
+        with self._database.writing() as connection:
+            connection.execute("DELETE FROM entries WHERE learner = ?", (self._learner,))
+
+
+def _entry(solved: int, passed: int, prediction: int | None, hints: int, draft: str | None, others: str) -> Entry:
+    other_drafts = msgspec.json.decode(others, type=tuple[str, ...])
+    return Entry(bool(solved), bool(passed), prediction, hints, draft, other_drafts)

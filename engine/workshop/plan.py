@@ -1,0 +1,20 @@
+"""What the host has opened to the room."""
+
+import msgspec
+
+
+class Exercise(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    lesson: str
+    hints: bool = False
+    solution: bool = False  # The toggles, the explanation, and the answer to the prediction.
+
+
+class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    exercises: tuple[Exercise, ...] = ()
+    whole_course: bool = False  # Every lesson, hint and solution, and the pages that would give a solution away.
+
+    def access(self, lesson: str) -> Exercise | None:
+        """What a learner may see of a lesson, if anything."""
+        if self.whole_course:
+            return Exercise(lesson, hints=True, solution=True)
+        return next((exercise for exercise in self.exercises if exercise.lesson == lesson), None)

@@ -1,0 +1,45 @@
+"""A learner's list of exercises."""
+
+from engine.course import Lesson
+from engine.course.progress import Entry
+from engine.render.view import Link
+from engine.workshop import Exercise, Visitor, read_board
+from engine.workshop.board import Standing
+
+from . import gate, hosting, services
+from .learner import Learner
+from .route import mode_href
+from .shell import mount, setup
+
+
+def agenda(who: Visitor) -> None:
+    setup("Exercises")
+    room = hosting.room()
+    waiting = hosting.grader().waiting(who.id)  # First, so that an answer graded meanwhile is asked about again.
+    standings, entries = read_board(room, who.id).standings, room.entries(who.id).entries()
+    cards = []
+    for lesson in hosting.exercises():
+        opened = gate.access(who, lesson.id) or Exercise(lesson.id)
+        card = {
+            "title": lesson.title,
+            "summary": lesson.summary,
+            "href": _entrance(lesson, entries.get(lesson.id, Entry())),
+            "standing": standings.get(lesson.id, {}).get(who.id, Standing()),
+            "place": waiting[lesson.id].place() if lesson.id in waiting else None,
+            "hints": opened.hints and bool(lesson.hints),
+            "solution": opened.solution,
+        }
+        cards.append(card)
+    notices = services.sandbox().gaps() + ([room.database.problem] if room.database.problem else [])
+    mount("agenda", {"name": who.name, "host": who.host, "cards": cards, "notices": notices})
+
+
+def next_after(lesson: Lesson, learner: Learner) -> Link:
+    lessons = hosting.exercises()
+    later = lessons[lessons.index(lesson) + 1 :] if lesson in lessons else []
+    return Link("Next exercise", _entrance(later[0], learner.entry(later[0].id))) if later else gate.TO_EXERCISES[0]
+
+
+def _entrance(lesson: Lesson, entry: Entry) -> str:
+    fresh = lesson.prediction and entry.prediction is None and entry.draft is None and not entry.passed
+    return mode_href(lesson, "predict" if fresh else "exercise")

@@ -1,0 +1,53 @@
+// Parts that the learner's list, the board and the projector share.
+
+import { fill, h, icon, rendered } from "../workbench/dom.js";
+
+const LOOKS = {
+  correct: ["Passed", "ok", "check"],
+  raises: ["Raises", "failure", "cross"],
+  "wrong-gradients": ["Wrong gradients", "cause", "unequal"],
+  leaks: ["Leaks", "carrier", "drop"],
+  "no-verdict": ["No verdict", "plain", "alert"],
+  stopped: ["Stopped", "plain", "stop"],
+};
+
+/** Label, tone and icon. An attempt has no outcome while it waits. */
+export const look = (outcome) => LOOKS[outcome] ?? ["Running", "plain", "wait"];
+
+export function outcomePill(outcome, label) {
+  const [usual, tone, symbol] = look(outcome);
+  return h("span.gc-pill", { "data-tone": tone }, icon(symbol), label ?? usual);
+}
+
+export const count = (number, noun, plural = `${noun}s`) => `${number} ${number === 1 ? noun : plural}`;
+
+/** Opens in one window of its own, which the host drags to the projector once. */
+export const projectorLink = (classes, query, ...label) =>
+  h(`a.gc-button${classes}`, { href: `projector${query}`, target: "gradclinic-projector" }, ...label);
+
+export function pollBars({ choices, votes, answer }, revealed) {
+  const total = votes.reduce((sum, each) => sum + each, 0);
+  return h("ol.gc-poll", choices.map((html, i) => {
+    const right = revealed && answer === i + 1;
+    return h("li", { "data-tone": right ? "ok" : "origin", style: `--share: ${total ? (100 * votes[i]) / total : 0}%` },
+      h("span.gc-count", right ? [icon("check"), h("span.gc-unseen", "The answer:")] : String.fromCharCode(65 + i)),
+      rendered("span.gc-prose", html), h("b", String(votes[i])));
+  }));
+}
+
+const drawn = new WeakMap();
+
+/** Draws only when `value` has changed, and gives the focus back to the control with the same `data-key`. */
+export function redraw(element, value, draw) {
+  if (drawn.get(element) === JSON.stringify(value)) return;
+  drawn.set(element, JSON.stringify(value));
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  fill(element, draw());
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+/** Reruns the page at intervals, while it can be seen and `wanted()` holds. Returns the way to stop. */
+export function keepFresh(rerun, milliseconds, wanted = () => true) {
+  const timer = setInterval(() => !document.hidden && wanted() && rerun(), milliseconds);
+  return () => clearInterval(timer);
+}

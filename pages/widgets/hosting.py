@@ -1,0 +1,67 @@
+"""What a workshop's sessions share. `gradclinic workshop` passes its settings through the environment."""
+
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, closing
+from functools import cache
+from pathlib import Path
+
+from engine.course import Lesson
+from engine.workshop import Grader, Room, Visitor
+from engine.workshop.exposure import require_confinement
+
+from . import server, services
+
+present: Counter[int] = Counter()  # Each learner's open tabs.
+
+
+def active() -> bool:
+    return bool(os.environ.get("GRADCLINIC_WORKSHOP"))
+
+
+def address() -> str:
+    return os.environ.get("GRADCLINIC_ADDRESS", "")
+
+
+@cache
+def room() -> Room:
+    """First called as the server starts, before any session's thread."""
+    return Room(Path(os.environ["GRADCLINIC_WORKSHOP"]))
+
+
+@cache
+def grader() -> Grader:
+    return Grader(room(), services.examiner(), services.course)
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    with room():
+        async with server.lifespan(app):
+            if os.environ.get("GRADCLINIC_PUBLIC"):  # A cluster may have changed since the command looked.
+                require_confinement(services.sandbox().gaps())
+            with closing(grader()):
+                warm_up()
+                yield
+
+
+def exercises() -> list[Lesson]:
+    """The plan's lessons, without any that can no longer be loaded."""
+    lessons = {lesson.id: lesson for lesson in services.course().lessons}
+    return [lessons[exercise.lesson] for exercise in room().plan.exercises if exercise.lesson in lessons]
+
+
+def warm_up() -> None:
+    for lesson in exercises():
+        services.examiner().references(lesson)
+
+
+def cookie_name(*, host: bool) -> str:
+    """Browsers share cookies between ports, so each room has its own names."""
+    return f"gradclinic-{room().id}-{'host' if host else 'learner'}"
+
+
+def identify(cookies: Mapping[str, str]) -> Visitor | None:
+    found = (room().identify(cookies.get(cookie_name(host=host), "")) for host in (True, False))
+    return next(filter(None, found), None)

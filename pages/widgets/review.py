@@ -1,0 +1,65 @@
+"""A learner's attempt, run again: for the host, or without the name for the room."""
+
+import time
+from dataclasses import replace
+
+import streamlit as st
+
+from engine.course import Lesson
+from engine.records import Run
+from engine.render.lesson_view import attempt_view
+from engine.render.view import Heading, Link, waiting_view
+from engine.workshop import Answer
+from engine.workshop.edits import without_name
+
+from . import hosting, services
+from .bench import PATIENCE, Shown, bench_data, follow, recall, remember
+from .shell import mount, refuse
+
+
+def review() -> None:
+    answer, lesson, name = _asked()
+    history = hosting.room().history(answer.learner, answer.lesson)
+    heading = Heading(name, lesson.title, links=[Link("Back to the board", f"./host?exercise={lesson.id}")])
+    bench = bench_data(_run(answer, lesson, hidden=None), heading=heading)
+    mount("review", {"bench": bench, "attempt": answer.id, "history": history})
+
+
+def project() -> None:
+    answer, lesson, name = _asked()
+    run = _run(answer, lesson, hidden=name)
+    data: dict[str, object] = {
+        "title": f"From the room: {lesson.title}",
+        "exit": "./projector",
+        "toggles": [],
+        "sides": [{"asked": [], "chosen": [], "run": run.json, "training": None}],
+        "warmth": None,
+        "notices": [],
+        "waiting": time.time() if run.outcome == "waiting" else None,
+    }
+    mount("projected", data)
+
+
+def _asked() -> tuple[Answer, Lesson, str]:
+    room, asked = hosting.room(), st.query_params["attempt"]
+    answer = room.answer(int(asked)) if asked.isdecimal() and len(asked) < 16 else None
+    if not answer:
+        refuse("No such attempt", "It may have been removed with its learner.", [Link("Back to the board", "./host")])
+        st.stop()
+    return answer, services.course().get(answer.lesson), dict(room.learners()).get(answer.learner, "Host")
+
+
+def _run(answer: Answer, lesson: Lesson, hidden: str | None) -> Shown:
+    key = ("attempt", answer.id, hidden, hash(repr(lesson)))
+    if shown := recall(key):
+        return shown
+    owner = services.owner("review" if hidden is None else "projector")
+    handed = follow(key, lambda: hosting.grader().replay(answer, owner))
+    if not (attempt := handed.wait(PATIENCE)):
+        return Shown.of(waiting_view(without_name(answer.source, hidden or ""), handed.place(), original=lesson.source))
+    if hidden is not None:
+        problem = attempt.problem and without_name(attempt.problem, hidden)
+        attempt = replace(
+            attempt, source=without_name(attempt.source, hidden), run=Run(attempt.run.trace), problem=problem
+        )
+    return remember(key, attempt_view(lesson, attempt))

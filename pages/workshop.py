@@ -1,0 +1,45 @@
+"""A workshop's front page: the learner's exercises or, with `?lesson=ID`, as much of one as the host has opened."""
+
+import streamlit as st
+
+from engine.render.lesson_view import lesson_heading
+from engine.render.view import Link
+from pages.widgets import gate
+from pages.widgets.agenda import agenda, next_after
+from pages.widgets.bench import drop
+from pages.widgets.exercise import exercise
+from pages.widgets.explore import explore
+from pages.widgets.learner import current_learner
+from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.prediction import prediction
+from pages.widgets.route import mode_href
+from pages.widgets.shell import refuse, setup
+
+who, learner = gate.visitor(), current_learner()
+if "lesson" not in st.query_params:
+    drop()
+    agenda(who)
+    st.stop()
+
+if not gate.access(who, st.query_params["lesson"]):
+    drop()
+    setup("Not open yet")
+    refuse("Not open yet", "The host has not made that lesson one of the exercises.", gate.TO_EXERCISES)
+    st.stop()
+
+lesson = asked_lesson()
+setup(lesson.title)
+mode = st.query_params.get("mode")
+to_exercise = Link("Exercise", mode_href(lesson, "exercise"))
+
+if mode == "predict" and lesson.prediction:
+    drop()
+    prediction(lesson, learner, reveal=learner.solutions_open, links=[Link("Go to the exercise", to_exercise.href)])
+elif mode == "exercise" or not learner.solutions_open:
+    links = [Link("Prediction", mode_href(lesson, "predict"))] if lesson.prediction else []
+    links += [Link("Try the toggles", lesson_href(lesson))] if learner.solutions_open else []
+    exercise(lesson, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
+else:
+    fixes = asked_fixes(lesson)
+    links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))] if who.host else [to_exercise]
+    explore(lesson, fixes, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
