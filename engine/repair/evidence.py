@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..course.gradients import Network, compare
-from ..diagnosis.wording import failed_update, listing
-from ..records import Failure, Finding, Parameter, Trace
+from ..diagnosis.wording import listing
+from ..records import Finding, Parameter, Trace
 
 _FAILS_WITH = {
     "modified-in-place": "an in-place error",
@@ -80,6 +80,18 @@ def starved(trace: Trace, reference: Trace) -> list[str]:
     ]
 
 
+def fading(trace: Trace, reference: Trace) -> list[str]:
+    """The parameters that `reference` still trains in the later half of the run, and `trace` does not."""
+    theirs = {(one.name, one.key): one.gradients for one in reference.parameters}
+    found = []
+    for one in trace.parameters:
+        common = min(len(one.gradients), len(theirs.get((one.name, one.key), ())))
+        late = slice(common // 2, common)
+        if common >= 4 and all(theirs[one.name, one.key][late]) and not any(one.gradients[late]):
+            found.append(one.name)
+    return found
+
+
 def misrouted(trace: Trace, reference: Trace) -> str | None:
     """A loss that now trains a network which it only passes through, as a policy's loss does its critic."""
     before = {(route.loss, route.optimizer) for route in reference.routes}
@@ -93,15 +105,10 @@ def misrouted(trace: Trace, reference: Trace) -> str | None:
     return None
 
 
-def _round(trace: Trace, failure: Failure) -> int:
-    """From 1. An optimizer that is a step behind shows that the last update is still under way."""
-    under_way = failure.update and any(optimizer.steps == failure.update - 1 for optimizer in trace.optimizers)
-    return failure.update if under_way else failed_update(failure) + 1
-
-
 def of_finding(trace: Trace, finding: Finding) -> str:
-    if finding.severity == "error" and trace.failure:
-        return f"Fails in update {_round(trace, trace.failure):,} with {_FAILS_WITH[finding.kind]}: {finding.message}."
+    if finding.severity == "error" and (failure := trace.failure):
+        when = f"in pass {failure.attempt:,} of {failure.loss}" if failure.loss else f"in update {failure.update + 1:,}"
+        return f"Fails {when} with {_FAILS_WITH[finding.kind]}: {finding.message}."
     return f"Runs, but {finding.message}" + ("" if finding.message.endswith("?") else ".")
 
 

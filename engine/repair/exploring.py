@@ -38,10 +38,14 @@ class Explorer:
             elif self._has_time() and self._last_resorts and not self._holding():
                 waiting, self._last_resorts = self._last_resorts[:_WIDTH], self._last_resorts[_WIDTH:]
                 self._try(waiting)
-            elif unconfirmed := [version for version in self._best() if version not in self._confirmed]:
+            elif (unconfirmed := [one for one in self._best() if one not in self._confirmed]) and not self._overdue():
                 self._confirm(unconfirmed)
             else:
-                return self._best()
+                return [version for version in self._best() if version in self._confirmed]
+
+    def _overdue(self) -> bool:
+        """What has held is confirmed even when the time is up, but not one runner-up after another."""
+        return bool(self._confirmed) and self._trials.left < -self._trials.seconds
 
     def _has_time(self) -> bool:
         return self._trials.left > 0 and len(self.tried) < MOST_TRIALS
@@ -51,7 +55,7 @@ class Explorer:
 
     def _worth_extending(self) -> list[Version]:
         holding = self._holding()
-        if len(_distinct(holding)) >= MOST_OFFERS:
+        if len(self._distinct(holding)) >= MOST_OFFERS:
             return []
         # Once something holds, an alternative may take one edit more, and no further.
         longest = min((len(version.candidates) + 1 for version in holding), default=MOST_EDITS)
@@ -106,13 +110,22 @@ class Explorer:
             # An edit that was meant to change nothing, and did, has lost a write on the way.
             holding = [one for one in holding if not (one.difference.networks and one.is_neutral)]
         holding.sort(key=_rank)
-        chosen = _distinct(holding)[:MOST_OFFERS]
+        chosen = self._distinct(holding)[:MOST_OFFERS]
         shortest = min((len(version.candidates) for version in chosen), default=0)
         for version in holding:
             is_new = all(version.kinds != other.kinds for other in chosen)
             if len(chosen) < MOST_OFFERS and is_new and len(version.candidates) <= shortest:
                 chosen.append(version)
         return sorted(chosen, key=_rank)
+
+    def _distinct(self, versions: list[Version]) -> list[Version]:
+        """The first of each group that gives the same gradients."""
+        firsts = versions[:1]
+        for version in versions[1:] if self._judge.repeatable else ():
+            assert version.trace
+            if all(evidence.difference(version.trace, other.trace).networks for other in firsts):
+                firsts.append(version)
+        return firsts
 
     def _confirm(self, versions: list[Version]) -> None:
         self._report(f"Running {len(versions)} repair{'s' * (len(versions) > 1)} further.")
@@ -151,20 +164,5 @@ def _stage(version: Version) -> object:
     return version.kinds, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
 
 
-def _rank(version: Version) -> tuple[bool, float]:
-    return not version.difference.same, version.cost
-
-
-def _distinct(versions: list[Version]) -> list[Version]:
-    """The first of each group that gives the same gradients."""
-    firsts: list[Version] = []
-    for version in versions:
-        assert version.trace
-        if not any(_alike(version, other) for other in firsts):
-            firsts.append(version)
-    return firsts
-
-
-def _alike(one: Version, other: Version) -> bool:
-    assert one.trace
-    return not evidence.difference(one.trace, other.trace).networks
+def _rank(version: Version) -> tuple[bool, bool, float]:
+    return bool(version.fading), not version.difference.same, version.cost

@@ -1,6 +1,7 @@
 """One finding, with the facts behind it and the user's code at each of their sites."""
 
 import ast
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -104,6 +105,14 @@ class Fault:
         storing = [one for one in statements if last_part(holder.name) in map(last_part, writes(code, one))]
         return next((Place(code, one) for one in storing or statements), None)
 
+    def builds_model(self, statement: Statement) -> bool:
+        """Running it again would throw away what has been learnt."""
+        sites = [one.site for one in self.trace.parameters if one.is_parameter]
+        places = [
+            place for site in {*sites, *(one.site for one in self.trace.optimizers)} for place in self.places(site)
+        ]
+        return any(statement in place.code.statements(place.node) for place in places)
+
     def grows(self, holder: Holder) -> bool:
         carrier = self.carrier(holder)
         return carrier is not None and isinstance(carrier.node, cst.Expr) and callee(carrier.node) in GROWS
@@ -122,8 +131,9 @@ class Fault:
 
     def spelled(self, holder: Holder) -> tuple[Place, str] | None:
         """A frame of the failing pass in which the holder can be named, and its name there."""
-        name = holder.name.partition("[")[0]
-        root = name.partition(".")[0]
+        name = re.sub(r"\.(\d+)\b", r"[\1]", re.sub(r"(\[[^]]*\])+$", "", holder.name))  # net.1.h[0] -> net[1].h
+        name = holder.name.partition("[")[0] if self.grows(holder) else name
+        root = re.split(r"\W", name)[0]
         frames = self.places(self.site)
         for frame in frames:
             scope = frame.code.scope(frame.node)
@@ -131,7 +141,7 @@ class Fault:
             names = {spelling for node in own if (spelling := dotted(node))}
             if name in names or (root in names and root != "self"):
                 return frame, name
-            if "." in name and (same := sorted(one for one in names if one.endswith(f".{last_part(name)}"))):
+            if "." in name and (same := sorted(one for one in names if one.endswith(name[name.rindex(".") :]))):
                 return frame, same[0]
         return (frames[0], name) if frames else None
 

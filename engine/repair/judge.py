@@ -16,6 +16,7 @@ UPDATES_PAST_FAULT = 30  # A leak takes twenty passes to show.
 LEAST_PAST_FAULT = 3  # For a script that is too slow for that.
 ORACLE_PAST_FAULT = 10  # The oracle of a carried state gets slower with every step.
 TRIAL_SHARE = 1 / 6  # Of the search's time, what one trial may take beyond the fault.
+_MOST_COMPARED = 400  # Updates. A later fault is left to the long trial.
 _GRADIENT_BYTES = 16 << 20
 _MOST_VALUES = 1 << 15  # The probe samples a larger parameter.
 
@@ -27,23 +28,22 @@ class Judge:
         self._allowance = 2 * seconds_to_fault + TRIAL_SHARE * trials.seconds
         self._past_fault = UPDATES_PAST_FAULT
         size = sum(4 * min(math.prod(one.shape), _MOST_VALUES) for one in original.trace.parameters)
-        self._fitting = max(LEAST_PAST_FAULT, _GRADIENT_BYTES // max(size, 1))
+        self._fitting = max(LEAST_PAST_FAULT, min(_MOST_COMPARED, _GRADIENT_BYTES // max(size, 1)))
+        self.repeatable = True  # False if two runs of one script differ, so that no comparison means anything.
         self._oracle: Trace | None = None
         self._asked_oracle = False
         self._inherited = {(one.kind, one.tensor) for one in original.findings if needs_intent(one)}
 
     def short(self, versions: Sequence[Version]) -> None:
         """Run each a little way past its fault, and compare its gradients with the oracle's."""
-        asking = [] if self._asked_oracle else [self._original]
-        trials = self._briefly([*asking, *versions], oracles=asking)
-        if asking:
-            self._asked_oracle, self._oracle = True, trials.pop(0).run.trace
-            found = diagnose(self._oracle) if self._oracle else []
-            self._inherited |= {(one.kind, one.tensor) for one in found if needs_intent(one)}
-        for version, trial in zip(versions, trials, strict=True):
+        if not self._asked_oracle:
+            self._ask_oracle()
+        for version, trial in zip(versions, self._briefly(versions), strict=True):
             self._read(version, trial)
             if trace := trial.run.trace:
-                version.difference = evidence.difference(trace, self._oracle)
+                version.difference = evidence.difference(trace, self._oracle if self.repeatable else None)
+                version.comparable = self.repeatable
+                version.fading = evidence.fading(trace, self._oracle) if self._oracle else []
                 self._weigh_gradients(version, trace)
 
     def long(self, versions: Sequence[Version]) -> None:
@@ -57,13 +57,28 @@ class Judge:
                 self._read(version, trial)
             if not version.evidence:
                 version.trace = short
+            elif version.open:  # Its successors must be given the time to get past this later fault.
+                self._allowance = max(self._allowance, 2 * trial.seconds)
             if not version.finished and not version.evidence and any(one.whole_run for one in version.candidates):
                 version.evidence, version.instructive = "It could not be run to the end.", False
-        self._against_own_oracle([one for one in versions if not one.evidence and not one.difference.same])
+        if self.repeatable:
+            self._against_own_oracle([one for one in versions if not one.evidence and not one.difference.same])
 
-    def _briefly(self, versions: Sequence[Version], oracles: Sequence[Version] = ()) -> list[Trial]:
+    def _ask_oracle(self) -> None:
+        job = self._short_job(self._original, oracle=True)
+        twin = replace(job, steps=min(job.steps or 0, LEAST_PAST_FAULT))
+        first, second = self._trials.run([job, twin], self._allowance)
+        if first.timed_out and first.updates > 1:
+            (first,) = self._trials.run([replace(job, steps=first.updates // 2)], self._allowance)
+        self._asked_oracle, self._oracle = True, first.run.trace
+        if self._oracle:
+            self._inherited |= {(one.kind, one.tensor) for one in diagnose(self._oracle) if needs_intent(one)}
+            if self._oracle.updates and second.run.trace:
+                self.repeatable = evidence.difference(self._oracle, second.run.trace).same
+
+    def _briefly(self, versions: Sequence[Version]) -> list[Trial]:
         def run(chosen: Sequence[Version]) -> dict[Version, Trial]:
-            jobs = [self._short_job(version, oracle=version in oracles) for version in chosen]
+            jobs = [self._short_job(version, oracle=False) for version in chosen]
             return dict(zip(chosen, self._trials.run(jobs, self._allowance, optional=True), strict=True))
 
         trials = run(versions)
@@ -76,9 +91,8 @@ class Judge:
 
     def _short_job(self, version: Version, *, oracle: bool) -> Job:
         past = min(self._past_fault, ORACLE_PAST_FAULT) if oracle else self._past_fault
-        return replace(
-            version.job, steps=min(version.fault_update + past, self._fitting), gradients=True, oracle=oracle
-        )
+        reach = version.fault_update if version.fault_update + LEAST_PAST_FAULT <= self._fitting else 0
+        return replace(version.job, steps=min(reach + past, self._fitting), gradients=True, oracle=oracle)
 
     def _read(self, version: Version, trial: Trial) -> None:
         trace = trial.run.trace

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..diagnosis import diagnose, obstacle
+from ..diagnosis.wording import listing
 from ..records import Job, Run
 from ..sandbox import Sandbox
+from . import evidence
 from .exploring import MOST_EDITS, Explorer
 from .guidance import guidance, needs_intent
 from .judge import Judge
@@ -56,7 +58,7 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None]) -> Search:
     )
     explorer = Explorer(trials, original, Judge(trials, original, trial.seconds), report)
     offers = explorer.explore()
-    result.repairs = [_repair(number, one) for number, one in enumerate(offers, 1)]
+    result.repairs = [_repair(number, one, offers[0]) for number, one in enumerate(offers, 1)]
     result.rejected = _rejected(explorer.tried, offers)
     result.guidance = list(dict.fromkeys(guidance(one) for one in findings if needs_intent(one) or not offers))
     if explorer.tried:
@@ -86,25 +88,33 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
     return trial, [f"Only the first {trace.updates:,} updates were examined. {stopped}{reached}"]
 
 
-def _repair(number: int, version: Version) -> Repair:
-    effect, change = _effect(version)
+def _repair(number: int, version: Version, best: Version) -> Repair:
+    effect, change = _effect(version, best)
+    if version.fading:
+        change += (
+            f" After the first updates, {listing(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."
+        )
     job, reason = version.job, version.candidates[0].reason
     return Repair(f"repair-{number}", version.title, reason, version.diff(), job.source, job.modules, effect, change)
 
 
-def _effect(version: Version) -> tuple[Effect, str]:
+def _effect(version: Version, best: Version) -> tuple[Effect, str]:
     difference, candidates = version.difference, version.candidates
     if difference.networks:
         why = next((candidate.why_different for candidate in candidates if candidate.why_different), "")
         return "changes-gradients", f"Changes the gradient of {difference}. {why}".strip()
     if difference.updates and difference.updates >= version.fault_update:
         return "same-gradients", "Same gradients as your code intended."
-    unknown = "The original gave no gradients to compare with"
+    unknown = "There were no gradients of the original to compare with"
     if difference.updates:
-        unknown = f"Gradients were compared for the first {difference.updates:,} updates only, and are the same there"
+        unknown = f"Gradients were compared in the first {difference.updates:,} updates only, before the fault"
+    elif version.comparable and version.trace and (apart := evidence.difference(version.trace, best.trace)).networks:
+        return "changes-gradients", f"{unknown}. It differs from repair 1 in the gradient of {apart}."
+    elif not version.comparable:
+        unknown = "Gradients could not be compared, since no two runs agree (is the script seeded?)"
     if version.is_neutral:
-        return "same-gradients", f"{unknown}. This edit does not change what is differentiated."
-    return "changes-gradients", f"{unknown}. This edit can change them."
+        return "same-gradients", f"{unknown}; an edit of this kind leaves them as written."
+    return "changes-gradients", f"{unknown}; an edit of this kind can change them."
 
 
 def _rejected(tried: list[Version], offers: list[Version]) -> list[Rejected]:

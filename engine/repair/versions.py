@@ -22,6 +22,8 @@ class Version:
     instructive: bool = True  # False if the edit did not fit the code, which teaches nothing.
     open: bool = False  # It got further than its parent, so another edit may finish the job.
     difference: Difference = field(default_factory=lambda: Difference(0, []))  # From what the code intended.
+    comparable: bool = True  # False if two runs of one script differ.
+    fading: list[str] = field(default_factory=list)  # Parameters that get a gradient at first, and then none.
     reached: int = 0  # The most updates that a trial of it has made.
     finished: bool = False  # It ran to the script's end.
 
@@ -36,7 +38,8 @@ class Version:
 
     @property
     def cost(self) -> float:
-        return sum(1 + candidate.cost for candidate in self.candidates)
+        """Edits of one kind are likelier to be one repair than a mixture is."""
+        return sum(1 + candidate.cost for candidate in self.candidates) + len(self.kinds - {"no retain"})
 
     @property
     def kinds(self) -> frozenset[str]:

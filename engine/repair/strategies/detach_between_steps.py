@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+import libcst as cst
+
 from ...records import Holder
 from ..candidate import Candidate
 from ..edits import Edit
-from ..fault import Fault
-from ..syntax import last_part, reads
+from ..fault import Fault, Place
+from ..syntax import last_part, needed_for, reads
 from ..updates import end_of
 
 _TRUNCATED = (
@@ -22,18 +24,29 @@ def propose(fault: Fault) -> Iterator[Candidate]:
             continue
         place, name = spelled
         code = place.code
-        carrier = fault.carrier(holder)
-        recurrent = carrier is not None and last_part(name) in map(last_part, reads(carrier.code, carrier.node))
-        cost = rank + (0.8 if not holder.written and (recurrent or not holder.collection) else 1.4)
+        cost = rank + (0.8 if not holder.written and _is_recurrent(fault.carrier(holder), holder) else 1.4)
         reason = "Its values carry on to the next step, and its used graph stays behind."
         for statement in _detached(name, holder):
             edit = Edit(code).after(end_of(code, place.statement), statement)
             yield Candidate("detach", f"Detach {name} after each update", reason, edit, cost, why_different=_TRUNCATED)
 
 
+def _is_recurrent(carrier: Place | None, holder: Holder) -> bool:
+    """Whether its new value is computed from the old. If not, it is simpler to detach it where it is stored."""
+    if carrier is None:
+        return False
+    code = carrier.code
+    loops = code.loops(carrier.node)
+    statements = code.find(cst.BaseSmallStatement, loops[0] if loops else code.scope(carrier.node))
+    sources = needed_for(
+        code, reads(code, carrier.node), [one for one in statements if code.order(one) < code.order(carrier.node)]
+    )
+    return last_part(holder.name) in map(last_part, needed_for, reads(code, carrier.node, *sources))
+
+
 def _detached(name: str, holder: Holder) -> Iterator[str]:
     """Statements that rebuild the containers which the holder's name shows to be around the tensor."""
-    keys = re.findall(r"\[([^]]*)\]", holder.name)
+    keys = re.findall(r"\[([^]]*)\]", holder.name.rpartition(".")[2])
     sequence = "[{}]" if holder.collection else "tuple({})"
     if not keys:
         yield f"{name} = {name}.detach()"

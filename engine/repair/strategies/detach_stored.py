@@ -13,6 +13,7 @@ from ..syntax import GROWS, atom, call_of, callee, dotted, elements, last_part, 
 
 _MOST_HOLDERS = 3
 _MOST_GUESSES = 5
+_LONGEST_NAME = 24
 _CONSTANT = (
     "As written, the loss would also train whatever computed the stored value; "
     "a target, an old policy or a replayed action is meant as a constant."
@@ -76,10 +77,11 @@ def _detaching(
 ) -> Iterator[Candidate]:
     code, name = place.code, short_name(holder)
     leak = fault.kind == "graph-leak"
-    where = (
-        f"where it is stored in {name}" if holder.collection or holder.written else f"on line {code.line(place.node)}"
+    what = " and ".join(code.text(part) for part in parts)
+    what = what if len(what) <= _LONGEST_NAME else "the value"
+    title = (
+        f"Detach {what} on its way into {name}" if what != name else f"Detach {name} on line {code.line(place.node)}"
     )
-    what = code.brief(parts[0]) if holder.collection or holder.written else name
 
     def edited(template: str) -> Edit:
         edit = Edit(code)
@@ -88,7 +90,6 @@ def _detaching(
         return edit
 
     reason = f"{name} then holds the values alone, so no graph outlives its step."
-    title = f"Detach {what} {where}"
     yield Candidate("detach", title, reason, edited("{}.detach()"), cost + 0.1, neutral=leak, why_different=_CONSTANT)
     if holder.name.count("[") > holder.collection and len(parts) == 1 and not holder.written:
         edit = edited("tuple(part.detach() for part in {})")
@@ -97,17 +98,8 @@ def _detaching(
     made = [node for node in (scene.nodes if scene else ()) if node.site == holder.site]
     if leak and made and made[-1].shape == []:
         reason = "A plain number has no graph, and is all that a log needs."
-        yield Candidate(
-            "item",
-            f"Store {code.brief(parts[0])}.item()",
-            reason,
-            edited("{}.item()"),
-            1.3,
-            neutral=True,
-            whole_run=True,
-        )
+        title = f"Store a plain number in {name}, with .item()"
+        yield Candidate("item", title, reason, edited("{}.item()"), 1.3, neutral=True, whole_run=True)
     if not leak and any(callee(call) == "grad" for call in code.find(cst.Call)):
-        reason = (
-            f"{name} becomes a leaf, so derivatives with respect to it can still be taken, with no graph behind it."
-        )
+        reason = f"Derivatives with respect to {name} can still be taken, and it has no graph behind it to free."
         yield Candidate("detach", f"Make {name} a leaf", reason, edited("{}.detach().requires_grad_()"), cost + 0.2)

@@ -37,6 +37,13 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     if edit := _rewritten(place, written):
         title = f"Compute {what} out of place on line {code.line(statement)}"
         yield Candidate("new tensor", title, reason, edit, cost, neutral=True)
+    made = fault.place(fault.subject.site) if fault.kind == "leaf-in-place" and fault.subject else None
+    is_scratch = made and made.beside(place) and not is_update and isinstance(code.scope(statement), cst.FunctionDef)
+    if made and is_scratch and isinstance(made.node, cst.Call) and (flag := keyword(made.node, "requires_grad")):
+        reason = "A tensor that is filled from others joins their graph by itself, and need not be a leaf."
+        edit = Edit(code).replace(made.node, without(made.node, flag))
+        if not any(one and one.beside(place) for one in (fault.place(o.site) for o in fault.trace.optimizers)):
+            yield Candidate("new tensor", f"Make {what} without requires_grad", reason, edit, 0.4, neutral=True)
     if name and not is_update:
         edit = Edit(code).before(statement, f"{name} = {name}.{'copy' if is_numpy else 'clone'}()")
         reason = f"The write goes to a copy, so {keeps} is left as it was."

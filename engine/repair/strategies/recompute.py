@@ -12,7 +12,7 @@ from ..fault import Fault
 from ..syntax import dotted, needed_for, reads, targets, writes
 from ..updates import start_of
 
-_AFTER = "It now sees the updated weights, which is how alternating updates are usually written."
+_AFTER = "It now sees the weights as they are by then, which is how alternating updates are usually written."
 _EACH = "As written, the value would stay as it was first computed; now it follows the parameters as they train."
 
 
@@ -20,7 +20,8 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     if not fault.save or not fault.damage:
         return
     sites = [fault.save.site, *_spoilt(fault.trace.scene)]
-    if (pair := fault.siblings(fault.damage.site, fault.site)) and (fault.by_update or fault.kind == "freed-graph"):
+    pair = fault.siblings(fault.damage.site, fault.site) or _unseen(fault)
+    if pair and (fault.by_update or fault.kind == "freed-graph"):
         code, damage, backward = pair
         block = code.block(damage)
         if seeds := _statements(fault, sites, block[: block.index(damage)]):
@@ -28,6 +29,16 @@ def propose(fault: Fault) -> Iterator[Candidate]:
                 yield from _after(fault, code, chosen, damage, backward, cost + (fault.kind == "freed-graph"))
     if fault.kind == "freed-graph" or fault.holders:
         yield from _in_each_step(fault, sites)
+
+
+def _unseen(fault: Fault) -> tuple[Code, Statement, Statement] | None:
+    """A write from another thread is on no stack of ours: take it to be done just before the update begins."""
+    assert fault.save and fault.damage
+    if not fault.meet(fault.damage.site, fault.site) and (pair := fault.siblings(fault.save.site, fault.site)):
+        code, forward, backward = pair
+        if passed := code.between(forward, start_of(code, backward)):
+            return code, passed[-1], backward
+    return None
 
 
 def _spoilt(scene: Scene | None) -> list[int | None]:
@@ -50,12 +61,12 @@ def _after(
     block = code.block(damage)
     later = [*needed_for(code, reads(code, backward), code.between(damage, backward)), backward]
     group = _group(code, seeds, block[: block.index(damage)], reads(code, *later))
-    if not group:
+    if not group or any(map(fault.builds_model, group)):
         return
     anchor = start_of(code, next(one for one in later if reads(code, one) & writes(code, *group)))
     anchor = anchor if code.order(anchor) > code.order(damage) else code.following(damage)[0]
     edit = _placed(code, group, block[block.index(group[0]) : block.index(anchor)], anchor)
-    event = "the step" if fault.by_update else "the backward pass"
+    event = f"the {fault.damage.kind}".replace("backward", "backward pass") if fault.damage else "that"
     title = f"Compute {_result(code, group)} after {event} on line {code.line(damage)}"
     reason = f"{fault.loss} then has a graph of its own, built after {event} that spoilt the old one."
     yield Candidate("recompute", title, reason, edit, cost, why_different=_AFTER)
@@ -71,8 +82,9 @@ def _in_each_step(fault: Fault, sites: list[int | None]) -> Iterator[Candidate]:
             above = block[: block.index(loop)]
             body = body_of(loops[0].body)
             if group := _group(code, _statements(fault, sites, above), above, reads(code, loops[0].body)):
-                if writes(code, *group) & writes(code, loop):  # A state that the loop carries on.
-                    return
+                is_carried = writes(code, *group) & writes(code, loop)
+                if is_carried or any(map(fault.builds_model, group)):
+                    break
                 anchor = next(one for one in body if reads(code, one) & writes(code, *group))
                 headers = [one.iter if isinstance(one, cst.For) else one.test for one in loops]
                 edit = _placed(code, group, [*above[above.index(group[0]) :], *headers], anchor)

@@ -15,6 +15,8 @@ _INTACT = "The backward pass then finds the values that its forward pass used."
 
 
 def propose(fault: Fault) -> Iterator[Candidate]:
+    if fault.kind == "cross-loss-gradient":
+        yield from _step_sooner(fault)
     if not fault.overwritten or not fault.damage:
         return
     if pair := fault.siblings(fault.damage.site, fault.site):
@@ -33,6 +35,23 @@ def propose(fault: Fault) -> Iterator[Candidate]:
             title = f"Move line {code.line(damage)} before the forward pass"
             reason = "Right if the forward pass is meant to see the new values: it then saves those."
             yield Candidate("write first", title, reason, Edit(code).remove(*group).before(forward, *group), 2.2)
+
+
+def _step_sooner(fault: Fault) -> Iterator[Candidate]:
+    """Step between a network's own backward pass and the one that strays into it."""
+    trace = fault.trace
+    update = next((one for one in reversed(trace.update_kinds) if fault.mentions(one.site, "failure")), None)
+    sites = [trace.losses[share.loss].site for share in update.shares] if update else []
+    if (
+        update
+        and len(set(sites)) == 2
+        and fault.mentions(sites[-1], "cause")
+        and (pair := fault.siblings(sites[-1], update.site))
+    ):
+        code, stray, step = pair
+        reason = "If it is meant to learn from its own loss alone, it then steps before the other gradient arrives."
+        title = f"Move {code.brief(step)} before the backward pass on line {code.line(stray)}"
+        yield Candidate("reorder", title, reason, Edit(code).remove(step).before(stray, step), 1.6)
 
 
 def _step_later(fault: Fault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:

@@ -26,6 +26,12 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     if fault.damage.site == fault.site:
         reason = "Each of these backward passes needs part of the graph that the first would otherwise free."
     yield Candidate("retain", _TITLE, reason, edit, 1.5, "tempting" if stale else "regular", neutral=True)
+    place = fault.place(fault.damage.site)
+    if place and not stale and isinstance(call := place.node, cst.Call) and callee(call) == "grad":
+        edit = Edit(place.code).replace(call, with_keyword(call, "create_graph", "True"))
+        reason = "It keeps the graph, and also makes the derivative itself differentiable."
+        why = "As written, the derivative enters the loss as a constant; a penalty on it, or a force, needs this."
+        yield Candidate("retain", "Pass create_graph=True", reason, edit, 1.6, why_different=why)
 
 
 def needless(fault: Fault, repaired: Trace) -> Edit | None:

@@ -1,9 +1,11 @@
 """Empty a list, or reset a running value, that was meant to last for one update."""
 
+import re
 from collections.abc import Iterator
 
 import libcst as cst
 
+from ...diagnosis.wording import listing
 from ..candidate import Candidate
 from ..code import Code, Statement
 from ..edits import Edit
@@ -19,24 +21,52 @@ def propose(fault: Fault) -> Iterator[Candidate]:
         if not spelled or not carrier or not fault.renewed(holder):
             continue
         place, name = spelled
-        code = place.code
-        if holder.collection:
-            for cost, names in ((0.9, [name, *_companions(place, carrier, name)]), (1.5, [name])):
-                if fault.grows(holder) or cost > 1:
-                    edit = Edit(code).after(_last_use(place, names), *(f"{one}.clear()" for one in names))
-                    reason = "Each update then sees only what was stored since the one before."
-                    title = f"Empty {' and '.join(names)} after each update"
-                    yield Candidate("afresh", title, reason, edit, cost, why_different=_WHY)
-        if not fault.grows(holder) and (start := _initialisation(place, name)):
-            reason = f"Right if each update is meant to start from the same {name}, and not where the last one ended."
-            edit = Edit(code).after(_last_use(place, [name]), code.text(start))
-            loop = code.loops(place.node)[0]
-            if code.parent(code.statements(place.node)[0]) and code.statements(place.node)[1] is loop:
-                edit = Edit(code).remove(start).before(code.block(place.statement)[0], start)
-            yield Candidate("afresh", f"Reset {name} for each update", reason, edit, 1.7, why_different=_WHY)
+        if fault.grows(holder) or (holder.collection and holder.name.endswith("]")):
+            yield from _emptying(place, carrier, name, grows=fault.grows(holder))
+        if not fault.grows(holder):
+            yield from _resetting(place, carrier, name)
 
 
-def _last_use(place: Place, names: list[str]) -> Statement:
+def _emptying(place: Place, carrier: Place, name: str, *, grows: bool) -> Iterator[Candidate]:
+    groups = [[name, *others] for others in _companions(place, carrier, name)] if grows else []
+    for rank, names in enumerate([*groups, [name]]):
+        edit = Edit(place.code).after(_last_use(place), *(f"{one}.clear()" for one in names))
+        reason = "Each update then sees only what was stored since the one before."
+        title = f"Empty {listing(names)} after each update"
+        yield Candidate("afresh", title, reason, edit, 1.3 + 0.1 * rank, why_different=_WHY)
+
+
+def _resetting(place: Place, carrier: Place, name: str) -> Iterator[Candidate]:
+    code = place.code
+    if start := _initialisation(place, name):
+        edit = Edit(code).after(_last_use(place), code.text(start))
+        if code.statements(place.node)[1] is code.loops(place.node)[0]:
+            edit = Edit(code).remove(start).before(code.block(place.statement)[0], start)
+    elif reset := _as_constructed(carrier, name):
+        edit = Edit(code).after(_last_use(place), reset)
+    else:
+        return
+    reason = f"Right if each update is meant to start from the same {name}, and not where the last one ended."
+    yield Candidate("afresh", f"Reset {name} for each update", reason, edit, 1.7, why_different=_WHY)
+
+
+def _as_constructed(carrier: Place, name: str) -> str | None:
+    """A statement that gives an attribute its first value: a call of the class's own method for that, if it has one."""
+    code, (owner, _, attribute) = carrier.code, name.rpartition(".")
+    home = next((outer for outer in code.ancestors(carrier.node) if isinstance(outer, cst.ClassDef)), None)
+    fallback = None
+    for method in code.find(cst.FunctionDef, home) if home and owner else ():
+        own = f"self.{attribute}"
+        first = next((one for one in code.find(cst.Assign, method) if own in map(dotted, targets(one))), None)
+        if first and method is not code.scope(carrier.node) and own not in reads(code, method):
+            if len(method.params.params) == 1 and not method.name.value.startswith("__"):
+                return f"{owner}.{method.name.value}()"
+            if len(targets(first)) == 1:
+                fallback = fallback or f"{name} = " + re.sub(r"\bself\b", lambda _: owner, code.text(first.value))
+    return fallback
+
+
+def _last_use(place: Place) -> Statement:
     """Whatever is logged after the step must still find the values."""
     code = place.code
     block = [one for one in (place.statement, *code.following(place.statement)) if not _leaves(one)]
@@ -47,8 +77,8 @@ def _leaves(statement: Statement) -> bool:
     return isinstance(statement, cst.Return | cst.Continue | cst.Break | cst.Raise)
 
 
-def _companions(place: Place, carrier: Place, name: str) -> list[str]:
-    """The lists that fill up in step with this one, and are read for the same update."""
+def _companions(place: Place, carrier: Place, name: str) -> list[list[str]]:
+    """The lists that are read for the same update: those that fill up in step with this one, and then all."""
     code = place.code
     grown = [(one, dotted(receiver(one))) for one in carrier.code.find(cst.Expr) if callee(one) in GROWS]
     beside = {last_part(other) for one, other in grown if one in carrier.code.block(carrier.statement)}
@@ -60,11 +90,8 @@ def _companions(place: Place, carrier: Place, name: str) -> list[str]:
     used |= reads(code, *(loop.iter for loop in code.find(cst.For, region)))
     rebound = {dotted(target) for one in code.find(cst.Assign, region) for target in targets(one)}
     owner = name.rpartition(".")[0]
-    return sorted(
-        other
-        for other in used - rebound - {name}
-        if last_part(other) in beside or (owner and other.rpartition(".")[0] == owner and last_part(other) in anywhere)
-    )
+    lists = sorted(other for other in used - rebound - {name} if last_part(other) in anywhere)
+    return [[one for one in lists if last_part(one) in beside or (owner and one.rpartition(".")[0] == owner)], lists]
 
 
 def _initialisation(place: Place, name: str) -> cst.Assign | None:
