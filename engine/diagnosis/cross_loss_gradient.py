@@ -57,7 +57,12 @@ def _finding(trace: Trace, update: Update, own: Share, foreign: Share, owner: in
     sites = site(trace, "origin", theirs.origin, f"{theirs.name} is computed through {network}")
     sites += site(trace, "cause", theirs.site, f"leaves the gradient of {theirs.name} in {network}")
     sites += site(trace, "failure", update.site, f"{optimizer} applies it, along with that of {mine.name}")
-    if foreign.spent_by is None:
+    if foreign.spent_by is None and (owner, update.optimizer) in theirs.feeds:
+        remedy = (
+            f"{theirs.name} has to pass through {network} to reach its own parameters, so do not detach. "
+            "Give it a backward pass of its own, with inputs= set to those parameters."
+        )
+    elif foreign.spent_by is None:
         remedy = f"If {network} should only be read there, detach its output, or use backward(inputs=...)."
     else:
         remedy = f"If that is not meant, call {optimizer}.zero_grad() just before the backward pass of {mine.name}."

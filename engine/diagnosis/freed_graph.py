@@ -2,7 +2,7 @@
 
 from ..records import Failure, Finding, Trace
 from .carriers import carrier_site, short_name
-from .wording import during, failed_update, raised, saver, site, site_and_caller
+from .wording import during, raised, saver, site, site_and_caller
 
 _FREES = "A backward pass frees the tensors that its graph saved."
 _SPOILED = (
@@ -37,7 +37,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
             else f"freed here, by the pass for {earlier.label}"
         )
         sites += site_and_caller(trace, "cause", earlier.site, label, failure.site)
-    label = f"needed again here{during(failed_update(failure))}"
+    label = f"needed again here{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, earlier.site if earlier else None)
     explanation, will_not_help = _carried(failure, name) if holder else _shared(failure, graph)
     message = f"{graph} was freed by an earlier backward pass"

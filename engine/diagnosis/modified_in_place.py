@@ -2,7 +2,7 @@
 
 from ..records import Damage, Failure, Finding, Trace
 from .carriers import carrier_site, short_name
-from .wording import called, during, failed_update, raised, saver, site, site_and_caller, writer
+from .wording import called, during, raised, saver, site, site_and_caller, writer
 
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
 _DATA = "Writing through .data only hides the error, and leaves the gradient wrong."
@@ -25,7 +25,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         label = f"changed here by {writer(damage)}, to version {damage.after}"
         sites += site(trace, "cause", damage.site, label)
     now = f", but it is at version {save.now}" if save else ""
-    label = f"needed here{during(failed_update(failure))}{now}"
+    label = f"needed here{during(failure)}{now}"
     sites += site_and_caller(trace, "failure", failure.site, label, failure.damage[0].site if failure.damage else None)
     message = f"{name} changed before the backward pass that needed it"
     finding = raised("modified-in-place", failure, message, sites, _why(failure, name), f"{_RETAIN} {_DATA}")

@@ -15,6 +15,7 @@ def find(trace: Trace) -> Iterator[Finding]:
     # An optimizer built for the wrong model also leaves the right one without: that is one bug.
     if not any(finding.severity == "warning" for finding in idle):
         yield from _without_optimizer(trace)
+        yield from _built_anew(trace)
 
 
 def _first_of_each(findings: list[Finding]) -> Iterator[Finding]:
@@ -49,6 +50,7 @@ def _dead_optimizer(
         (p.cuts for p in members if p.cuts), []
     )
     others = [p.network for p in trace.parameters if p.optimizer is None and p.received and p.is_parameter]
+    message = f"{optimizer.name} never has a gradient to apply, so {{}} does not train"
     if optimizer.wiped_at is not None:
         sites = site(trace, "cause", optimizer.wiped_at, "clears the gradients before the step can use them")
         explanation = (
@@ -69,8 +71,8 @@ def _dead_optimizer(
         sites = site(trace, "cause", optimizer.site, "built for parameters that no loss reaches")
         explanation = "No backward pass reaches the parameters that it holds, so each step does nothing."
         if others:
+            message = f"{optimizer.name} holds parameters that no loss reaches, so {listing(others)} does not train"
             explanation += f" The gradients go to {listing(others)}. Build the optimizer from the model that runs."
-    message = f"{optimizer.name} never has a gradient to apply, so {{}} does not train"
     yield _finding(members, severity, message, sites + stepped, explanation, lambda p: p.network)
 
 
@@ -113,6 +115,21 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
             "fixed, requires_grad_(False) says so, and saves the work of computing its gradient."
         )
         yield _finding(group, "question", gets + ". Is it meant to train?", _made(trace, group), explanation)
+
+
+def _built_anew(trace: Trace) -> Iterator[Finding]:
+    used_once: dict[tuple[int | None, tuple[int, ...]], list[Parameter]] = {}
+    for p in trace.parameters:
+        if p.is_parameter and p.received == 1 and p.optimizer is None and not p.written and p.site is not None:
+            used_once.setdefault((p.site, tuple(p.shape)), []).append(p)
+    group = max(used_once.values(), key=len, default=[])
+    if len(group) > _LEAST_STEPS and trace.updates > _LEAST_STEPS:
+        sites = site(trace, "cause", group[0].site, f"made new parameters here {len(group):,} times, each used once")
+        message = "a layer is built anew for every step, so it never trains. Is that meant?"
+        explanation = "No optimizer holds its parameters. Build it once, in __init__, before the optimizer is built."
+        finding = _finding(group, "question", message, sites, explanation)
+        finding.tensor = None
+        yield finding
 
 
 def _made(trace: Trace, group: list[Parameter]) -> list[FindingSite]:

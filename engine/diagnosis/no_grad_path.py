@@ -20,7 +20,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         )
     else:
         message, explanation = f"{loss} has no gradient path to any parameter", _why(failure.cuts, loss)
-    sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure.update)}")
+    sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure)}")
     will_not_help = "Calling requires_grad_() on the loss stops the error, but no gradient reaches the parameters."
     finding = raised("no-grad-path", failure, message, sites, explanation, will_not_help)
     finding.tensor = failure.loss

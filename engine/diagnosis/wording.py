@@ -73,14 +73,13 @@ def saver(save: Save) -> str:
     return f"{operation(save.op)} in {save.module}" if save.module and "." in save.module else operation(save.op)
 
 
-def during(update: int) -> str:
-    return f", in update {update + 1:,}" if update else ""
+def during(failure: Failure) -> str:
+    """Passes of the line, not updates: with several optimizers there is no one count of those."""
+    return f", in pass {failure.attempt:,} of this line" if failure.attempt > 1 else ""
 
 
-def failed_update(failure: Failure) -> int:
-    """An optimizer that stepped in this round has already moved the count on."""
-    same_round = failure.save and not failure.holders and failure.update == failure.save.update + 1
-    return failure.update - bool(same_round)
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def listing(names: Sequence[str], most: int = 3) -> str:

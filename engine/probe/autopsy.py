@@ -80,7 +80,7 @@ class Autopsy:
         if self.case_of(error) or not self._has_budget(backward=True):  # A checkpoint's inner pass was first.
             return
         failure = self._failure(error, current.event.site)
-        failure.loss = current.event.label
+        failure.loss, failure.attempt = current.event.label, self._state.passes_from[current.event.site]
         census = self._state.census()
         ordered = sorted(needed, key=lambda shadow: -shadow.order)
         fault = None
@@ -163,7 +163,9 @@ class Autopsy:
             return None
         fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, cause=cause)
         fault.tensor = shadow.slots[0].tensor if shadow.slots else None
-        failure.save = self._save(shadow, None)
+        # A write into a buffer saves nothing itself: the value that it stored did.
+        stored = below(shadow.inputs[-1:], 200) if shadow.op == "CopySlices" else ()
+        failure.save = self._save(next((step for step in stored if step.slots), shadow), None)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
         failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)

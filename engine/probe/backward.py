@@ -1,7 +1,7 @@
 """Stands between the script and the autograd engine, and looks at each graph before and after it runs."""
 
+import math
 import threading
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,7 +53,6 @@ class Backward:
         self.leak_scene: Scene | None = None
         self._losses = Losses(self.state)
         self._nesting = _Nesting()
-        self._counts: Counter[int | None] = Counter()
         self.total = 0
 
     def run(self, engine: Callable[..., Any], outputs: Sequence[Any], *args: Any, **options: Any) -> Any:
@@ -66,10 +65,9 @@ class Backward:
         inputs, accumulates, nested = args[3], options.get("accumulate_grad", False), self._nesting.depth > 0
         site = state.here()
         self.total += 1
-        if accumulates and not nested:
-            self._counts[site] += 1
-            if self.job.steps is not None and self._counts[site] > self.job.steps and not self.ledger.optimizers:
-                raise StopRun
+        state.passes_from[site] += not nested
+        if accumulates and not self.ledger.optimizers and state.passes_from[site] > (self.job.steps or math.inf):
+            raise StopRun
         event = state.log.add("backward", site, guarded(self._losses.name, site, outputs) or "the loss")
         event.retains = bool(args[1])
         current = Pass(event, [])
@@ -118,7 +116,7 @@ class Backward:
         for shadow, node in needed.items():
             if shadow.single_use:
                 graph.examine(shadow, node, event)
-            self.leaks.about_to_run(shadow)
+            self.leaks.about_to_run(shadow, retains=event.retains)
             shadow.needed_at = event.time
         event.walked = True
         graph.reach.setdefault(event.site, set()).update(shadow.call.site for shadow in needed)

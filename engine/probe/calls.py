@@ -8,11 +8,12 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
 from ..records import Cut
 from . import private
-from .census import local_variables
 from .cuts import Cuts
 from .graph import Call
 from .ledger import Ledger
@@ -38,12 +39,13 @@ class Role(Enum):
     SWITCHES_GRAD = auto()
 
 
-_READS, _WRITES, _IGNORED = Role.READS, Role.WRITES, Role.IGNORED
+_READS, _WRITES, _IGNORED, _BACKWARD = Role.READS, Role.WRITES, Role.IGNORED, Role.BACKWARD
+_SHARING = ("numpy", "__array__", "__dlpack__")
 _ROLES = {
     **dict.fromkeys(("size", "dim", "numel", "stride", "is_contiguous", "is_floating_point", "is_complex"), _IGNORED),
     **dict.fromkeys(("__len__", "__hash__", "__bool__", "__repr__", "__format__", "__deepcopy__"), _IGNORED),
     **dict.fromkeys(("_record_function_enter_new", "untyped_storage", "data_ptr", "register_hook"), _IGNORED),
-    **dict.fromkeys(("item", "tolist", "numpy", "__array__", "__float__"), Role.ESCAPES),
+    **dict.fromkeys(("item", "tolist", "__float__", *_SHARING), Role.ESCAPES),
     **dict.fromkeys(("get T", "get mT", "get H", "get mH", "get real", "get imag"), _READS),
     **dict.fromkeys(("__setitem__", "__ipow__", "__ifloordiv__", "embedding", "embedding_bag"), _WRITES),
     **dict.fromkeys(("__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__", "__imod__"), _WRITES),
@@ -85,29 +87,34 @@ class Calls(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
         kwargs = kwargs or {}
-        if torch.compiler.is_compiling():
+        if is_dynamo_compiling():
             return func(*args, **kwargs)
         role, op = self._roles[func]
         if role is _IGNORED or not self.active:
             return func(*args, **kwargs)
         if role is _READS and kwargs and (kwargs.get("inplace") or kwargs.get("out") is not None):
             role = _WRITES
-        before = self.guarded(self._before, role, args, kwargs) if role is not _READS else None
+        before = None if role is _READS or role is _BACKWARD else self.guarded(self._before, role, args, kwargs)
         first = next_sequence_number()
         try:
             result = func(*args, **kwargs)
         except RuntimeError as error:
             tensors = _tensors_in((*args, *kwargs.values()))
-            self.guarded(lambda e: self._coroner.call_failed(e, tensors, backward=role is Role.BACKWARD), error)
+            self.guarded(lambda e: self._coroner.call_failed(e, tensors, backward=role is _BACKWARD), error)
             raise
-        if role is _READS and not self._state.closely and (end := next_sequence_number()) != first:
-            state = self._state  # Most calls of a long run come this way, so it is kept short.
+        if role is _READS and type(result) is Tensor:  # Most calls come this way, so it is kept short.
+            state, end = self._state, next_sequence_number()
+            if end == first:
+                if not result.requires_grad:
+                    self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
+                return result
             site = state.here()
-            if not state.closely:
+            if state.closely:
+                self.guarded(self.built, (result,), first, site)
+            else:
                 state.log.time += 1
                 state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
-                return result
-        if role is not Role.BACKWARD:
+        elif role is not _BACKWARD:
             self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
         return result
 
@@ -141,30 +148,35 @@ class Calls(TorchFunctionMode):
         if role is Role.SWITCHES_GRAD:
             return torch.is_grad_enabled()
         if role is Role.SETS_DATA and type(args[0]) in (Tensor, torch.nn.Parameter) and not args[0].is_sparse:
-            return args[0].data_ptr(), self._state.tensors.track(args[0], self._state.here())
+            return args[0].data_ptr(), self._state.tensors.note_escape(args[0], self._state.here())
         return args[0].requires_grad if role is Role.SETS_REQUIRES_GRAD else None
 
     def _after(self, role: Role, op: str, args: Sequence[Any], result: Any, first: int, before: Any) -> None:
         if role is _READS or role is _WRITES or role is Role.NORMALISES:
             self._computed(op, args, result, first, before or (), silently=role is Role.NORMALISES)
-        elif role is Role.GETS_DATA:
+        elif role is Role.GETS_DATA and not is_lazy(args[0]):
+            self._state.tensors.note_escape(args[0], None)
             self._state.tensors.note_data_alias(result, args[0])
             self._cuts.follow(op, args, [result])
         elif role is Role.ESCAPES:
             self._cuts.escape(op, args[0])
-            if op in ("numpy", "__array__") and self._state.closely and (tracked := self._state.tensors.find(args[0])):
-                self._state.line_watch.watch(tracked, args[0], self._state.sites.here())
+            if op in _SHARING:
+                saved = self._state.tensors.find(args[0])
+                self._state.tensors.note_escape(args[0], None)
+                if saved and saved.maker is not None and self._state.closely:
+                    self._state.line_watch.watch(saved, args[0], self._state.sites.here())
         elif role is Role.READS_GRAD:
             if self._state.closely:
                 self._ledger.gradient_read(args[0])
         elif role is Role.SWITCHES_GRAD:
             if before and not torch.is_grad_enabled():
-                self._cuts.switch = self._state.sites.here()
+                # A `with` block is found in the source afterwards, which saves a walk up the stack.
+                self._cuts.switched_off(None if _is_entering_block() else self._state.sites.here())
         elif role is Role.SETS_DATA:
             if before and before[0] != args[0].data_ptr():
                 self._state.tensors.adopt_storage(args[0], before[1])
                 self._wrote("data", [(before[1], version(args[0]), version(args[0]))], self._state.here())
-        elif before and not args[0].requires_grad:
+        elif role is Role.SETS_REQUIRES_GRAD and before and not args[0].requires_grad:
             self._cuts.mark(args[0], (Cut("frozen", op, self._state.sites.here()),))
 
     def _computed(
@@ -244,12 +256,18 @@ def _tensors_in(values: Sequence[Any], *, everything: bool = False) -> list[Tens
     return tensors
 
 
+def _is_entering_block() -> bool:
+    """Whether the call that `Calls._after` is looking at came from `with torch.no_grad():`."""
+    frame: FrameType | None = sys._getframe(4)
+    return bool(frame and frame.f_back and frame.f_back.f_code.co_name == "__enter__")
+
+
 def _running_module(state: State, *, within_library: bool) -> Running | None:
     """The innermost module. `within_library` asks only for one that the user's line called."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if frame.f_code is private.MODULE_CALL:
-            module = local_variables(frame)["self"]
+            module = frame.f_locals["self"]
             return Running(id(module), type(module).__name__)
         if within_library and state.sites.is_user_file[frame.f_code.co_filename]:
             return None

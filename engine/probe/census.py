@@ -6,11 +6,11 @@ It reads `__dict__`s only, so none of the user's code runs, and a census must no
 import sys
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
-from types import FrameType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -20,12 +20,13 @@ from .sites import Sites
 _MOST_OBJECTS = 30_000
 _DEEPEST = 5  # Steps through anything but registered submodules.
 _ENDS = 24  # How many items to read from each end of a long collection.
-_PLAIN = (str, bytes, int, float, bool, type(None))
+_LIBRARY_STEPS = 3  # An environment or a logger has much inside, and a trainer has its model near the top.
+_KEYS = frozenset({str, bytes, int, float, bool, type(None)})
+_PLAIN = _KEYS | {np.ndarray, np.float32, np.float64, np.int64, np.bool_, BuiltinFunctionType, MethodType}
 _MODULE_INTERNALS = frozenset(vars(nn.Module())) | {"_flat_weights", "_flat_weight_refs"}
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     name: str
     depth: int = 0
     network: str | None = None  # The outermost module on the way.
@@ -38,7 +39,7 @@ class Place:
         return Place(f"{self.name}.{name}", depth, self.network, still, self.collection, f"{self.pattern}.{name}")
 
     def item(self, key: object, *, fixed_size: bool) -> "Place":
-        text = repr(key)[:30] if type(key) in _PLAIN else "…"
+        text = repr(key)[:30] if type(key) in _KEYS else "…"
         collection = self.collection or not fixed_size
         return Place(f"{self.name}[{text}]", self.depth + 1, self.network, False, collection, f"{self.pattern}[]")
 
@@ -88,13 +89,26 @@ class Census:
         elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
             yield from ((place.attribute(name), item) for name, item in zip(kind._fields, value, strict=False))
         elif issubclass(kind, dict):
-            yield from ((place.item(key, fixed_size=False), item) for key, item in _ends(dict.items(value)))
+            yield from (
+                (place.item(key, fixed_size=False), item)
+                for key, item in _ends(dict.items(value))
+                if type(item) not in _PLAIN
+            )
         elif kind in (list, tuple, deque, set):
-            yield from ((place.item(i, fixed_size=kind is tuple), item) for i, item in _numbered_ends(value))
+            yield from (
+                (place.item(i, fixed_size=kind is tuple), item)
+                for i, item in _numbered_ends(value)
+                if type(item) not in _PLAIN
+            )
         elif kind is FunctionType:
             if self._is_user_file[value.__code__.co_filename]:
                 yield from _captured(value)
-        elif not issubclass(kind, type | ModuleType) or self._is_users(value):
+        elif issubclass(kind, type | ModuleType):
+            if self._is_users(value):
+                yield from ((place.attribute(name), item) for name, item in _attributes(value, kind))
+        else:
+            if kind is not SimpleNamespace and not self._is_users(kind):
+                place = place._replace(depth=place.depth + _LIBRARY_STEPS - 1)
             yield from ((place.attribute(name), item) for name, item in _attributes(value, kind))
 
     def _module_children(self, place: Place, module: nn.Module) -> Iterator[tuple[Place, object]]:
@@ -102,18 +116,23 @@ class Census:
         if isinstance(module, nn.parallel.DistributedDataParallel):
             self.opaque.add("DistributedDataParallel")
         if place.network is None:
-            place = replace(place, network=place.name, registered=True, collection=False)
+            place = place._replace(network=place.name, registered=True, collection=False)
         state = vars(module)
         for registry in private.MODULE_REGISTRIES:
             for name, item in state[registry].items() if registry in state else ():
                 yield place.attribute(name, registered=True), item
-        yield from ((place.attribute(name), item) for name, item in state.items() if name not in _MODULE_INTERNALS)
+        yield from (
+            (place.attribute(name), item)
+            for name, item in state.items()
+            if name not in _MODULE_INTERNALS and type(item) not in _PLAIN
+        )
 
     def _is_users(self, class_or_module: Any) -> bool:
         is_class = issubclass(type(class_or_module), type)
         module = sys.modules.get(str(class_or_module.__module__)) if is_class else class_or_module
-        file = getattr(module, "__dict__", {}).get("__file__")
-        return isinstance(file, str) and self._is_user_file[file]
+        details = getattr(module, "__dict__", {})
+        file = details.get("__file__")
+        return details.get("__name__") == "__main__" or (isinstance(file, str) and self._is_user_file[file])
 
 
 def _is_hidden(name: object, scope: dict[str, Any]) -> bool:
@@ -140,7 +159,9 @@ def _attributes(value: object, kind: type) -> list[tuple[str, object]]:
     except (AttributeError, TypeError):
         slots = vars(kind).get("__slots__", ())
         found += [(name, getattr(value, name, None)) for name in slots if isinstance(name, str)]
-    return [(name, item) for name, item in found if isinstance(name, str) and not name.startswith("__")]
+    return [
+        (name, item) for name, item in found if type(item) not in _PLAIN and isinstance(name, str) and name[:2] != "__"
+    ]
 
 
 def _captured(function: FunctionType) -> Iterator[tuple[Place, object]]:

@@ -7,7 +7,7 @@ import torch
 from ..records import Cut
 from .graph import below
 from .state import State
-from .tensors import Tracked, node_of, storage_of
+from .tensors import Tracked, node_of
 
 _MOST_CUTS = 3
 # They take a tensor's shape and none of its values.
@@ -22,21 +22,17 @@ class Cuts:
         self.made = 0
         self.downstream_of: dict[Tracked, list[Cut]] = {}
         self._state, self._starving = state, starving
-        self._by_storage = state.tensors.cuts
+        self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
+        self._unrecorded: tuple[Cut, ...] = ()
         self._searched: set[int | None] = set()
 
-    def behind(self, tensor: torch.Tensor) -> tuple[Cut, ...]:
-        storage = storage_of(tensor)
-        return () if storage is None else self._by_storage.get(storage, ())
-
-    def mark(self, tensor: torch.Tensor, cuts: tuple[Cut, ...]) -> None:
-        if (storage := storage_of(tensor)) is not None:
-            self._by_storage[storage] = cuts
+    def switched_off(self, site: int | None) -> None:
+        self.switch, self._unrecorded = site, ()
 
     def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         """`op` gave `outputs` and built no graph."""
         if outputs and not op.endswith(_SHAPE_ONLY):
-            cuts = self._of_call(op, inputs)
+            cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
             if not inputs and op in _FROM_PYTHON and self.escaped:
                 cuts = (*self.escaped[: _MOST_CUTS - 1], Cut("operation", op, self._state.sites.here()))
             for output in outputs if cuts else ():
@@ -44,35 +40,50 @@ class Cuts:
 
     def escape(self, op: str, tensor: torch.Tensor) -> None:
         if self._state.closely:
-            self.escaped = self._of_call(op, [tensor]) or self.escaped
+            self.escaped = self._of_call(op, [tensor], gives_values=True) or self.escaped
 
-    def _of_call(self, op: str, inputs: Sequence[torch.Tensor]) -> tuple[Cut, ...]:
+    def _of_call(self, op: str, inputs: Sequence[torch.Tensor], *, gives_values: bool) -> tuple[Cut, ...]:
         cuts: tuple[Cut, ...] = ()
         for tensor in inputs:
             if tensor.requires_grad:
-                return (self._cut(op, tensor),)
+                self.made += 1
+                if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
+                    return (self._cut(op, tensor, gives_values=gives_values),)
+                # The first operation of a stretch without recording stands for the rest of it.
+                self._unrecorded = self._unrecorded or (self._cut(op, tensor, gives_values=gives_values),)
+                return self._unrecorded
             if not cuts:
                 cuts = self.behind(tensor)
             elif (more := self.behind(tensor)) and more is not cuts:
                 cuts = _merged(cuts, more)
         return cuts
 
-    def _cut(self, op: str, tensor: torch.Tensor) -> Cut:
-        self.made += 1
+    def _cut(self, op: str, tensor: torch.Tensor, *, gives_values: bool) -> Cut:
         site = self._state.sites.here()
-        if not torch.is_grad_enabled():
-            return Cut("no-grad", op, site, None if torch.is_inference_mode_enabled() else self.switch)
-        cut = Cut("operation", op, site)
-        if self._state.closely and site not in self._searched and (starving := self._starving()):
+        recording = torch.is_grad_enabled()
+        switch = None if torch.is_inference_mode_enabled() else self.switch
+        cut = Cut("operation", op, site) if recording else Cut("no-grad", op, site, switch)
+        if gives_values and self._state.closely and site not in self._searched and (starving := self._starving()):
             self._searched.add(site)
-            shadow = self._state.graph.find(node_of(tensor))
-            leaves = {found.leaf for found in below([shadow], 5_000)} if shadow else {self._state.tensors.find(tensor)}
+            if shadow := self._state.graph.find(node_of(tensor)):
+                leaves = {found.leaf for found in below([shadow], 5_000)}
+            else:  # A layer that runs under no_grad is frozen on purpose.
+                leaves = {self._state.tensors.find(tensor)} if recording else set()
             for leaf in starving & leaves:
                 self.downstream_of.setdefault(leaf, []).append(cut)
         return cut
 
 
 def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
-    """A frozen layer explains a missing gradient only if nothing else does."""
-    cuts = [*first, *(cut for cut in second if cut not in first)]
-    return tuple([cut for cut in cuts if cut.how != "frozen"] or cuts[:1])[:_MOST_CUTS]
+    """Keeps the better explanations. That a new tensor holds the value that last escaped is only a guess."""
+    if first == second:
+        return first
+    best = min(_doubt(first), _doubt(second))
+    cuts = [cut for side in (first, second) if _doubt(side) == best for cut in side]
+    return tuple(cut for position, cut in enumerate(cuts) if cut not in cuts[:position])[
+        : 1 if best == 2 else _MOST_CUTS
+    ]
+
+
+def _doubt(cuts: tuple[Cut, ...]) -> int:
+    return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in _FROM_PYTHON)

@@ -11,7 +11,7 @@ import torch
 from . import private
 from .log import Happening, Log, Running
 from .private import GraphNode
-from .tensors import Tensors, Tracked, base_of, fingerprint
+from .tensors import Tensors, Tracked, base_of, fingerprint, storage_fingerprint
 
 MOST_NODES = 200_000
 _MOST_REMEMBERED = 20_000
@@ -37,6 +37,7 @@ class Slot:
     now: int
     part: bool = False
     fingerprint: int | None = None
+    awaits_escape: bool = False
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
 
 
@@ -141,8 +142,13 @@ class Graph:
         version = private.version(tensor)
         slot = Slot(name, tracked, version, version, tensor.numel() < math.prod(tracked.shape))
         shadow.slots.append(slot)
-        scratch = tensor.dtype is torch.uint8 and name.startswith("result")  # An RNN's workspace.
-        if fresh and not scratch and not (name.startswith("running_") and private.ignores_running_statistics(node)):
+        # Nothing can write to an activation unseen until an alias of it escapes, so its checksum waits for that.
+        slot.awaits_escape = fresh and tracked.kind == "activation" and not (tracked.escaped or slot.part)
+        if (
+            fresh
+            and not slot.awaits_escape
+            and not (name[:8] == "running_" and private.ignores_running_statistics(node))
+        ):
             slot.fingerprint = fingerprint(tensor)
             self._on_save(shadow, slot, tensor)
 
@@ -186,6 +192,10 @@ class Graph:
                 slot.state = "stale"
             elif slot.fingerprint is not None:
                 slot.state = "intact" if slot.fingerprint == fingerprint(tensor) else "overwritten"
+            elif slot.awaits_escape and slot.tensor.escaped:
+                slot.state = (
+                    "intact" if slot.tensor.checksum_at_escape == storage_fingerprint(tensor) else "overwritten"
+                )
 
     def _unobserved_freeing_pass(self, shadow: Shadow, current: Happening) -> Happening | None:
         """The first pass after the node was made that did not retain, from a line known to reach the node's line."""

@@ -23,11 +23,12 @@ class Leaks:
         self._threshold = LEAST_GRAPHS
         self._found: dict[str, Leak] = {}
         self._needed_late: set[int | None] = set()
+        self._retained_late: set[int | None] = set()  # These count as needed only once the graphs are let go.
 
-    def about_to_run(self, shadow: Shadow) -> None:
+    def about_to_run(self, shadow: Shadow, *, retains: bool) -> None:
         """A rollout keeps its graphs on purpose, while another network trains, and uses them in the end."""
         if shadow.needed_at is None and self._state.graph.generation.number - shadow.generation > 2:
-            self._needed_late.add(shadow.call.site)
+            (self._retained_late if retains else self._needed_late).add(shadow.call.site)
 
     def next_generation(self) -> None:
         graph = self._state.graph
@@ -35,6 +36,8 @@ class Leaks:
         self._alive[number] = graph.generation
         graph.generation = Generation(number + 1)
         count = len(self._alive)
+        if count < LEAST_GRAPHS // 2:
+            self._needed_late |= self._retained_late if self._found else set()
         if count >= self._threshold and number - min(self._alive, default=number) >= LEAST_AGE:
             self._threshold = 2 * count
             self._find_holders()

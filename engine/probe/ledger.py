@@ -204,8 +204,10 @@ class Ledger:
         newest = account.held[-1].deposit.time
         for held in account.held:
             deposit = held.deposit
-            earlier = [other for other, time in deposit.spent.items() if other is not optimizer and time < newest]
-            spent_by = next((other for other in earlier if other not in account.optimizers), None)
+            spent_by = None
+            if deposit.time < newest:
+                earlier = (other for other, time in deposit.spent.items() if time < newest)
+                spent_by = next((other for other in earlier if other not in account.optimizers), None)
             for term in deposit.terms:
                 if account.tensor in term.leaves:
                     shares.append((term, optimizer in held.consumed_by, spent_by))

@@ -1,6 +1,7 @@
 """Which lines of the user's files are running."""
 
 import linecache
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -11,9 +12,9 @@ from types import CodeType, FrameType
 from ..records import Site
 
 _DEEPEST_STACK = 8  # Recursive models would otherwise make a site for every path through the recursion.
-_LIBRARY_FOLDERS = (
-    Path(__file__).parents[1],
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")),
+_LIBRARY_FOLDERS = tuple(
+    f"{folder}{os.sep}"
+    for folder in (Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
 )
 
 
@@ -21,9 +22,7 @@ class UserFiles(dict[str, bool]):
     """Whether a file name is the user's, as opposed to Python's, an installed package's or ours."""
 
     def __missing__(self, file: str) -> bool:
-        path = Path(file)
-        installed = {"site-packages", "dist-packages"} & set(path.parts)
-        library = installed or any(path.is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
+        library = "site-packages" in file or "dist-packages" in file or file.startswith(_LIBRARY_FOLDERS)
         generated = file.startswith("<") and not file.startswith("<ipython-input")
         self[file] = not library and not generated and "torchinductor" not in file and bool(linecache.getlines(file))
         return self[file]
@@ -36,7 +35,8 @@ class Sites:
         self._main_file = main_file
         self._indices: dict[Site, int] = {}
         self._by_stack: dict[tuple[int, ...], int | None] = {}
-        self._codes: list[CodeType] = []  # Keeps the ids in `_by_stack` from being reused.
+        # Holding the code keeps the ids in `_by_stack` from being reused.
+        self._positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
 
     def here(self, innermost: FrameType | None = None) -> int | None:
         """The site of the running stack. This is on the path of every traced call."""
@@ -51,7 +51,6 @@ class Sites:
         stack = stack[: 2 * _DEEPEST_STACK]
         if stack not in self._by_stack:
             frames = list(islice(self.user_frames(innermost), _DEEPEST_STACK))
-            self._codes += [frame.f_code for frame in frames]
             self._by_stack[stack] = self.of_stack([(frame.f_code, frame.f_lasti) for frame in reversed(frames)])
         return self._by_stack[stack]
 
@@ -76,7 +75,9 @@ class Sites:
     def of_stack(self, outermost_first: list[tuple[CodeType, int]]) -> int | None:
         index = None
         for code, offset in outermost_first:
-            line, end_line, column, end_column = next(islice(code.co_positions(), max(offset, 0) // 2, None))
+            if id(code) not in self._positions:
+                self._positions[id(code)] = code, list(code.co_positions())
+            line, end_line, column, end_column = self._positions[id(code)][1][max(offset, 0) // 2]
             span = None
             if line and end_line and column is not None and end_column is not None:
                 span = (line, end_line, column, end_column)

@@ -1,6 +1,7 @@
 """What the parts of the probe share during one run."""
 
 import traceback
+from collections import Counter
 from typing import Any
 
 import torch
@@ -38,6 +39,7 @@ class State:
         self.graph = Graph(self.log, self.tensors, self.line_watch.saved)
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
         self.passes = 0
+        self.passes_from: Counter[int | None] = Counter()  # By site, autograd.grad included.
         self.close_passes = 0
         self.closely = True  # Graphs, checksums and gradients are being followed, as well as lines and writes.
         self.window = 0  # Counts the stretches of looking closely.

@@ -38,6 +38,8 @@ class Tracked:
     module: Running | None = None
     maker: int | None = None  # The sequence number of the node whose output it is.
     used: bool = False
+    escaped: bool = False  # The script has an alias of it that bypasses the version counter.
+    checksum_at_escape: int | None = None
     changes: deque[Change] | None = None
     leaf: weakref.ref[torch.Tensor] | None = None
 
@@ -80,15 +82,22 @@ def shares_foreign_memory(tensor: torch.Tensor) -> bool:
 class Tensors:
     def __init__(self) -> None:
         self._leaves: dict[int, Tracked] = {}
-        self._by_storage: weakref.WeakKeyDictionary[torch.UntypedStorage, Tracked] = weakref.WeakKeyDictionary()
+        # Records ride on the storage objects, which is several times cheaper than a weak dictionary.
+        # The names are this run's alone, as a storage can outlive one `watch()` and meet the next.
+        self._record, self._cuts = f"_gradclinic_{next(_serials)}", f"_gradclinic_{next(_serials)}"
         self._data_aliases: dict[int, tuple[weakref.ref[torch.Tensor], int]] = {}
-        self.cuts: weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[Cut, ...]] = weakref.WeakKeyDictionary()
 
     def find(self, tensor: torch.Tensor) -> Tracked | None:
         if tracked := self._leaves.get(id(base_of(tensor))):
             return tracked
-        storage = storage_of(tensor)
-        return None if storage is None else self._by_storage.get(storage)
+        return getattr(storage_of(tensor), self._record, None)
+
+    def cuts_behind(self, tensor: torch.Tensor) -> tuple[Cut, ...]:
+        return getattr(storage_of(tensor), self._cuts, ())
+
+    def mark_cut(self, tensor: torch.Tensor, cuts: tuple[Cut, ...]) -> None:
+        if (storage := storage_of(tensor)) is not None:
+            setattr(storage, self._cuts, cuts)
 
     def track(self, tensor: torch.Tensor, site: int | None) -> Tracked:
         base = base_of(tensor)
@@ -97,11 +106,11 @@ class Tensors:
         if base.requires_grad and base.is_leaf:
             return self.track_leaf(base, site)
         storage = storage_of(base)
-        tracked = None if storage is None else self._by_storage.get(storage)
+        tracked = getattr(storage, self._record, None)
         if tracked is None:
             tracked = Tracked(shape_of(base), "activation" if base.requires_grad else "constant", site)
             if storage is not None:
-                self._by_storage[storage] = tracked
+                setattr(storage, self._record, tracked)
         return tracked
 
     def track_leaf(self, leaf: torch.Tensor, site: int | None) -> Tracked:
@@ -115,9 +124,16 @@ class Tensors:
     def adopt_storage(self, tensor: torch.Tensor, tracked: Tracked) -> None:
         """Let writes through `.data` and `detach()` find the record. A live leaf keeps the memory that it has."""
         if (storage := storage_of(tensor)) is not None:
-            owner = self._by_storage.get(storage)
+            owner = getattr(storage, self._record, None)
             if owner is None or owner.leaf is None or owner.leaf() is None:
-                self._by_storage[storage] = tracked
+                setattr(storage, self._record, tracked)
+
+    def note_escape(self, tensor: torch.Tensor, site: int | None) -> Tracked:
+        tracked = self.track(tensor, site)
+        if not tracked.escaped and tracked.kind == "activation":
+            tracked.checksum_at_escape = storage_fingerprint(tensor)
+        tracked.escaped = True
+        return tracked
 
     def note_data_alias(self, alias: torch.Tensor, source: torch.Tensor) -> None:
         if not source.is_inference():
@@ -163,6 +179,13 @@ def fingerprint(tensor: torch.Tensor) -> int | None:
         elements, stride = tensor.numel(), 1
     memory = (ctypes.c_char * (elements * width)).from_address(tensor.data_ptr())
     return zlib.crc32(memory if stride == 1 else np.frombuffer(memoryview(memory), f"V{width}")[::stride].tobytes())
+
+
+def storage_fingerprint(tensor: torch.Tensor) -> int | None:
+    storage = storage_of(tensor)
+    return (
+        None if storage is None else fingerprint(torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage))
+    )
 
 
 def _is_dense(tensor: torch.Tensor, elements: int) -> bool:

@@ -69,6 +69,7 @@ class Failure(Record):
     update: int = 0
     caught: bool = False  # The script swallowed it and went on.
     loss: str | None = None  # Set if a backward pass raised.
+    attempt: int = 1  # Which of that line's backward passes it was.
     subject: Subject | None = None
     save: Save | None = None
     damage: list[Damage] = []  # The first from each line, earliest first.

@@ -14,9 +14,7 @@ HEALTHY = sorted(path.stem for path in ROOT.glob("healthy/*.py"))
 # The cause of these is one observable event. For the other kinds, any site on a labelled line will do.
 LOCATED = {"modified-in-place", "freed-graph", "unversioned-write", "leaf-in-place", "no-grad-path"}
 KNOWN_MISSES = {
-    "buggy/layer_in_forward": "no finding for a layer that is built anew in every forward pass",
     "buggy/learning_rate_sweep": "the right kind, but no site where the attached losses were stored",
-    "buggy/sampled_latent": "the right kind, but the cause is put one line above sample()",
 }
 
 

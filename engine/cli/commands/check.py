@@ -12,7 +12,7 @@ from ...errors import UserError
 from ..output import JsonFlag, print_json
 
 if TYPE_CHECKING:
-    from ...records import Finding, Trace
+    from ...records import Finding, Kind, Pattern, Trace
 
 _QUIET_SECONDS = 5
 _SECONDS_BETWEEN_LOG_LINES = 30
@@ -31,11 +31,16 @@ def check(
 ) -> None:
     """Run your script as python would, unconfined, and name the lines that damage its gradients."""
     from ...diagnosis import diagnose, obstacle
-    from ...reading import read_script
+    from ...reading import PastedError, read_script
     from ...records import Job
+    from ...render.terminal import printable
     from ...unconfined import run_unconfined
 
-    text = read_script(script)
+    try:
+        text = read_script(script)
+    except PastedError as pasted:
+        lesson = _lesson_for(pasted.decoded.kind)
+        raise UserError(f"{pasted}\nLesson: {lesson}" if lesson else str(pasted)) from None
     if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == script.resolve()):
         raise UserError(f"The report cannot be written to {html}. Name a new file in a folder that exists.")
     job = Job(text.source, text.name, tuple(args or ()), steps=steps, sampled=True)
@@ -43,7 +48,7 @@ def check(
     found, problem = diagnose(trace), obstacle(trace, text.locate)
     notes = [*text.notes, *trace.unchecked]
     if problem and trace.failure and trace.failure.type != "SystemExit":
-        print(trace.traceback, end="", file=sys.stderr)
+        print(printable(text.relocate_traceback(trace.traceback)), end="", file=sys.stderr)
     if problem and not found:
         raise UserError(problem)
     if html:
@@ -62,21 +67,26 @@ def check(
 def _print_report(trace: "Trace", findings: "list[Finding]", sources: dict[str, str], notes: list[str]) -> None:
     from rich.console import Console
 
-    from ...course import load_course
+    from ...diagnosis.wording import counted
     from ...render.terminal import finding_text, printable
 
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    course = load_course() if findings else None
     console.print()
     for finding in findings:
-        lesson = course.lesson_for(finding.kind, finding.pattern) if course else None
-        console.print(finding_text(finding, sources, lesson.id if lesson else None))
-    extent = f"{trace.updates:,} updates and {trace.backward_passes:,} backward passes"
+        console.print(finding_text(finding, sources, _lesson_for(finding.kind, finding.pattern)))
+    extent = f"{counted(trace.updates, 'update')} and {counted(trace.backward_passes, 'backward pass')}"
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
-    count = f"{len(findings)} finding{'s' * (len(findings) > 1)}" if findings else "No problem found"
+    count = counted(len(findings), "finding") if findings else "No problem found"
     console.print(f"{count} in {extent}{early}.", style="bold")
     for note in notes:
         console.print(f"note: {printable(note)}", style="dim")
+
+
+def _lesson_for(kind: "Kind", pattern: "Pattern" = "") -> str | None:
+    from ...course import load_course
+
+    lesson = load_course().lesson_for(kind, pattern)
+    return lesson.id if lesson else None
 
 
 def _write_report(path: Path, trace: "Trace", findings: "list[Finding]", notices: list[str]) -> None:
@@ -96,7 +106,7 @@ def _progress_line() -> Callable[[int], None]:
     def show(updates: int) -> None:
         nonlocal due
         if (now := time.monotonic()) >= due:
-            line = f"gradclinic: {updates:,} updates in {now - start:.0f} s. Ctrl-C stops and reports."
+            line = f"gradclinic: update {updates:,}, {now - start:.0f} s. Ctrl-C stops and reports."
             on_terminal = sys.stderr.isatty()
             print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
             due = now + (0 if on_terminal else _SECONDS_BETWEEN_LOG_LINES)
