@@ -109,6 +109,9 @@ class Explorer:
         if any(version.difference.same for version in holding):
             # An edit that was meant to change nothing, and did, has lost a write on the way.
             holding = [one for one in holding if not (one.difference.networks and one.is_neutral)]
+        if any(len(one.kinds) == 1 for one in holding):
+            # With no oracle to vouch for it, a mixture of edits for one fault is only a worse guess.
+            holding = [one for one in holding if one.difference.updates or len(one.kinds - {"no retain"}) == 1]
         holding.sort(key=_rank)
         chosen = self._distinct(holding)[:MOST_OFFERS]
         shortest = min((len(version.candidates) for version in chosen), default=0)

@@ -15,7 +15,8 @@ from .versions import Version
 UPDATES_PAST_FAULT = 30  # A leak takes twenty passes to show.
 LEAST_PAST_FAULT = 3  # For a script that is too slow for that.
 ORACLE_PAST_FAULT = 10  # The oracle of a carried state gets slower with every step.
-TRIAL_SHARE = 1 / 6  # Of the search's time, what one trial may take beyond the fault.
+TRIAL_SHARE = 1 / 6  # Of the search's time, what a short trial may take beyond the fault.
+LONG_TRIAL_SHARE = 1 / 6
 _MOST_COMPARED = 400  # Updates. A later fault is left to the long trial.
 _GRADIENT_BYTES = 16 << 20
 _MOST_VALUES = 1 << 15  # The probe samples a larger parameter.
@@ -25,7 +26,7 @@ class Judge:
     def __init__(self, trials: Trials, original: Version, seconds_to_fault: float) -> None:
         assert original.trace
         self._trials, self._original = trials, original
-        self._allowance = 2 * seconds_to_fault + TRIAL_SHARE * trials.seconds
+        self._seconds_to_fault = seconds_to_fault
         self._past_fault = UPDATES_PAST_FAULT
         size = sum(4 * min(math.prod(one.shape), _MOST_VALUES) for one in original.trace.parameters)
         self._fitting = max(LEAST_PAST_FAULT, min(_MOST_COMPARED, _GRADIENT_BYTES // max(size, 1)))
@@ -50,7 +51,8 @@ class Judge:
         """Run on, to the end if the script is short. Check the gradients that the oracle has not vouched for."""
         unfinished = [version for version in versions if not version.finished]
         jobs = [replace(version.job, sampled=True) for version in unfinished]
-        for version, trial in zip(unfinished, self._trials.run(jobs, self._allowance, long=True), strict=True):
+        seconds = 2 * self._seconds_to_fault + LONG_TRIAL_SHARE * self._trials.seconds
+        for version, trial in zip(unfinished, self._trials.run(jobs, seconds, long=True), strict=True):
             short = version.trace
             version.reached = max(version.reached, trial.updates)
             if not trial.timed_out or version.reached < version.fault_update + LEAST_PAST_FAULT:
@@ -58,11 +60,15 @@ class Judge:
             if not version.evidence:
                 version.trace = short
             elif version.open:  # Its successors must be given the time to get past this later fault.
-                self._allowance = max(self._allowance, 2 * trial.seconds)
+                self._seconds_to_fault = max(self._seconds_to_fault, trial.seconds)
             if not version.finished and not version.evidence and any(one.whole_run for one in version.candidates):
                 version.evidence, version.instructive = "It could not be run to the end.", False
         if self.repeatable:
             self._against_own_oracle([one for one in versions if not one.evidence and not one.difference.same])
+
+    @property
+    def _allowance(self) -> float:
+        return 2 * self._seconds_to_fault + TRIAL_SHARE * self._trials.seconds
 
     def _ask_oracle(self) -> None:
         job = self._short_job(self._original, oracle=True)

@@ -41,7 +41,7 @@ def _is_recurrent(carrier: Place | None, holder: Holder) -> bool:
     sources = needed_for(
         code, reads(code, carrier.node), [one for one in statements if code.order(one) < code.order(carrier.node)]
     )
-    return last_part(holder.name) in map(last_part, needed_for, reads(code, carrier.node, *sources))
+    return last_part(holder.name) in map(last_part, reads(code, carrier.node, *sources))
 
 
 def _detached(name: str, holder: Holder) -> Iterator[str]:

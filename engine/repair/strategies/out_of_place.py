@@ -37,18 +37,27 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     if edit := _rewritten(place, written):
         title = f"Compute {what} out of place on line {code.line(statement)}"
         yield Candidate("new tensor", title, reason, edit, cost, neutral=True)
-    made = fault.place(fault.subject.site) if fault.kind == "leaf-in-place" and fault.subject else None
-    is_scratch = made and made.beside(place) and not is_update and isinstance(code.scope(statement), cst.FunctionDef)
-    if made and is_scratch and isinstance(made.node, cst.Call) and (flag := keyword(made.node, "requires_grad")):
-        reason = "A tensor that is filled from others joins their graph by itself, and need not be a leaf."
-        edit = Edit(code).replace(made.node, without(made.node, flag))
-        if not any(one and one.beside(place) for one in (fault.place(o.site) for o in fault.trace.optimizers)):
-            yield Candidate("new tensor", f"Make {what} without requires_grad", reason, edit, 0.4, neutral=True)
+    if fault.kind == "leaf-in-place" and name and not is_update:
+        yield from _not_a_leaf(fault, place, name)
     if name and not is_update:
         edit = Edit(code).before(statement, f"{name} = {name}.{'copy' if is_numpy else 'clone'}()")
         reason = f"The write goes to a copy, so {keeps} is left as it was."
         title = f"Copy {name} before the write on line {code.line(statement)}"
         yield Candidate("new tensor", title, reason, edit, cost + 0.2, neutral=True)
+
+
+def _not_a_leaf(fault: Fault, place: Place, name: str) -> Iterator[Candidate]:
+    """A function's scratch tensor that was made with requires_grad=True for no reason."""
+    code, scope = place.code, place.code.scope(place.node)
+    builders = (fault.place(optimizer.site) for optimizer in fault.trace.optimizers)
+    if not isinstance(scope, cst.FunctionDef) or any(one and one.beside(place) for one in builders):
+        return
+    for made in code.find(cst.Assign, scope):
+        is_it = name in map(dotted, targets(made)) and "." not in name
+        if is_it and isinstance(call := made.value, cst.Call) and (flag := keyword(call, "requires_grad")):
+            reason = "A tensor that is filled from others joins their graph by itself, and need not be a leaf."
+            edit = Edit(code).replace(call, without(call, flag))
+            yield Candidate("new tensor", f"Make {name} without requires_grad", reason, edit, 0.4, neutral=True)
 
 
 def _written(place: Place) -> cst.BaseExpression | None:
