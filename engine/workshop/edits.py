@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 MAX_LINES = 2000  # Comparing takes quadratic time at worst.
+MAX_CONTEXT = 3
 _STRING_OR_COMMENT = re.compile(r"""#.*|(\"\"\"|''')[\s\S]*?(?:\1|\Z)|(["'])(?:\\.|[^\\\n])*?(?:\2|$)""", re.MULTILINE)
 
 
@@ -18,6 +19,8 @@ def edit_of(original: str, source: str) -> str:
     for tag, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             changes += [f"-{line}" for line in old[old_start:old_end]] + [f"+{line}" for line in new[start:end]]
+        elif changes and end < len(new) and end - start <= MAX_CONTEXT:  # Shows what a line was moved past.
+            changes += [f" {line}" for line in new[start:end]]
     return "\n".join(changes)
 
 

@@ -4,7 +4,7 @@ import http.client
 import json
 import re
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
@@ -35,6 +35,7 @@ class Client:
         self.server = server
         self.cookies = dict(cookies)
         self._stream = None
+        self._sockets = ExitStack()
 
     def __enter__(self):
         return self
@@ -43,8 +44,7 @@ class Client:
         self.hang_up()
 
     def hang_up(self):
-        if self._stream:
-            self._stream.close()
+        self._sockets.close()
         self._stream = None
 
     def _headers(self, extra):
@@ -87,7 +87,7 @@ class Client:
 
     def open(self, path="", **query):
         """One run of a page. Returns the data of each widget, by the name of its module."""
-        self._stream = self._stream or self.socket("/_stcore/stream")
+        self._stream = self._stream or self._sockets.enter_context(self.socket("/_stcore/stream"))
         asking = BackMsg()
         asking.rerun_script.page_name = path
         asking.rerun_script.query_string = urlencode(query, doseq=True)

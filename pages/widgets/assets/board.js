@@ -34,7 +34,7 @@ function fixList(fixes) {
   return h("ol.gc-fixes", fixes.map(({ learners, attempt, outcome, reason, lines, more_lines: more }) => h("li",
     h("header", h("b", count(learners, "learner")), outcomePill(outcome), h("span.gc-why", { title: reason }, reason),
       h("a.gc-button.gc-quiet", { href: attemptHref(attempt) }, "Open"), projectorLink(".gc-quiet", `?attempt=${attempt}`, "Project")),
-    h(".gc-edit", lines.map(([sign, text]) => h("div", { "data-tone": sign === "+" ? "ok" : "failure" }, h("b", sign === "+" ? "+" : "−"), h("span", text))),
+    h(".gc-edit", lines.map(([sign, text]) => h("div", { "data-tone": { "+": "ok", "-": "failure" }[sign] ?? "plain" }, h("b", sign.replace("-", "−")), h("span", text))),
       more > 0 && h(".gc-muted", `and ${count(more, "more line")}`)))));
 }
 
@@ -43,7 +43,7 @@ function cell({ attempt, attempts, outcome, stuck, hints } = {}) {
   const [label, tone, symbol] = look(outcome);
   const title = [label, count(attempts, "attempt"), hints && count(hints, "hint"), stuck && "stuck"].filter(Boolean).join(", ");
   return h("td", h("a.gc-pill", { href: attemptHref(attempt), "data-key": attempt, "data-tone": tone, "data-outcome": outcome, title, "aria-label": title },
-    icon(symbol), label, h("span", `×${attempts}`)));
+    icon(symbol), label, h("span", count(attempts, "try", "tries"))));
 }
 
 function table({ learners, exercises }, remove) {

@@ -1,0 +1,216 @@
+"""A room of simulated learners on the real websocket, against one cold `python train.py`.
+
+    python benchmarks/room.py [--learners 100] [--seconds 300] [LESSON]...
+
+Each learner works on one of the lessons and, about every ten seconds, does one of three things:
+
+- flips a toggle, and then trains as the page does, until the next toggle or answer;
+- steps through the run, which the browser does alone, so it is counted but not timed;
+- hands in an answer that no run has seen: a solution one time in three, and otherwise any set of fixes.
+
+A host watches the board throughout. The server starts with nothing cached but the lessons' solutions, and learners
+arrive over the first ten seconds. Everything stays on loopback.
+"""
+
+import argparse
+import json
+import random
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import psutil
+from websockets.exceptions import ConnectionClosed
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from engine.course import compose, fix_sets, load_course
+from tests.browser.driving import CORE_LESSONS, PATIENCE
+from tests.workshop.client import Client, kind, workshop
+
+PAUSE = 10
+BOARD_REFRESH = 1.5  # As in board.js.
+MEMORY_SAMPLES = 10
+
+
+class Tally:
+    """Only appended to, which any thread may do."""
+
+    def __init__(self):
+        self.waits = defaultdict(list)
+        self.steps, self.errors, self.acknowledged = [], [], []
+
+
+class Learner:
+    def __init__(self, number, lesson, sets, server, tally):
+        self.number, self.lesson, self.sets, self.tally = number, lesson, sets, tally
+        self.client = Client(server)
+        self.random = random.Random(number)
+        self.fixes = set()
+        self.desk = self.training = None
+        self.curves = ExitStack()
+        self.answers = 0
+
+    def attend(self, end):
+        time.sleep(self.random.uniform(0, PAUSE))
+        with ExitStack() as stack:
+            stack.enter_context(self.client.join(f"Learner {self.number}"))
+            stack.enter_context(self.client.socket("/gradclinic/room/news"))
+            stack.callback(self.stop_training)
+            due, action = time.monotonic(), self.open_exercise
+            while due < end:
+                self.watch_curves(due)
+                try:
+                    action()
+                except Exception as error:
+                    self.tally.errors.append(f"{type(error).__name__}: {error}")
+                    self.client.hang_up()
+                    self.desk = None
+                due = max(due + self.random.uniform(0.5, 1.5) * PAUSE, time.monotonic())
+                action = self.random.choice([self.toggle, self.step, self.hand_in])
+
+    def timed(self, name, module, began, **query):
+        data = self.client.settled(module, lesson=self.lesson.id, **query)
+        self.tally.waits[name].append(time.monotonic() - began)
+        if kind(data) == "problem":
+            self.tally.errors.append(data["bench"]["run"]["verdict"]["reason"])
+        return data
+
+    def open_exercise(self):
+        self.stop_training()
+        self.desk = self.timed("open", "exercise", time.monotonic(), mode="exercise")["draft"]
+
+    def step(self):
+        self.tally.steps.append(self.number)
+
+    def toggle(self):
+        self.stop_training()
+        self.desk = None
+        self.fixes = self.random.choice([set(ids) for ids in self.sets if len(self.fixes ^ set(ids)) == 1])
+        offer = self.timed("toggle", "lesson", time.monotonic(), fix=sorted(self.fixes))["bench"]["training"]
+        if offer and offer["auto"]:
+            self.training = self.curves.enter_context(self.client.socket(f"/gradclinic/train/{offer['id']}"))
+
+    def hand_in(self):
+        if not self.desk:
+            self.open_exercise()
+        self.answers += 1
+        fixes = self.random.choice(self.lesson.solutions if self.random.random() < 1 / 3 else self.sets)
+        text = f"{compose(self.lesson, fixes)}\nanswer = '{self.number}.{self.answers}'\n"
+        began = time.monotonic()
+        self.client.send(self.desk["inbox"], "save", {"text": text, "seen": self.desk["revision"]})
+        self.client.send(self.desk["inbox"], "run", text)
+        self.tally.acknowledged.append(text)
+        self.desk = self.timed("answer", "exercise", began, mode="exercise")["draft"]
+
+    def watch_curves(self, until):
+        with suppress(TimeoutError, ConnectionClosed):
+            while self.training and time.monotonic() < until:
+                json.loads(self.training.recv(until - time.monotonic()))
+        time.sleep(max(0, until - time.monotonic()))
+
+    def stop_training(self):
+        self.curves.close()
+        self.training = None
+
+
+def watch_board(host, tally, end):
+    while (began := time.monotonic()) < end:
+        host.open("host")
+        tally.waits["board"].append(time.monotonic() - began)
+        time.sleep(BOARD_REFRESH)
+
+
+def cold_seconds(lesson):
+    """The script as the lesson gives it, so most end at their error."""
+    began = time.monotonic()
+    subprocess.run([sys.executable, "train.py"], cwd=lesson.folder, capture_output=True, timeout=PATIENCE, check=False)
+    return time.monotonic() - began
+
+
+def cpu_seconds(server):
+    runs = 0
+    for process in server.descendants():
+        with suppress(psutil.Error):
+            runs += sum(process.cpu_times()[:4])  # With the children that have ended.
+    own = sum(psutil.Process(server.process.pid).cpu_times()[:2])
+    return Counter(server=own, runs=runs, simulator=time.process_time())
+
+
+def hold_workshop(server, lessons, learners, seconds):
+    tally, sets = Tally(), {lesson.id: fix_sets(lesson) for lesson in lessons}
+    threading.excepthook = lambda failure: tally.errors.append(f"{failure.exc_type.__name__}: {failure.exc_value}")
+    with Client(server).sign_in() as host:
+        for lesson in lessons:
+            host.change("pick", [lesson.id, True])
+            host.change("switch", [lesson.id, "solution", True])
+            host.settled("lesson", lesson=lesson.id, fix=lesson.solutions[0])
+        before, end = cpu_seconds(server), time.monotonic() + seconds
+        threads = [threading.Thread(target=watch_board, args=(host, tally, end), daemon=True)]
+        for number in range(learners):
+            lesson = lessons[number % len(lessons)]
+            learner = Learner(number, lesson, sets[lesson.id], server, tally)
+            threads.append(threading.Thread(target=learner.attend, args=(end,), daemon=True))
+        for thread in threads:
+            thread.start()
+        memory = []
+        for _ in range(MEMORY_SAMPLES):
+            time.sleep(seconds / MEMORY_SAMPLES)
+            memory.append(psutil.Process(server.process.pid).memory_info().rss >> 20)
+        cpu = cpu_seconds(server) - before
+        for thread in threads:
+            thread.join(max(0, end + PATIENCE - time.monotonic()))
+        tally.errors += ["A learner was still waiting at the end."] * sum(thread.is_alive() for thread in threads)
+    tally.errors += ["The server logged a traceback."] * server.log.read_text().count("Traceback")
+    return tally, memory, cpu
+
+
+def percentile(values, share):
+    return sorted(values)[min(len(values) - 1, int(share * len(values)))]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--learners", type=int, default=100)
+    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("lessons", nargs="*", default=CORE_LESSONS, metavar="LESSON")
+    options = parser.parse_args()
+    lessons = list(map(load_course().get, options.lessons))
+    cold = statistics.median(map(cold_seconds, lessons))
+    print(f"cold python train.py: {cold:.2f} s (median over {len(lessons)} lessons)", flush=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        with workshop(folder) as server:
+            tally, memory, cpu = hold_workshop(server, lessons, options.learners, options.seconds)
+        with closing(sqlite3.connect(Path(folder, "workshop.sqlite"))) as database:
+            graded = {text for (text,) in database.execute("SELECT source FROM attempts WHERE outcome != 'stopped'")}
+
+    lost = len(set(tally.acknowledged) - graded)
+    waits = {"toggle or answer": tally.waits["toggle"] + tally.waits["answer"], **dict(sorted(tally.waits.items()))}
+    actions = len(waits["toggle or answer"]) + len(tally.steps)
+    print(f"{options.learners} learners, {options.seconds:g} s: {actions} actions, of which {len(tally.steps)} steps")
+    print(f"{'':<18}{'n':>6}{'p50':>9}{'p95':>9}{'p50/cold':>10}{'p95/cold':>10}")
+    for name, times in waits.items():
+        if times:
+            p50, p95 = percentile(times, 0.5), percentile(times, 0.95)
+            print(f"{name:<18}{len(times):>6}{p50:>7.2f} s{p95:>7.2f} s{p50 / cold:>10.2f}{p95 / cold:>10.2f}")
+    print(f"lost attempts: {lost} of {len(tally.acknowledged)}")
+    print(f"errors: {len(tally.errors)}")
+    for error, times in Counter(tally.errors).most_common(5):
+        print(f"  {times} x {error[:200]}")
+    print(f"server memory, MB, every {options.seconds / MEMORY_SAMPLES:g} s: {' '.join(map(str, memory))}")
+    for name, used in cpu.items():
+        print(f"CPU of {name}: {used / options.seconds:.2f} cores, {1000 * used / max(1, actions):.0f} ms an action")
+    slow = not waits["toggle or answer"] or percentile(waits["toggle or answer"], 0.95) >= cold
+    return int(bool(lost or tally.errors or slow))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

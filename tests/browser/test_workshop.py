@@ -1,0 +1,158 @@
+"""A host and two learners, from joining to the results. tests/workshop/test_access.py has the server's side."""
+
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from engine.course import compose, load_course
+from tests.browser.driving import toggle, verdict, wait_until
+from tests.browser.editing import await_save, editor_text, run
+from tests.workshop.client import workshop
+
+LESSON = load_course().get("backward-frees")
+FIRST, SECOND = "=Quokka()", "<b>Wombat</b>"
+
+
+def join(page, code, name):
+    page.get_by_label("Join code").fill(code)
+    page.get_by_label("Your name").fill(name)
+    page.get_by_role("button", name="Join").click()
+
+
+def sign_in(page, key):
+    page.get_by_label("Host key").fill(key)
+    page.keyboard.press("Enter")
+
+
+def expect_verdict(page, kind):
+    expect(page.locator('.gc-bench[aria-busy="false"] .gc-verdict')).to_have_attribute("data-verdict", kind)
+
+
+def visit(page, path):
+    """As a link does, which is quicker than loading the app again."""
+    page.evaluate("(path) => { history.pushState(null, '', path); dispatchEvent(new PopStateEvent('popstate')) }", path)
+
+
+def vote_and_go_on(page, choice):
+    page.locator(".gc-card", has_text=LESSON.title).click()
+    page.locator(".gc-choice").nth(choice - 1).click()
+    expect(page.locator(".gc-outcome")).to_contain_text("Your answer is in")
+    page.get_by_role("link", name="Go to the exercise").click()
+    expect_verdict(page, "raises")
+
+
+@pytest.fixture
+def tabs(new_page):
+    return new_page(), new_page(), new_page()
+
+
+def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
+    host, first, second = tabs
+    addresses = []
+    for page in tabs:
+        page.on("request", lambda request: addresses.append(request.url))
+    wrong = "# Quokka was here\n" + compose(LESSON, ["detach", "sum-losses"])
+    slow_and_right = "import time\ntime.sleep(2)\n" + compose(LESSON, ["retain-graph"])
+
+    with workshop(tmp_path) as server:
+        # The server's first request is a deep link, and the join code is not the host key.
+        host.goto(f"{server.url}/present?lesson={LESSON.id}")
+        sign_in(host, server.code)
+        expect(host.get_by_role("alert")).to_contain_text("not this workshop's host key")
+        visit(host, "host")
+        sign_in(host, server.key)
+        expect(host.locator(".gc-summary")).to_contain_text(server.code)
+
+        first.goto(server.url)
+        join(first, "AAAA-AAAA", FIRST)
+        expect(first.get_by_role("alert")).to_contain_text("not this workshop's join code")
+        join(first, server.code.lower(), FIRST)
+        expect(first.locator(".gc-agenda")).to_contain_text("as soon as the host has picked them")
+        second.goto(f"{server.url}/script")
+        join(second, server.code, SECOND)
+        expect(second.locator(".gc-refusal")).to_contain_text("gives solutions away")
+        for path in ("host", "projector", f"present?lesson={LESSON.id}"):
+            visit(second, path)
+            expect(second.get_by_label("Host key")).to_be_visible()
+            visit(second, "./?lesson=actor-critic")
+            expect(second.locator(".gc-refusal")).to_contain_text("not made that lesson one of the exercises")
+        second.get_by_role("link", name="Your exercises").click()
+
+        # The host's changes reach pages that are already open.
+        host.get_by_role("button", name="Pick exercises").click()
+        host.get_by_role("dialog").get_by_label("Gradients accumulate").check()
+        host.get_by_role("dialog").get_by_label(LESSON.title).check()
+        host.get_by_role("button", name="Close").click()
+        host.get_by_role("button", name=f"Earlier: {LESSON.title}").click()
+        expect(first.locator(".gc-card b")).to_have_text([LESSON.title, "Gradients accumulate"])
+        vote_and_go_on(first, 1)
+        vote_and_go_on(second, 3)
+        expect(first.get_by_role("button", name="Hint")).to_be_hidden()
+        switches = host.locator(f'[data-lesson="{LESSON.id}"]')
+        switches.get_by_label("Hints").check()
+        first.get_by_role("button", name="Hint").click()
+        expect(first.locator(".gc-hints")).to_contain_text(LESSON.hints[0])
+
+        for tries in range(1, 4):
+            run(first, f"{wrong}{'#' * tries}")
+            expect(host.locator(".gc-grid")).to_contain_text(f"Wrong gradients{tries} tr")
+        await_save(first)
+        expect(host.locator(".gc-stuck bdi")).to_have_text([FIRST])
+        expect(host.locator(".gc-fixes > li")).to_contain_text(["prediction.detach()"])
+        expect(host.locator(".gc-poll li > b")).to_have_text(["1", "0", "1"])
+        expect(host.locator(".gc-grid bdi")).to_have_text([SECOND, FIRST])
+
+        host.locator(".gc-stuck a").click()
+        expect_verdict(host, "wrong-gradients")
+        expect(host.locator(".gc-source")).to_contain_text("Quokka was here")
+        with host.expect_popup() as opened:
+            host.get_by_role("link", name="Project without the name").click()
+        projector = opened.value
+        expect(projector.locator(".gc-veil")).to_be_visible()
+        projector.get_by_role("button", name="Code").click()
+        expect(projector.locator(".gc-source")).to_contain_text("****** was here")
+        assert "Quokka" not in projector.content()
+        projector.close()
+        host.get_by_role("link", name="Back to the board").click()
+
+        # The server dies between acknowledging an answer and grading it, and that learner's tab is closed.
+        with second.expect_response(lambda response: response.url.endswith("do=run")) as acknowledgement:
+            run(second, slow_and_right)
+        assert "result" in acknowledgement.value.json()
+        server.process.kill()
+        second.goto("about:blank")
+        printed = server.code, server.key
+        wait_until(lambda: server.process.poll() is not None, "the server is dead")
+
+    with workshop(tmp_path, port=server.port) as server:
+        assert (server.code, server.key) == printed
+        expect(host.locator(".gc-grid tr", has_text="Wombat")).to_contain_text("Passed")  # With no reload.
+        first.reload()
+        expect_verdict(first, "wrong-gradients")
+        assert editor_text(first) == f"{wrong}###"
+
+        switches.get_by_label("Solution").check()
+        first.get_by_role("link", name="Try the toggles").click()
+        toggle(first, "sum-losses")
+        assert verdict(first, ["sum-losses"]) == "correct"
+
+        # Somebody else, with the first learner's name.
+        second.context.clear_cookies()
+        second.goto(f"{server.url}/?lesson={LESSON.id}&mode=exercise")
+        join(second, server.code, FIRST)
+        assert editor_text(second) == LESSON.source
+
+        with host.expect_download() as download:
+            host.get_by_role("link", name="Export CSV").click()
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            rows = [row for row in csv.DictReader(file) if row["exercise"] == LESSON.id]
+        assert [tuple(map(row.get, ("name", "passed", "attempts", "hints", "vote_right"))) for row in rows] == [
+            (f"'{FIRST}", "0", "3", "1", "0"),
+            (f"'{SECOND}", "1", "1", "0", "1"),
+            (f"'{FIRST} (2)", "0", "0", "0", ""),
+        ]
+        host.get_by_role("button", name="Sign out").click()
+        expect(host.get_by_label("Host key")).to_be_visible()
+
+    assert not [address for address in addresses if server.code in address.upper() or server.key in address]

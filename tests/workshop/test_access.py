@@ -1,0 +1,169 @@
+"""What a real server sends to whom. The browser's side is in tests/browser/test_workshop.py."""
+
+import json
+import time
+
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from engine.course import compose
+from engine.render.prose import prose
+from tests.workshop.client import Client, Refused, kind, workshop
+
+LESSON = "backward-frees"
+PROXY = "localhost.localdomain"
+PAGES = ["present", "", "host", "projector", "course", "script", "reference", "lesson", "workshop", "no-such-page"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, sandbox):
+    folder = tmp_path_factory.mktemp("room")
+    with workshop(folder, *([] if sandbox.gaps() else ["--url", f"https://{PROXY}"])) as running:
+        with Client(running) as stranger:
+            running.first_answer = stranger.open("present", lesson=LESSON, warm=1)
+        running.folder, running.confined = folder, not sandbox.gaps()
+        yield running
+        log = running.log.read_text()
+    assert (log.count(running.code), log.count(running.key), log.count("Traceback")) == (1, 1, 0), log
+
+
+@pytest.fixture
+def host(server):
+    with Client(server).sign_in() as client:
+        client.change("course", False)
+        for wanted in (False, True):  # With its switches off.
+            client.change("pick", [LESSON, wanted])
+        yield client
+
+
+@pytest.fixture
+def learner(server, host):
+    with Client(server).join("One") as client:
+        yield client
+
+
+def shown(client, path="", **query):
+    (module,) = set(client.open(path, **query)) - {"room"}
+    return module
+
+
+def test_a_stranger_gets_the_door_on_every_page_and_from_the_first_request(server, host):
+    assert set(server.first_answer) == {"room", "door"}
+    for path in PAGES:
+        with Client(server, dict.fromkeys(host.cookies, "made-up")) as stranger:
+            page = stranger.open(path, lesson=LESSON, attempt=1)
+        assert set(page) == {"room", "door"}, path
+        assert server.code not in json.dumps(page)
+
+
+def test_a_learner_gets_only_what_the_host_has_opened(host, learner):
+    assert [shown(learner, path, lesson=LESSON) for path in ("host", "projector", "present")] == ["door"] * 3
+    assert [shown(learner, path, lesson=LESSON) for path in ("script", "course")] == ["refusal"] * 2
+    assert shown(learner, lesson="saved-tensors") == shown(learner, lesson="") == "refusal"
+    assert shown(learner, lesson=["saved-tensors", LESSON]) == "exercise"
+    assert shown(learner, lesson=[LESSON, "saved-tensors"]) == "refusal"
+    host.change("switch", [LESSON, "solution", True])
+    assert shown(learner, lesson=LESSON) == "lesson"
+    assert learner.open("reference", lesson=LESSON)["reference"]["rows"] == []
+    host.change("course", True)
+    assert [shown(learner, path) for path in ("script", "course", "host")] == ["clinic", "home", "door"]
+    assert shown(learner, lesson="saved-tensors") == "lesson"
+
+
+def test_closed_hints_and_solutions_never_leave_the_server(host, learner, lesson):
+    page = learner.settled("exercise", lesson=LESSON, fix="sum-losses")
+    assert kind(page) == "raises"
+    assert learner.send(page["hints"]["inbox"], "hint", 3) == []
+    learner.send(page["draft"]["inbox"], "run", compose(lesson, ["retain-graph"]))
+    passed = learner.settled("exercise", lesson=LESSON)
+    learner.send(learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"], "answer", 1)
+    voted = learner.open(lesson=LESSON, mode="predict")["prediction"]
+    assert (kind(passed), voted["chosen"], voted["answer"]) == ("correct", 1, None)
+    secrets = [prose(lesson.explanation), prose(lesson.hints[0]), "(fit_loss + size_loss)", "Sum the losses"]
+    assert not [text for text in secrets if json.dumps(text)[1:-1] in json.dumps([page, passed, voted])]
+
+    host.change("switch", [LESSON, "hints", True])
+    host.change("switch", [LESSON, "solution", True])
+    opened = learner.settled("exercise", lesson=LESSON, mode="exercise")
+    assert learner.send(opened["hints"]["inbox"], "hint", 1) == [secrets[1]]
+    assert secrets[0] in opened["debrief"]["explanation"]
+    assert learner.open(lesson=LESSON, mode="predict")["prediction"]["answer"]["choice"] == 3
+
+
+def test_an_open_page_loses_what_the_host_takes_away(host, learner):
+    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    host.change("pick", [LESSON, False])
+    with pytest.raises(Refused, match="closed this exercise"):
+        learner.send(inbox, "run", "pass")
+    host.change("remove", host.open("host")["board"]["learners"][-1][0])
+    assert shown(learner) == "door"
+
+
+def test_other_routes_are_closed_to_strangers_even_with_a_real_id(server, host, learner, lesson):
+    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    learner.send(inbox, "run", compose(lesson, ["retain-graph"]))
+    training = learner.settled("exercise", lesson=LESSON)["bench"]["training"]["id"]
+    stranger = Client(server)
+    with pytest.raises(Refused, match="not in this workshop"):
+        stranger.send(inbox, "run", "pass")
+    for path in (f"/gradclinic/train/{training}", "/gradclinic/room/news"):
+        with pytest.raises(InvalidStatus, match="403"), stranger.socket(path):
+            pass
+        with learner.socket(path) as socket:
+            assert socket.recv()
+    assert stranger.request("PUT", "/_stcore/upload_file/a/b").status == 403
+    for path in ("/gradclinic/room/results.csv", "/_stcore/metrics"):
+        assert [client.request("GET", path).status for client in (stranger, learner, host)] == [403, 403, 200]
+
+
+def test_host_and_origin_headers_are_checked(server, host):
+    assert host.request("GET", "/", Host="other.example.org").status == 400
+    assert host.request("POST", "/gradclinic/room/leave", Origin="http://127.0.0.1:1").status == 403
+    if server.confined:
+        knock = {"key": server.code, "name": "Two"}
+        proxied = Client(server).request("POST", "/gradclinic/room/join", knock, Host=PROXY, Origin=f"https://{PROXY}")
+        assert {"HttpOnly", "Secure", "SameSite=lax"} <= set(proxied.getheader("Set-Cookie").split("; "))
+
+
+def test_an_answer_cannot_read_the_room(server, learner):
+    if not server.confined:
+        pytest.skip("This system cannot confine files.")
+    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    path = str(server.folder / "workshop.sqlite")
+    learner.send(inbox, "run", f"import os\nprint(os.environ)\nprint(open({path!r}, 'rb').read(15))\n")
+    run = learner.settled("exercise", lesson=LESSON)["bench"]["run"]
+    assert "Permission denied" in run["verdict"]["reason"]
+    assert "environ(" in run["output"]
+    assert not [text for text in ("SQLite", "GRADCLINIC_WORKSHOP", server.key) if text in run["output"]]
+
+
+def test_joining_twice_keeps_the_first_identity(learner):
+    assert learner.join("Another").open()["agenda"]["name"] == "One"
+
+
+def test_the_host_orders_the_exercises(host, learner):
+    for each in ("saved-tensors", "leaf-update", "leaf-update"):
+        host.change("pick", [each, True])
+    order = [each["switches"]["lesson"] for each in host.open("host")["board"]["exercises"]]
+    host.change("move", [order[0], -1])
+    host.change("move", [order[2], -1])
+    hrefs = [card["href"] for card in learner.open()["agenda"]["cards"]]
+    assert hrefs == [f"./?lesson={order[at]}&mode=predict" for at in (0, 2, 1)]
+    with pytest.raises(Refused, match="There is no lesson"):
+        host.change("pick", ["nothing", True])
+    assert [shown(host, "host", attempt=each) for each in ("", "x", "9" * 30, "999")] == ["refusal"] * 4
+
+
+def test_wrong_keys_are_slowed_and_the_right_one_still_opens(server):
+    client, began = Client(server), time.monotonic()
+    with pytest.raises(Refused, match="not this workshop's host key"):
+        client.post("/gradclinic/room/host", {"key": server.code})
+    with pytest.raises(Refused, match="not this workshop's join code"):
+        client.post("/gradclinic/room/join", {"key": server.key, "name": "One"})
+    assert time.monotonic() - began >= 0.5
+    for bad in (None, {"key": 1}, {"key": "x" * 3000}):
+        with pytest.raises(Refused):
+            client.post("/gradclinic/room/join", bad)
+    assert not client.cookies
+    with client.join("One"):
+        assert shown(client) == "agenda"

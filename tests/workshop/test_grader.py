@@ -1,0 +1,75 @@
+from contextlib import closing
+
+import pytest
+
+from engine.course import Examiner, compose
+from engine.errors import UserError
+from engine.workshop import Grader
+from engine.workshop import grader as grading
+from tests.browser.driving import PATIENCE, wait_until
+
+SLOW = "import time\ntime.sleep(60)\n"
+
+
+@pytest.fixture(scope="module")
+def examiner(sandbox):
+    return Examiner(sandbox)
+
+
+@pytest.fixture
+def grader(room, examiner, course):
+    room.join("One")
+    with closing(Grader(room, examiner, lambda: course)) as made:
+        yield made
+
+
+def outcomes(room, lesson):
+    wait_until(lambda: not room.ungraded(), "everything is graded")
+    return [outcome for _, outcome in room.history(1, lesson.id)]
+
+
+def test_answers_are_graded_by_their_gradients(room, grader, lesson):
+    answers = [compose(lesson, fixes) for fixes in ([], ["detach", "sum-losses"], ["sum-losses"])]
+    for source in [*answers, "def (", "import torch\n1 / 0"]:
+        assert grader.hand_in(1, lesson.id, source).wait(PATIENCE)
+    assert outcomes(room, lesson) == ["raises", "wrong-gradients", "correct", "no-verdict", "no-verdict"]
+    assert "ZeroDivisionError" in room.last_answer(1, lesson.id).reason
+    assert room.entries(1).entries()[lesson.id].passed
+
+
+def test_a_new_answer_stops_the_last_one_to_the_same_exercise_only(room, grader, lesson, course):
+    other = course.get("saved-tensors")
+    grader.hand_in(1, lesson.id, SLOW)
+    grader.hand_in(1, other.id, compose(other, other.solutions[0]))
+    assert set(grader.waiting(1)) == {lesson.id, other.id}
+    grader.hand_in(1, lesson.id, lesson.source)
+    assert (outcomes(room, lesson), outcomes(room, other)) == (["stopped", "raises"], ["correct"])
+
+
+def test_what_a_closing_server_cancels_stays_ungraded(room, grader, lesson):
+    handed = grader.hand_in(1, lesson.id, SLOW)
+    grader.close()
+    handed.cancel()
+    handed.wait(0.3)
+    assert room.ungraded() == [handed.answer]
+
+
+def test_the_next_server_grades_what_was_left(room, examiner, course, lesson):
+    room.join("One")
+    room.accept(1, "a-lesson-that-is-gone", "pass")
+    room.accept(1, lesson.id, compose(lesson, ["retain-graph"]))
+    with closing(Grader(room, examiner, lambda: course)):
+        assert outcomes(room, lesson) == ["correct"]
+    assert "There is no lesson" in room.answer(1).reason
+
+
+def test_a_verdict_is_shown_at_once_and_written_when_the_disk_has_room(room, grader, lesson, monkeypatch):
+    def full(*_):
+        raise UserError("The disk is full.")
+
+    monkeypatch.setattr(grading, "RETRY", 0.02)
+    with monkeypatch.context() as patched:
+        patched.setattr(room, "grade", full)
+        assert grader.hand_in(1, lesson.id, lesson.source).wait(PATIENCE).judgement.verdict == "raises"
+        assert room.ungraded()
+    assert outcomes(room, lesson) == ["raises"]
