@@ -91,7 +91,8 @@ class Supervisor:
                 if excess := self._excess():
                     return excess
                 # By CPU time, so that a short run which is only slow because the machine is busy keeps its priority.
-                if self._task.lowered and not lowered and _cpu_seconds(process) - spent >= self._limits.short_allowance:
+                allowance = 0 if self._task.long else self._limits.short_allowance
+                if self._task.lowered and not lowered and _cpu_seconds(process) - spent >= allowance:
                     lowered = True
                     _lower(process)
         return None
