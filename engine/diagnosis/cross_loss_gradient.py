@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 from ..records import Finding, Share, Trace, Update
 from .missing_zero_grad import reuses_gradient
-from .wording import site, tidy
+from .wording import Advice, found, site
 
 _LEAST_UPDATES = 2
 
 
 def find(trace: Trace) -> Iterator[Finding]:
     uncleared = {update.optimizer for update in trace.update_kinds if reuses_gradient(update)}
-    found: dict[int, Finding] = {}
+    by_optimizer: dict[int, Finding] = {}
     for update in trace.update_kinds:
         if update.optimizer is None or update.optimizer in uncleared or update.count < _LEAST_UPDATES:
             continue
         for own in update.shares:
             for foreign in update.shares:
                 if foreign.loss != own.loss and (owner := _owner(trace, update, own, foreign)) is not None:
-                    found.setdefault(update.optimizer, _finding(trace, update, own, foreign, owner))
-    yield from found.values()
+                    by_optimizer.setdefault(update.optimizer, _finding(trace, update, own, foreign, owner))
+    yield from by_optimizer.values()
 
 
 def _owner(trace: Trace, update: Update, own: Share, foreign: Share) -> int | None:
@@ -66,12 +66,10 @@ def _finding(trace: Trace, update: Update, own: Share, foreign: Share, owner: in
         remedy = f"If {network} should only be read there, detach its output, or use backward(inputs=...)."
     else:
         remedy = f"If that is not meant, call {optimizer}.zero_grad() just before the backward pass of {mine.name}."
-    return Finding(
-        "cross-loss-gradient",
-        "question",
-        f"{optimizer} also steps on {theirs.name}, the loss of {other}. Is {network} meant to learn from it?",
-        trace.parameters[update.parameter].name,
-        tidy(sites),
-        f"A backward pass adds to the .grad of every parameter that it reaches, whichever optimizer holds it. {remedy}",
+    advice = Advice(
+        "A backward pass adds to the .grad of every parameter that it reaches, whichever optimizer holds it.",
+        remedy,
         "Separate optimizers do not separate gradients: each applies whatever it finds in .grad.",
     )
+    message = f"{optimizer} also steps on {theirs.name}, the loss of {other}. Is {network} meant to learn from it?"
+    return found("cross-loss-gradient", "question", message, trace.parameters[update.parameter].name, sites, advice)

@@ -2,7 +2,7 @@
 
 from ..records import Failure, Finding, Trace
 from .carriers import carrier_site, short_name
-from .wording import during, raised, saver, site, site_and_caller
+from .wording import Advice, during, raised, saver, site, site_and_caller
 
 _FREES = "A backward pass frees the tensors that its graph saved."
 _SPOILED = (
@@ -39,9 +39,9 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         sites += site_and_caller(trace, "cause", earlier.site, label, failure.site)
     label = f"needed again here{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, earlier.site if earlier else None)
-    explanation, will_not_help = _carried(failure, name) if holder else _shared(failure, graph)
+    advice = _carried(failure, name) if holder else _shared(failure, graph)
     message = f"{graph} was freed by an earlier backward pass"
-    finding = raised("freed-graph", failure, message, sites, f"{_FREES} {explanation}", will_not_help)
+    finding = raised("freed-graph", failure, message, sites, advice)
     finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
     return finding
 
@@ -52,21 +52,22 @@ def _saved(failure: Failure) -> str:
     return f"saved here by {saver(failure.save)}, for one backward pass"
 
 
-def _carried(failure: Failure, name: str | None) -> tuple[str, str]:
+def _carried(failure: Failure, name: str | None) -> Advice:
     leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
-    explanation = (
-        f"{name} still carries a graph that an earlier pass has used{leads_back}. "
-        "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant."
+    return Advice(
+        f"{_FREES} {name} still carries a graph that an earlier pass has used{leads_back}.",
+        "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant.",
+        _SPOILED if failure.spoiled else _RETAINS_FOR_EVER,
     )
-    return explanation, _SPOILED if failure.spoiled else _RETAINS_FOR_EVER
 
 
-def _shared(failure: Failure, graph: str) -> tuple[str, str]:
+def _shared(failure: Failure, graph: str) -> Advice:
     first = failure.damage[0].label if failure.damage else "an earlier loss"
     both = "Two passes" if first == failure.loss else f"{first} and {failure.loss}"
     retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"
-    explanation = (
-        f"{both} share {graph}, and the first pass left nothing for the second. If only one of them should train "
-        f"that part, detach it in the other. If both should, add them and call backward once{retain}."
+    return Advice(
+        f"{_FREES} {both} share {graph}, and the first pass left nothing for the second.",
+        "If only one of them should train that part, detach it in the other. "
+        f"If both should, add them and call backward once{retain}.",
+        _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING,
     )
-    return explanation, _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING

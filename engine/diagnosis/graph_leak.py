@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..records import Finding, Leak, Trace
 from .carriers import carrier_line, carrier_site, short_name
-from .wording import site, tidy
+from .wording import Advice, found, site
 
 
 def find(trace: Trace) -> Iterator[Finding]:
@@ -18,14 +18,10 @@ def _finding(trace: Trace, leak: Leak) -> Finding:
     stored = carrier_site(trace, leak.holder, f"stored in {name} with its graph attached")
     built = site(trace, "origin", leak.holder.site, "computed here, with a graph")
     sites = [one for one in built if all((one.file, one.line) != (other.file, other.line) for other in stored)] + stored
-    return Finding(
-        "graph-leak",
-        "warning",
-        f"{name} keeps the graphs of old steps alive",
-        name,
-        tidy(sites),
-        f"A tensor that requires a gradient holds its whole graph, with all that has not been freed. By update "
-        f"{leak.update:,}, {name} held graphs from at least {leak.graphs} backward passes. "
+    advice = Advice(
+        "A tensor that requires a gradient holds its whole graph, with all that has not been freed. "
+        f"By update {leak.update:,}, {name} held graphs from at least {leak.graphs} backward passes.",
         "Store .detach() or .item(), or compute the value under torch.no_grad().",
         "gc.collect() and torch.cuda.empty_cache() will not help: the graphs are still referenced.",
     )
+    return found("graph-leak", "warning", f"{name} keeps the graphs of old steps alive", name, sites, advice)

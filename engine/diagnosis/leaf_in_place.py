@@ -1,18 +1,19 @@
 """A parameter was written to while autograd was recording."""
 
 from ..records import Failure, Finding, Trace
-from .wording import called, raised, site
+from .wording import Advice, called, raised, site
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
     name = called(failure.subject)
     through = ", through a view" if "view of a leaf" in failure.message else ""
     sites = site(trace, "cause", failure.site, f"writes to {name}{through}, with gradient recording on")
-    explanation = (
+    advice = Advice(
         f"{name} is a leaf: gradients end there. A recorded write would turn it into the result of an operation, and "
-        "it would get no gradient of its own. Initialising or updating it belongs under torch.no_grad(). "
-        "If the changed value is part of the model, compute a new tensor and leave the leaf alone."
+        "it would get no gradient of its own.",
+        "Initialising or updating it belongs under torch.no_grad(). "
+        "If the changed value is part of the model, compute a new tensor and leave the leaf alone.",
+        "Rebinding the name to an updated copy runs, but the copy is no leaf, and its .grad stays None.",
     )
-    will_not_help = "Rebinding the name to an updated copy runs, but the copy is no leaf, and its .grad stays None."
     message = f"{name} is a leaf that requires a gradient, and was changed in place"
-    return raised("leaf-in-place", failure, message, sites, explanation, will_not_help)
+    return raised("leaf-in-place", failure, message, sites, advice)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..records import Finding, Trace, Update
-from .wording import listing, site, tidy
+from .wording import Advice, found, listing, site
 
 
 def reuses_gradient(update: Update) -> bool:
@@ -33,13 +33,10 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
         remedy = f"Call zero_grad() on {listing(optimizers)} once for every step."
     sites = site(trace, "cause", loss.site, f"adds the gradient of {loss.name} to one that has already been applied")
     sites += site(trace, "failure", update.site, f"{consumer} applies the old gradient again, with the new one")
-    return Finding(
-        "missing-zero-grad",
-        "warning",
-        f"the gradient of {owner} is not cleared between updates",
-        parameter.name,
-        tidy(sites),
-        "backward() adds to .grad and never replaces it, so each update follows the sum of old and new gradients. "
-        + remedy,
+    advice = Advice(
+        "backward() adds to .grad and never replaces it, so each update follows the sum of old and new gradients.",
+        remedy,
         "A lower learning rate hides it and does not cure it: old gradients still steer every update.",
     )
+    message = f"the gradient of {owner} is not cleared between updates"
+    return found("missing-zero-grad", "warning", message, parameter.name, sites, advice)

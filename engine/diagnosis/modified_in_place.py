@@ -1,8 +1,8 @@
 """A tensor changed between the forward pass that saved it and the backward pass that needed it."""
 
-from ..records import Damage, Failure, Finding, Trace
+from ..records import Failure, Finding, Trace
 from .carriers import carrier_site, short_name
-from .wording import called, during, raised, saver, site, site_and_caller, writer
+from .wording import Advice, called, during, raised, saver, site, site_and_caller, writer
 
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
 _DATA = "Writing through .data only hides the error, and leaves the gradient wrong."
@@ -15,7 +15,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = []
     if save:
         label = f"saved here by {saver(save)}, at version {save.version}, to compute the gradient of {failure.loss}"
-        sites += site(trace, "origin", save.site, label)
+        sites += site_and_caller(trace, "origin", save.site, label, failure.site)
     if failure.holders:
         holder = failure.holders[0]
         sites += carrier_site(
@@ -28,42 +28,43 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     label = f"needed here{during(failure)}{now}"
     sites += site_and_caller(trace, "failure", failure.site, label, failure.damage[0].site if failure.damage else None)
     message = f"{name} changed before the backward pass that needed it"
-    finding = raised("modified-in-place", failure, message, sites, _why(failure, name), f"{_RETAIN} {_DATA}")
+    finding = raised("modified-in-place", failure, message, sites, Advice(*_why(failure, name), f"{_RETAIN} {_DATA}"))
     by_step = any(damage.kind == "step" for damage in failure.damage[:1])
     finding.pattern = "carried" if failure.holders else "step" if by_step else ""
     return finding
 
 
-def _why(failure: Failure, name: str) -> str:
+def _why(failure: Failure, name: str) -> tuple[str, str]:
     if not failure.damage:
         return (
-            f"Backward needs {name} as it was in the forward pass, and it has been written to since. "
-            "The write happened where gradclinic could not see it, so look between the two for an in-place operation."
+            f"Backward needs {name} as it was in the forward pass, and it has been written to since.",
+            "gradclinic could not see the write, so look between the two for an in-place operation.",
         )
-    damage: Damage = failure.damage[0]
+    damage, loss = failure.damage[0], failure.loss
     if failure.holders:
         holder = short_name(failure.holders[0])
         return (
-            f"{holder} holds a tensor with its graph still attached, so {failure.loss} leads back into an earlier "
-            f"forward pass. That pass saved {name}, which {writer(damage)} has changed since. "
-            f"Detach what goes into {holder}, or compute it afresh if its gradient is wanted."
+            f"{holder} holds a tensor with its graph still attached, so {loss} leads back into an earlier "
+            f"forward pass. That pass saved {name}, which {writer(damage)} has changed since.",
+            f"Detach what goes into {holder}, or compute it afresh if its gradient is wanted.",
         )
     if damage.kind == "step":
         return (
-            f"{failure.loss} was computed with the old {name}, and its gradient needs that value. {writer(damage)} "
-            f"overwrote it first. Run this backward pass before the step, or compute {failure.loss} after the step."
+            f"{loss} was computed with the old {name}, and its gradient needs that value. {writer(damage)} "
+            "overwrote it first.",
+            f"Compute {loss} after the step, or run every backward pass before any step.",
         )
-    remedy = (
-        "Turn off its in-place option." if damage.module_class else "Make a new tensor instead, or write to a clone."
-    )
+    remedy = "Turn off its in-place option." if damage.module_class else "Make a new tensor, or write to a clone."
     if failure.save and failure.save.part:
         return (
             f"The forward pass saved a view of part of {name}. All views of a tensor share one version counter, so "
-            f"the write by {writer(damage)} counts against it, even if it went to another part. {remedy}"
+            f"the write by {writer(damage)} counts against it, even if it went to another part.",
+            remedy,
         )
     return (
         f"The forward pass saved {name} without copying it, and {writer(damage)} then overwrote it, "
-        f"so the value that the gradient needs is gone. {remedy}"
+        "so the value that the gradient needs is gone.",
+        remedy,
     )
 
 
@@ -73,9 +74,12 @@ def _forbidden_view(trace: Trace, failure: Failure) -> Finding:
     sites += site(trace, "cause", failure.site, "a view of it is changed in place, or used after such a change")
     explanation = (
         "Autograd can follow an in-place change to most views, but not to those that come several at a time (from "
-        "unbind, split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad. "
-        "Clone the view first, or make a new tensor."
+        "unbind, split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad."
     )
     return raised(
-        "modified-in-place", failure, f"a view of {name} may not be changed in place", sites, explanation, _DATA
+        "modified-in-place",
+        failure,
+        f"a view of {name} may not be changed in place",
+        sites,
+        Advice(explanation, "Clone the view first, or make a new tensor.", _DATA),
     )

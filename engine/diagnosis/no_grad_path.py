@@ -4,9 +4,24 @@ import ast
 
 from ..records import Cut, Failure, Finding, FindingSite, Trace
 from .syntax import enclosing
-from .wording import cut_by, during, raised, site
+from .wording import Advice, cut_by, during, raised, site
 
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
+_REASONS = {
+    "no-grad": ("Nothing was recorded, because recording was off during the forward pass.", "Turn it on for training."),
+    "frozen": (
+        "Nothing was recorded, because the parameters that it uses are frozen.",
+        "Unfreeze those that should train.",
+    ),
+    "function": (
+        "A custom Function, which a reentrant checkpoint is, looks only at its inputs, not at the parameters inside.",
+        "For a checkpoint, pass use_reentrant=False.",
+    ),
+    "operation": (
+        "Here that record is cut.",
+        "Compute the loss from values that are still in the graph, with operations that have a gradient.",
+    ),
+}
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -15,14 +30,15 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     if "differentiated Tensor" in failure.message:
         message = f"{loss} has no gradient path to a tensor that autograd.grad was asked about"
         explanation = (
-            "autograd.grad needs the very tensor that went into the forward pass, with requires_grad set before that "
-            "pass. A slice, a copy or a reshaped version made afterwards is another tensor, which the graph never saw."
+            "A slice, a copy or a reshaped version made afterwards is another tensor, which the graph never saw."
         )
+        remedy = "Ask about the very tensor that went into the forward pass, with requires_grad set before that pass."
     else:
-        message, explanation = f"{loss} has no gradient path to any parameter", _why(failure.cuts, loss)
+        message = f"{loss} has no gradient path to any parameter"
+        explanation, remedy = _why(failure.cuts, loss)
     sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure)}")
     will_not_help = "Calling requires_grad_() on the loss stops the error, but no gradient reaches the parameters."
-    finding = raised("no-grad-path", failure, message, sites, explanation, will_not_help)
+    finding = raised("no-grad-path", failure, message, sites, Advice(explanation, remedy, will_not_help))
     finding.tensor = failure.loss
     return finding
 
@@ -47,16 +63,12 @@ def _enclosing_switch(trace: Trace, cut: Cut, label: str) -> list[FindingSite]:
     return []
 
 
-def _why(cuts: list[Cut], loss: str) -> str:
+def _why(cuts: list[Cut], loss: str) -> tuple[str, str]:
     follows = f"Backward follows the recorded operations from {loss} down to the parameters"
     if not cuts:
-        return f"{follows}, and nothing that {loss} was computed from requires a gradient."
-    remedy = {
-        "no-grad": "Nothing was recorded, because recording was off during the forward pass.",
-        "frozen": "Nothing was recorded, because the parameters that it uses are frozen.",
-        "function": "A custom Function, which a reentrant checkpoint is, looks only at its inputs, not at the "
-        "parameters that it uses inside. For a checkpoint, pass use_reentrant=False.",
-        "operation": "Here that record is cut. Compute the loss from values that are still in the graph, with "
-        "operations that have a gradient.",
-    }
-    return f"{follows}. {remedy[cuts[0].how]}"
+        return (
+            f"{follows}, and nothing that {loss} was computed from requires a gradient.",
+            "Set requires_grad on what should train.",
+        )
+    reason, remedy = _REASONS[cuts[0].how]
+    return f"{follows}. {reason}", remedy

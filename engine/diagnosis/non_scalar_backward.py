@@ -1,7 +1,7 @@
 """backward() was called on more than one number."""
 
 from ..records import Failure, Finding, Trace
-from .wording import raised, site
+from .wording import Advice, raised, site
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -11,16 +11,9 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         trace, "cause", subject.site if subject else None, f"the result {shape}: it is not reduced to one number"
     )
     sites += site(trace, "failure", failure.site, "backward needs one number to start from")
-    explanation = (
-        f"A gradient says how one number changes with the parameters, and {loss} holds several. "
-        "Reduce it with .mean() or .sum(), whichever the loss is meant to be: they differ by a factor of its size."
+    advice = Advice(
+        f"A gradient says how one number changes with the parameters, and {loss} holds several.",
+        "Reduce it with .mean() or .sum(), whichever the loss is meant to be: they differ by a factor of its size.",
+        f"Passing {loss} itself as the gradient argument runs, but weights each element by its own value.",
     )
-    will_not_help = f"Passing {loss} itself as the gradient argument runs, but weights each element by its own value."
-    return raised(
-        "non-scalar-backward",
-        failure,
-        f"{loss} {shape}, and backward needs one number",
-        sites,
-        explanation,
-        will_not_help,
-    )
+    return raised("non-scalar-backward", failure, f"{loss} {shape}, and backward needs one number", sites, advice)

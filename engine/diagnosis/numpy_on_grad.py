@@ -1,7 +1,7 @@
 """A tensor that is still in a graph was handed to NumPy."""
 
 from ..records import Failure, Finding, Trace
-from .wording import called, raised, site
+from .wording import Advice, called, raised, site
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -12,16 +12,11 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         trace, "origin", subject.site if subject and computed else None, "computed here, with its graph attached"
     )
     sites += site(trace, "cause", failure.site, "handed to NumPy here")
-    explanation = (
-        "NumPy records no operations, so PyTorch will not let a graph be dropped by accident. For a value that is only "
-        "logged, plotted or passed to an environment, call .detach() first. If it is part of the loss, stay in torch."
+    advice = Advice(
+        "NumPy records no operations, so PyTorch will not let a graph be dropped by accident.",
+        "For a value that is only logged, plotted or passed to an environment, call .detach() first. "
+        "If it is part of the loss, stay in torch.",
+        "Detaching on the way to a loss runs, but no gradient passes through NumPy.",
     )
-    will_not_help = "Detaching on the way to a loss runs, but no gradient passes through NumPy."
-    return raised(
-        "numpy-on-grad",
-        failure,
-        f"{name} requires a gradient, and cannot become a NumPy array",
-        sites,
-        explanation,
-        will_not_help,
-    )
+    message = f"{name} requires a gradient, and cannot become a NumPy array"
+    return raised("numpy-on-grad", failure, message, sites, advice)

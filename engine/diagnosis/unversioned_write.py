@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..records import Finding, Overwrite, Trace
 from .carriers import carrier_site, short_name
-from .wording import called, saver, site, site_and_caller, tidy, writer
+from .wording import Advice, called, found, saver, site, site_and_caller, writer
 
 
 def find(trace: Trace) -> Iterator[Finding]:
@@ -34,16 +34,14 @@ def _finding(trace: Trace, overwrite: Overwrite) -> Finding:
     sites += site_and_caller(
         trace, "failure", overwrite.site, "used here, with the new values", damage.site if damage else None
     )
-    return Finding(
-        "unversioned-write",
-        "warning",
-        f"{name} was overwritten before the backward pass that needed it, and PyTorch could not tell",
-        overwrite.subject.name,
-        tidy(sites),
+    advice = Advice(
         f"{_how(overwrite)} So nothing was raised, and the gradient of {overwrite.loss} was computed from values that "
-        "the forward pass never used. Make the change after the backward pass, or to a copy.",
+        "the forward pass never used.",
+        "Make the change after the backward pass, or to a copy.",
         "That it runs, and even learns, proves nothing: this is the in-place error with its alarm switched off.",
     )
+    message = f"{name} was overwritten before the backward pass that needed it, and PyTorch could not tell"
+    return found("unversioned-write", "warning", message, overwrite.subject.name, sites, advice)
 
 
 def _how(overwrite: Overwrite) -> str:

@@ -1,8 +1,9 @@
 """Pieces that several rules put their findings together from."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Subject, Trace
+from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Severity, Subject, Trace
 from .messages import operation, translate
 
 MOST_SITES = 6
@@ -17,17 +18,17 @@ def site(trace: Trace, role: Role, index: int | None, label: str) -> list[Findin
 
 
 def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unlike: int | None) -> list[FindingSite]:
-    """A helper's line says little if the helper serves `unlike` too. Then add the call that tells them apart."""
-    found = site(trace, role, index, label)
-    for mine, other in zip(trace.stack(index), trace.stack(unlike), strict=False):
+    """A line in a helper or a forward() serves many callers. Add the call at which the stack parts from `unlike`."""
+    sites = site(trace, role, index, label)
+    for mine, other in zip(reversed(trace.stack(index)), reversed(trace.stack(unlike)), strict=False):
         if (mine.file, mine.line) != (other.file, other.line):
-            if (mine.file, mine.line) != (found[0].file, found[0].line):
-                found.append(FindingSite(role, mine.file, mine.line, "…when it was called from here"))
+            if (mine.file, mine.line) != (sites[0].file, sites[0].line):
+                sites.append(FindingSite(role, mine.file, mine.line, f"called line {sites[0].line} from here"))
             break
-    return found
+    return sites
 
 
-def tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
+def _tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
     """One site for each role on a line, and the failure is never the one that is cut."""
     unique: dict[tuple[str, str, int], FindingSite] = {}
     for one in sites:
@@ -39,15 +40,26 @@ def tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
     return kept[:MOST_SITES]
 
 
-def raised(
-    kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSite], explanation: str, will_not_help: str
-) -> Finding:
-    if failure.caught:
-        explanation += " The script caught this error and went on, without that pass's gradients."
+class Advice(NamedTuple):
+    explanation: str
+    remedy: str
+    will_not_help: str
+
+
+def raised(kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSite], advice: Advice) -> Finding:
     tensor = failure.subject.name if failure.subject else failure.loss
-    translations = translate(failure.message, failure)
+    finding = found(kind, "error", message, tensor, sites, advice)
+    finding.torch_message, finding.translations = failure.message, translate(failure.message, failure)
+    if failure.caught:
+        finding.explanation += " The script caught this error and went on, without that pass's gradients."
+    return finding
+
+
+def found(
+    kind: Kind, severity: Severity, message: str, tensor: str | None, sites: Iterable[FindingSite], advice: Advice
+) -> Finding:
     return Finding(
-        kind, "error", message, tensor, tidy(sites), explanation, will_not_help, failure.message, translations
+        kind, severity, message, tensor, _tidy(sites), advice.explanation, advice.will_not_help, remedy=advice.remedy
     )
 
 

@@ -68,7 +68,9 @@ class Backward:
         state.passes_from[site] += not nested
         if accumulates and not self.ledger.optimizers and state.passes_from[site] > (self.job.steps or math.inf):
             raise StopRun
-        event = state.log.add("backward", site, guarded(self._losses.name, site, outputs) or "the loss")
+        event = state.log.add(
+            "backward", site, self._losses.names.get(site) or guarded(self._losses.name, site, outputs) or "the loss"
+        )
         event.retains = bool(args[1])
         current = Pass(event, [])
         walk = guarded(self._before, current, outputs, inputs, accumulates) if state.closely else None

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, Protocol
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
 from torch.compiler import is_dynamo_compiling
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
@@ -39,7 +39,8 @@ class Role(Enum):
     SWITCHES_GRAD = auto()
 
 
-_READS, _WRITES, _IGNORED, _BACKWARD = Role.READS, Role.WRITES, Role.IGNORED, Role.BACKWARD
+_READS, _WRITES, _IGNORED, _SWITCHES_GRAD = Role.READS, Role.WRITES, Role.IGNORED, Role.SWITCHES_GRAD
+_CLOSE_ONLY = (Role.READS_GRAD, Role.ESCAPES)
 _SHARING = ("numpy", "__array__", "__dlpack__")
 _ROLES = {
     **dict.fromkeys(("size", "dim", "numel", "stride", "is_contiguous", "is_floating_point", "is_complex"), _IGNORED),
@@ -86,37 +87,49 @@ class Calls(TorchFunctionMode):
         self._roles = _Roles()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
+        """Runs for every torch call of the script, so the common cases make as few Python calls as they can."""
         kwargs = kwargs or {}
         if is_dynamo_compiling():
             return func(*args, **kwargs)
         role, op = self._roles[func]
-        if role is _IGNORED or not self.active:
+        state = self._state
+        if role is _IGNORED or not self.active or (role in _CLOSE_ONLY and not state.closely):
             return func(*args, **kwargs)
+        if role is _SWITCHES_GRAD:
+            return self._switch(func, *args, **kwargs)
         if role is _READS and kwargs and (kwargs.get("inplace") or kwargs.get("out") is not None):
             role = _WRITES
-        before = None if role is _READS or role is _BACKWARD else self.guarded(self._before, role, args, kwargs)
+        before = None if role is _READS else self.guarded(self._before, role, args, kwargs)
         first = next_sequence_number()
         try:
             result = func(*args, **kwargs)
         except RuntimeError as error:
-            tensors = _tensors_in((*args, *kwargs.values()))
-            self.guarded(lambda e: self._coroner.call_failed(e, tensors, backward=role is _BACKWARD), error)
+            self.failed(error, (*args, *kwargs.values()), backward=role is Role.BACKWARD)
             raise
-        if role is _READS and type(result) is Tensor:  # Most calls come this way, so it is kept short.
-            state, end = self._state, next_sequence_number()
-            if end == first:
-                if not result.requires_grad:
-                    self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
-                return result
+        if role is not _READS or type(result) is not Tensor:
+            self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
+        elif (end := next_sequence_number()) != first:
             site = state.here()
             if state.closely:
                 self.guarded(self.built, (result,), first, site)
             else:
                 state.log.time += 1
                 state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
-        elif role is not _BACKWARD:
-            self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
+        elif self._cuts.unrecorded and not is_grad_enabled():
+            self._cuts.mark(result, self._cuts.unrecorded)
+        elif not result.requires_grad:
+            self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
         return result
+
+    def _switch(self, set_grad_enabled: Callable[[bool], None], enabled: bool) -> None:
+        if enabled != is_grad_enabled():
+            # A `with` block is found in the source afterwards, which saves a walk up the stack.
+            in_block = enabled or sys._getframe(3).f_code.co_name == "__enter__"
+            self._cuts.switch, self._cuts.unrecorded = None if in_block else self._state.sites.here(), ()
+        set_grad_enabled(enabled)
+
+    def failed(self, error: RuntimeError, args: Sequence[Any], *, backward: bool) -> None:
+        self.guarded(lambda: self._coroner.call_failed(error, _tensors_in(args), backward=backward))
 
     def lift(self) -> bool:
         """Take the mode off this thread's stack, if it is on top. Give the answer to `restore`."""
@@ -145,8 +158,6 @@ class Calls(TorchFunctionMode):
             return [(tensor, version(tensor)) for tensor in tensors if not tensor.is_inference()]
         if role is Role.NORMALISES:
             return [(t, version(t)) for t in args[1:3] if t is not None] if kwargs.get("training") else []
-        if role is Role.SWITCHES_GRAD:
-            return torch.is_grad_enabled()
         if role is Role.SETS_DATA and type(args[0]) in (Tensor, torch.nn.Parameter) and not args[0].is_sparse:
             return args[0].data_ptr(), self._state.tensors.note_escape(args[0], self._state.here())
         return args[0].requires_grad if role is Role.SETS_REQUIRES_GRAD else None
@@ -163,15 +174,10 @@ class Calls(TorchFunctionMode):
             if op in _SHARING:
                 saved = self._state.tensors.find(args[0])
                 self._state.tensors.note_escape(args[0], None)
-                if saved and saved.maker is not None and self._state.closely:
+                if saved and saved.maker is not None:
                     self._state.line_watch.watch(saved, args[0], self._state.sites.here())
         elif role is Role.READS_GRAD:
-            if self._state.closely:
-                self._ledger.gradient_read(args[0])
-        elif role is Role.SWITCHES_GRAD:
-            if before and not torch.is_grad_enabled():
-                # A `with` block is found in the source afterwards, which saves a walk up the stack.
-                self._cuts.switched_off(None if _is_entering_block() else self._state.sites.here())
+            self._ledger.gradient_read(args[0])
         elif role is Role.SETS_DATA:
             if before and before[0] != args[0].data_ptr():
                 self._state.tensors.adopt_storage(args[0], before[1])
@@ -186,8 +192,12 @@ class Calls(TorchFunctionMode):
         changed = [(tensor, old) for tensor, old in watched if silently or version(tensor) != old]
         built = next_sequence_number() != first
         outputs = _tensors_in((result,), everything=True)
+        lost = [output for output in outputs if not output.requires_grad]
+        if len(lost) < len(outputs):  # Beside a differentiable result, only the indices of a max or a sort are cut.
+            lost = [output for output in lost if not output.is_floating_point()]
+        if not changed:
+            self._cuts.follow(op, _tensors_in(args), lost)
         if not built and not changed:
-            self._cuts.follow(op, _tensors_in(args), [output for output in outputs if not output.requires_grad])
             return
         site = state.here()
         if changed and not (silently and not state.closely):
@@ -196,8 +206,6 @@ class Calls(TorchFunctionMode):
             touched = tuple(state.tensors.track(tensor, site) for tensor, _ in watched) if changed else ()
             made = [*outputs, *(base_of(tensor) for tensor, _ in changed)]
             self.built(made, first, site, touched, with_write=bool(changed))
-            if lost := [output for output in outputs if not output.requires_grad]:
-                self._cuts.follow(op, _tensors_in(args), lost)  # The indices of a max.
         elif len(watched) > 1:
             destinations = [tensor for tensor, _ in changed if not tensor.requires_grad]
             self._cuts.follow(op, [tensor for tensor, _ in watched[:_LONGEST_LIST]], destinations)
@@ -236,6 +244,7 @@ class Calls(TorchFunctionMode):
         """A custom autograd Function returned."""
 
         def observe() -> None:
+            self._cuts.unrecorded = ()
             outputs = _tensors_in((result,), everything=True)
             if any(output.requires_grad for output in outputs):
                 self.built(outputs, first, self._state.here())
@@ -254,12 +263,6 @@ def _tensors_in(values: Sequence[Any], *, everything: bool = False) -> list[Tens
         elif isinstance(value, list | tuple):
             tensors += [item for item in (value if everything else value[:_LONGEST_LIST]) if isinstance(item, Tensor)]
     return tensors
-
-
-def _is_entering_block() -> bool:
-    """Whether the call that `Calls._after` is looking at came from `with torch.no_grad():`."""
-    frame: FrameType | None = sys._getframe(4)
-    return bool(frame and frame.f_back and frame.f_back.f_code.co_name == "__enter__")
 
 
 def _running_module(state: State, *, within_library: bool) -> Running | None:

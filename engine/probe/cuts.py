@@ -7,7 +7,7 @@ import torch
 from ..records import Cut
 from .graph import below
 from .state import State
-from .tensors import Tracked, node_of
+from .tensors import Tracked, base_of, node_of
 
 _MOST_CUTS = 3
 # They take a tensor's shape and none of its values.
@@ -23,11 +23,8 @@ class Cuts:
         self.downstream_of: dict[Tracked, list[Cut]] = {}
         self._state, self._starving = state, starving
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
-        self._unrecorded: tuple[Cut, ...] = ()
+        self.unrecorded: tuple[Cut, ...] = ()  # The first cut of this stretch without recording stands for the rest.
         self._searched: set[int | None] = set()
-
-    def switched_off(self, site: int | None) -> None:
-        self.switch, self._unrecorded = site, ()
 
     def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         """`op` gave `outputs` and built no graph."""
@@ -49,9 +46,8 @@ class Cuts:
                 self.made += 1
                 if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
                     return (self._cut(op, tensor, gives_values=gives_values),)
-                # The first operation of a stretch without recording stands for the rest of it.
-                self._unrecorded = self._unrecorded or (self._cut(op, tensor, gives_values=gives_values),)
-                return self._unrecorded
+                self.unrecorded = self.unrecorded or (self._cut(op, tensor, gives_values=gives_values),)
+                return self.unrecorded
             if not cuts:
                 cuts = self.behind(tensor)
             elif (more := self.behind(tensor)) and more is not cuts:
@@ -65,7 +61,7 @@ class Cuts:
         cut = Cut("operation", op, site) if recording else Cut("no-grad", op, site, switch)
         if gives_values and self._state.closely and site not in self._searched and (starving := self._starving()):
             self._searched.add(site)
-            if shadow := self._state.graph.find(node_of(tensor)):
+            if shadow := self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn):
                 leaves = {found.leaf for found in below([shadow], 5_000)}
             else:  # A layer that runs under no_grad is frozen on purpose.
                 leaves = {self._state.tensors.find(tensor)} if recording else set()

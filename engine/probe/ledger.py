@@ -98,11 +98,12 @@ class Ledger:
         }
 
     def optimizer(self, optimizer: torch.optim.Optimizer, site: int | None = None) -> OptimizerRecord:
-        if optimizer not in self._records:
-            self._records[optimizer] = OptimizerRecord(id(optimizer), type(optimizer).__name__, site)
+        record = self._records.get(optimizer)
+        if record is None:
+            record = self._records[optimizer] = OptimizerRecord(id(optimizer), type(optimizer).__name__, site)
             if len(self.optimizers) < _MOST_ACCOUNTS:
-                self.optimizers.append(self._records[optimizer])
-        return self._records[optimizer]
+                self.optimizers.append(record)
+        return record
 
     def enrol_unstepped(self) -> None:
         for optimizer, record in list(self._records.items()):

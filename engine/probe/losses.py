@@ -33,17 +33,17 @@ class Term:
 class Losses:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._names: dict[int | None, str] = {}
+        self.names: dict[int | None, str] = {}
         self._terms: dict[int | None, dict[tuple[int, frozenset[Tracked]], list[Term]]] = {}
 
     def name(self, site: int | None, outputs: Sequence[object]) -> str:
         """The outermost variable that holds the loss, so that a helper's `loss` argument does not hide it."""
-        if site not in self._names:
+        if site not in self.names:
             written = self._state.spelling.differentiated(site)
             frames = list(self._state.sites.user_frames())
             held = [n for f in reversed(frames) for n, value in local_variables(f).items() if value is outputs[0]]
-            self._names[site] = written if written and (len(frames) == 1 or not held) else next(iter(held), "the loss")
-        return self._names[site]
+            self.names[site] = written if written and (len(frames) == 1 or not held) else next(iter(held), "the loss")
+        return self.names[site]
 
     def terms(
         self, name: str, site: int | None, roots: list[Shadow], shadows: Iterable[Shadow], leaves: set[Tracked]

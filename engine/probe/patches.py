@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
@@ -27,6 +28,16 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
         original(optimizer, *args, **kwargs)
         backward.ledger.optimizer(optimizer, state.sites.here())
 
+    def tensor_backward(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        lifted = calls.lift()  # Going through the mode would only cost time.
+        try:
+            original(*args, **kwargs)
+        except RuntimeError as error:
+            calls.failed(error, args, backward=True)
+            raise
+        finally:
+            calls.restore(lifted)
+
     def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
         for tensor in tensors:  # It refuses tensors that have weak references.
             state.tensors.forget_leaf(tensor)
@@ -43,6 +54,7 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
     with ExitStack() as stack:
         for owner, name, replacement in (
             (torch.autograd, private.ENGINE_ENTRY, backward.run),
+            (torch.Tensor, "backward", tensor_backward),
             (Optimizer, "__init__", built),
             (Optimizer, "zero_grad", steps.zero_grad),
             (torch.nn.Module, "zero_grad", steps.zero_grad),
@@ -76,7 +88,7 @@ def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
 def _around(original: Callable[..., Any], replacement: Callable[..., Any], calls: Calls) -> Callable[..., Any]:
     @wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling() or not calls.active:
+        if is_dynamo_compiling() or not calls.active:
             return original(*args, **kwargs)
         return replacement(original, *args, **kwargs)
 
@@ -90,9 +102,10 @@ def _watched_apply(backward: Backward) -> Any:
 
     def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
         bound = original.__get__(None, cls)  # The kind of descriptor differs between releases.
-        if torch.compiler.is_compiling() or not backward.calls.active or not private.mode_count():
+        if is_dynamo_compiling() or not backward.calls.active or not private.mode_count():
             return bound(*args, **kwargs)
         first, cuts = private.next_sequence_number(), backward.cuts.made
+        backward.cuts.unrecorded = ()
         result = bound(*args, **kwargs)
         backward.calls.function_applied(cls.__name__, result, first, cuts)
         return result
@@ -102,7 +115,7 @@ def _watched_apply(backward: Backward) -> Any:
 
 def _unwatched(calls: Calls, function: Callable[..., Any]) -> Callable[..., Any]:
     def unwatched(*args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling():
+        if is_dynamo_compiling():
             return function(*args, **kwargs)
         lifted = calls.lift()
         try:
@@ -121,7 +134,7 @@ def _unwatched_compiled(calls: Calls, compiled: Any, *, decorator: bool) -> Any:
     def outside(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if torch.compiler.is_compiling():
+            if is_dynamo_compiling():
                 return function(*args, **kwargs)
             first = private.next_sequence_number()
             result = _unwatched(calls, function)(*args, **kwargs)

@@ -29,7 +29,7 @@ def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) 
     ended: list[BaseException] = []
     with _as_main(main, job, Listening(sys.stdout, tracer.curves)), overlaid(job), _thread_errors(ended):
         try:
-            code = compile(job.source, job.file, "exec", dont_inherit=True)
+            code = tracer.state.sites.outermost = compile(job.source, job.file, "exec", dont_inherit=True)
             with tracer.tracing():
                 already_running = set(threading.enumerate())
                 exec(code, vars(main))

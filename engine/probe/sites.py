@@ -32,6 +32,7 @@ class Sites:
     def __init__(self, main_file: str) -> None:
         self.is_user_file = UserFiles({main_file: True})
         self.all: list[Site] = []
+        self.outermost: CodeType | None = None  # If known, the walk up the stack can end there.
         self._main_file = main_file
         self._indices: dict[Site, int] = {}
         self._by_stack: dict[tuple[int, ...], int | None] = {}
@@ -47,6 +48,8 @@ class Sites:
             code = frame.f_code
             if is_user_file[code.co_filename]:
                 stack += (id(code), frame.f_lasti)
+                if code is self.outermost:
+                    break
             frame = frame.f_back
         stack = stack[: 2 * _DEEPEST_STACK]
         if stack not in self._by_stack:

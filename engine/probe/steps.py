@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 from torch.optim import Optimizer
 
 from . import private
@@ -44,7 +45,7 @@ class Steps:
         self._current = _Current()
 
     def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if torch.compiler.is_compiling() or not self.calls.active or self._inside_step():
+        if is_dynamo_compiling() or not self.calls.active or self._inside_step():
             return None
         record = self.ledger.optimizer(optimizer)
         if self.limit is not None and record.steps >= self.limit:
@@ -53,7 +54,8 @@ class Steps:
         step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         if not callable(closure):
-            self.calls.guarded(self._consume, step)
+            if self.state.closely or not record.steps:
+                self.calls.guarded(self._consume, step)
             return None
         watched = self._watched(closure, step)
         return ((args[0], watched, *args[2:]), kwargs) if len(args) > 1 else (args, {**kwargs, "closure": watched})
@@ -96,7 +98,7 @@ class Steps:
             step.versions = step.versions or [(tracked, leaf, private.version(leaf)) for tracked, leaf in changing]
 
     def after(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
-        if torch.compiler.is_compiling():
+        if is_dynamo_compiling():
             return
         step = self._current.step
         if step is None or step.frame_id != id(sys._getframe(1)):

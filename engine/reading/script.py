@@ -63,7 +63,7 @@ class Script:
         for site in finding.sites:
             file, line = self.locate(site.line) if self._is_named(site.file) else (site.file, site.line)
             sites.append(replace(site, file=file, line=line, label=reword(site.label)))
-        prose = {name: reword(getattr(finding, name)) for name in ("message", "explanation", "will_not_help")}
+        prose = {name: reword(getattr(finding, name)) for name in ("message", "explanation", "remedy", "will_not_help")}
         return replace(finding, sites=sites, **prose)
 
     def relocate_traceback(self, traceback: str) -> str:

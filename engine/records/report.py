@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from .base import Record
 
 Kind = Literal[
@@ -44,6 +46,10 @@ class Finding(Record):
     torch_message: str | None = None  # Verbatim.
     translations: list[tuple[str, str]] = []  # An odd phrase of torch_message, and what it means here.
     pattern: Pattern = ""
+    remedy: str = ""  # Apart from the explanation, because a lesson leaves it for the learner to find.
+
+    def with_remedy(self) -> "Finding":
+        return replace(self, explanation=f"{self.explanation} {self.remedy}".strip(), remedy="")
 
     def public(self) -> dict[str, object]:
         """The promised JSON form."""

@@ -73,7 +73,7 @@ def run_view(
     verdict: Banner | None = None,
 ) -> RunView:
     """One run. A judgement brings its own findings. `original` is the script before any fix, for the diff."""
-    findings = judgement.findings if judgement else findings
+    findings = judgement.findings if judgement else [finding.with_remedy() for finding in findings]
     sources: Mapping[str, str] = trace.sources if trace else {}
     name = next(iter(sources), name)
     pictures = draw(trace) if trace and trace.scene else None

@@ -18,6 +18,7 @@ def needs_intent(finding: Finding) -> bool:
 
 
 def guidance(finding: Finding) -> str:
+    finding = finding.with_remedy()
     if not needs_intent(finding):
         return f"No edit that was tried cures this: {finding.message.rstrip('?')}. {finding.explanation}"
     advice = finding.explanation if finding.kind == "never-updated" else finding.will_not_help
