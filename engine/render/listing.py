@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cache, lru_cache
 from html import escape, unescape
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 from typing import Literal, NamedTuple
 
 from pygments.lexers.python import PythonLexer
-from pygments.token import Token, is_token_subtype
+from pygments.token import Token, _TokenType, is_token_subtype
 
 from ..records import Record
 
 MAX_HIGHLIGHTED = 200_000  # Characters. A longer script is listed plain, and without a diff.
+MAX_KEPT = 400
 MAX_INDENT = 40
 MAX_COMPARED = 10
 STYLES = (
@@ -25,6 +26,12 @@ STYLES = (
     (Token.Comment, "c"),
     (Token.Name.Function, "d"),
     (Token.Name.Class, "d"),
+)
+_LEXER = PythonLexer()
+# A line break, or whatever can hide one or a quote: a comment, a string, a backslash.
+_LINE_END = re.compile(
+    r"""\#[^\n]*+ | ("{3}|'{3})(?:\\.?|(?!\1)[^\\])*+\1? | (["'])(?:\\.|(?!\2)[^\\\n])*+\2? | \\\n | \n""",
+    re.VERBOSE | re.DOTALL,
 )
 
 
@@ -93,15 +100,32 @@ def _alike(one: list[str], other: list[str]) -> int:
 def _highlight(source: str) -> list[tuple[int, str]]:
     """Each line's indentation, and the rest of it as HTML."""
     text = source.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
-    plain = len(text) > MAX_HIGHLIGHTED
-    tokens = [(0, Token.Text, text)] if plain else PythonLexer().get_tokens_unprocessed(text)
+    if len(text) > MAX_HIGHLIGHTED:
+        lines = [escape(line.lstrip(" \t"), quote=False) for line in text.split("\n")[:-1]]
+    else:
+        # Piece by piece, so that a room full of similar answers is lexed only where they differ.
+        ends = sorted({0, len(text), *(found.end() for found in _LINE_END.finditer(text) if found[0] == "\n")})
+        pieces = (text[start:end] for start, end in pairwise(ends))
+        lines = [line for piece in pieces for line in (_kept if len(piece) <= MAX_KEPT else _lex)(piece)]
+    widths = (len(line) - len(line.lstrip(" ")) for line in text.expandtabs(4).split("\n"))
+    return [(min(width, MAX_INDENT) if html else 0, html) for width, html in zip(widths, lines, strict=False)]
+
+
+def _lex(text: str) -> list[str]:
     lines = [""]
-    for _, kind, value in tokens:
-        style = next((style for family, style in STYLES if is_token_subtype(kind, family)), None)
+    for _, kind, value in _LEXER.get_tokens_unprocessed(text):
+        style = _style(kind)
         for index, piece in enumerate(value.split("\n")):
             if index:
                 lines.append("")
             if piece := escape(piece if lines[-1] else piece.lstrip(" \t"), quote=False):
                 lines[-1] += f'<span class="{style}">{piece}</span>' if style else piece
-    widths = (len(line) - len(line.lstrip(" ")) for line in text.expandtabs(4).split("\n"))
-    return [(min(width, MAX_INDENT) if html else 0, html) for width, html in zip(widths, lines[:-1], strict=False)]
+    return lines[:-1]
+
+
+_kept = lru_cache(maxsize=8192)(_lex)
+
+
+@cache
+def _style(kind: _TokenType) -> str | None:
+    return next((style for family, style in STYLES if is_token_subtype(kind, family)), None)
