@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
@@ -18,8 +19,11 @@ from . import services
 from .bench import PATIENCE, Shown, bench_data, drop
 from .inbox import Handlers, message
 from .learner import Handed, HandIn, Learner, draft_data, hints_data
-from .lessons import lesson_run, lesson_training
+from .lessons import lesson_run, lesson_training, view_key
+from .recent import Recent
 from .shell import mount
+
+_debriefs: Recent[msgspec.Raw] = Recent(budget=4 << 20)
 
 
 @dataclass
@@ -94,9 +98,17 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -
         "ran": ran,
         "serial": press.serial,
         "passed": entry.passed,
-        "debrief": debrief(lesson) if entry.passed and learner.solutions_open else None,
+        "debrief": _debrief(lesson) if entry.passed and learner.solutions_open else None,
     }
     mount("exercise", data, key=f"exercise-{lesson.id}")
+
+
+def _debrief(lesson: Lesson) -> msgspec.Raw:
+    key = view_key(lesson, ())
+    if (kept := _debriefs.get(key)) is None:
+        kept = msgspec.Raw(msgspec.json.encode(debrief(lesson)))
+        _debriefs.put(key, kept, len(kept))
+    return kept
 
 
 def _desk(lesson: Lesson, learner: Learner) -> _Desk:

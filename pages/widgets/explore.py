@@ -10,6 +10,7 @@ from engine.render.view import Heading
 from .bench import bench_data
 from .learner import Learner, hints_data
 from .lessons import lesson_run, lesson_training
+from .route import mode_href
 from .shell import mount
 
 
@@ -28,4 +29,5 @@ def explore(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, heading: H
     training = lesson_training(lesson, compose(lesson, fixes)) if run.runs else None
     toggles = lesson_toggles(lesson)
     bench = bench_data(run, heading=heading, toggles=toggles, training=training, notices=learner.notices())
-    mount("lesson", {"bench": bench, "hints": hints_data(lesson, learner, entry)})
+    exercise = mode_href(lesson, "exercise") if run.outcome == "correct" and not entry.passed else None
+    mount("lesson", {"bench": bench, "hints": hints_data(lesson, learner, entry), "exercise": exercise})

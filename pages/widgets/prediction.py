@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from engine.course import Lesson, setup_lines
+from engine.course import Lesson
 from engine.errors import UserError
 from engine.render.listing import listing
 from engine.render.prose import prose
@@ -39,7 +39,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         "links": links,
         "notices": learner.notices(),
         "story": prose(lesson.story),
-        "script": listing("train.py", lesson.source, setup=setup_lines(lesson)),
+        "script": listing("train.py", lesson.source),
         "question": prose(asked.question),
         "choices": [prose(choice) for choice in asked.choices],
         "chosen": chosen,

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
-from engine.course.progress import ProgressFile
+from engine.course.progress import MemoryStore, ProgressFile
+from pages.widgets.learner import current_learner
 from tests.browser.driving import serving, toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, focus_editor, run, stored, upload, write
 
@@ -86,6 +87,10 @@ def test_an_exercise_is_graded_by_its_gradients(page, server):
     assert verdict(page) == "raises"
     expect(page.locator(".gc-toggle")).to_have_count(0)
     expect(page.locator('.gc-editor .gc-mark[data-tone="cause"]')).to_be_visible()
+    page.get_by_role("button", name="Go to mark 2").click()
+    expect(page.locator(".ace_gutter-active-line")).to_have_text(
+        str(LESSON.source.split("\n").index("    rate += 1") + 1)
+    )
     for text, kind, words in [
         (compose(LESSON, ["data"]), "wrong-gradients", "Wrong gradients"),
         ("import torch\nfor step in range(3)\n    pass\n", "problem", "line 2: syntax error"),
@@ -172,6 +177,13 @@ def test_a_damaged_file_is_reported_and_left_alone(page, server):
         path.unlink()
         page.goto(server.url)  # The server writes out what it held, so that the next test can clear it.
         expect(page.locator(".gc-progress")).to_be_visible()
+
+
+def test_a_workshop_visitor_never_gets_the_hosts_file(monkeypatch):
+    monkeypatch.setenv("GRADCLINIC_WORKSHOP", "room")
+    learner = current_learner()
+    assert isinstance(learner.store, MemoryStore)
+    assert not learner.hints_open and not learner.solutions_open
 
 
 def test_no_address_or_imported_number_breaks_a_page(page, server):

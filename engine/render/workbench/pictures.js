@@ -36,7 +36,7 @@ export function createPictures(host, point, onStep = () => {}) {
     timeline.hidden = !pictures;
     fill(timeline, !window.Plotly && h("p.gc-empty", "Drawing the version counters…"));
     fill(graph, !pictures && h("p.gc-empty", run.verdict.kind === "waiting"
-      ? "The autograd graph and the version counters will be drawn here." : "This run left nothing to draw."));
+      ? "The autograd graph and the version counters will be drawn here." : "There is no graph to draw yet."));
     if (!pictures) return;
     add(mountGraph(graph.appendChild(h(".gc-mount")), pictures, { onLine: (file, line) => point({ file, line }) }));
     await afterPaint();

@@ -175,6 +175,11 @@ export function createSource() {
       [files, marks, current] = [listings, sites, place];
       open((sites.find((site) => site.role === "cause") ?? place ?? sites[0])?.file);
     },
+    /** Unfolds the script and scrolls to its end, where the training loop is. */
+    showEnd() {
+      showWhole(true);
+      body.scrollTop = body.scrollHeight;
+    },
     /** Moves the pointer to {file, line}, unfolding that line if need be. */
     point(place) {
       current = place;

@@ -30,7 +30,7 @@ export function createStepper(move) {
     next.setAttribute("aria-disabled", String(at === stops.length - 1));
     caption.title = stop.caption;
     caption.dataset.tone = stop.role || "plain";
-    fill(caption, h("b", `${at + 1}/${stops.length} ${stop.kind}`), " ", stop.caption);
+    fill(caption, h("b", `${at + 1}/${stops.length} ${stop.kind === "write" && stop.role === "failure" ? "error" : stop.kind}`), " ", stop.caption);
   }
 
   function go(index) {

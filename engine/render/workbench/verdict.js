@@ -15,13 +15,24 @@ const LOOKS = {
   waiting: ["Running", "plain", "wait"],
 };
 
-export function verdictCard({ kind, headline, reason, note }, ...actions) {
+// A word with an underscore, a dotted name, or a call.
+const CODE = /((?<![\w.])(?=\.[a-z_]|[a-z_]\w*(?:_|\.[a-z_\d]|\[\d|\(\)))\.?[a-z_]\w*(?:\.\w+|\[\d+\])*(?:\(\)|=\w+)?)/i;
+
+/** A plain sentence, with its names set as code: "out changed" is hard to read until `out` looks like a variable. */
+function coded(text, tensor = null) {
+  const parts = text.split(CODE).map((part, i) => (i % 2 ? h("code.gc-name", part) : part));
+  const words = parts[0].split(/\b/), at = words.indexOf(tensor);
+  if (at >= 0) parts[0] = [words.slice(0, at).join(""), h("code.gc-name", tensor), words.slice(at + 1).join("")];
+  return parts;
+}
+
+export function verdictCard({ kind, headline, reason, note, tensor }, ...actions) {
   const [title, tone, symbol] = LOOKS[kind];
   return h(".gc-verdict", { "data-verdict": kind, "data-tone": tone },
     h(".gc-seal", icon(symbol)),
     h(".gc-says",
-      h(".gc-headline", h("h2", title), headline && h("p", headline), actions),
-      reason && h("p.gc-reason", reason),
+      h(".gc-headline", h("h2", title), headline && h("p", coded(headline, tensor)), actions),
+      reason && h("p.gc-reason", kind === "problem" ? reason : coded(reason)),
       note && rendered(".gc-note.gc-prose", note)));
 }
 
@@ -81,9 +92,9 @@ export function findingPanel({ findings, verdict }, chosen, choose) {
   return h("section.gc-panel.gc-finding", { "aria-label": "Finding" },
     h("header", h("h2.gc-caption", picker ? "Findings" : "Finding"), h(".gc-spacer"), picker || h("code.gc-kind", `${finding.severity}: ${finding.kind}`)),
     h(".gc-words",
-      (picker || finding.message !== verdict.headline) && h("h3", finding.message),
-      finding.explanation && !inBanner && h("p", finding.explanation),
-      finding.will_not_help && h("p", finding.will_not_help),
+      (picker || finding.message !== verdict.headline) && h("h3", coded(finding.message, finding.tensor)),
+      finding.explanation && !inBanner && h("p", coded(finding.explanation)),
+      finding.will_not_help && h("p", coded(finding.will_not_help)),
       finding.translations?.length > 0 && h("dl.gc-translations", finding.translations.map(([phrase, meaning]) =>
         h("div", h("dt", h("mark", phrase)), h("dd", meaning))))));
 }

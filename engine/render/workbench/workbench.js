@@ -58,7 +58,7 @@ export function mountWorkbench(root, host) {
     const one = run.findings[(chosen = index)];
     const solved = run.verdict.kind === "correct";
     fill(banner,
-      verdictCard(run.verdict, h(".gc-actions",
+      verdictCard({ ...run.verdict, tensor: run.findings[0]?.tensor }, h(".gc-actions",
         solved && reader(".gc-primary", "Why it works", view.heading.explanation), host.actions,
         solved && view.heading.onward && link("", view.heading.onward))),
       evidenceCard(run, one));

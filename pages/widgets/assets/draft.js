@@ -14,9 +14,10 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
   const others = button(".gc-quiet", { hidden: true, onclick: showOthers });
   const halt = button("", { hidden: true, onclick: () => act(stop) }, icon("stop"), "Stop");
   const start = button(".gc-primary", { title: RUN_KEYS, onclick: submit }, icon("play"), "Run");
+  const jumps = h(".gc-jumps");
   const area = h(".gc-editor");
   const element = h("section.gc-panel.gc-source.gc-draft", { "aria-label": "Editor" },
-    h("header", name, status, h(".gc-spacer"), others, tools, halt, start), h(".gc-stage", area),
+    h("header", name, jumps, status, h(".gc-spacer"), others, tools, halt, start), h(".gc-stage", area),
     h("footer", h("span.gc-keys", h("kbd", RUN_KEYS), " runs. ", h("kbd", "Esc"), " then ", h("kbd", "Tab"), " leaves the editor."), kept));
   let editor = null, opening = null, data = null, ran = null, marks = [], pointed = null;
   let saved = "", revision = "", setAside = [], timer = 0, saving = Promise.resolve();
@@ -86,6 +87,7 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     if (next === text()) return;
     save();
     editor.replace(next);
+    fill(jumps);
     await save(SET_ASIDE);
   }
 
@@ -102,6 +104,9 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     const current = text() === ran;
     editor.point(current && pointed);
     editor.mark(current ? marks : []);
+    fill(jumps, current && marks.map((site, i) => site.label && h("button", {
+      type: "button", "data-tone": site.role, title: site.label, "aria-label": `Go to mark ${i + 1}: ${site.label}`, onclick: () => editor.goTo(site),
+    }, String(i + 1))));
   }
 
   async function open() {

@@ -29,12 +29,12 @@ export async function createEditor(element, { label, text, placeholder = "", onC
   editor.on("change", onChange);
   renderer.on("afterRender", () => onGrow((session.getScreenLength() + 2) * renderer.lineHeight));
 
-  /** Colours a line, and follows it through edits. Returns what undoes that. */
+  /** Colours a line, and follows it through edits. */
   function paint(line, classes) {
     const range = new Range();
     [range.start, range.end] = [0, Infinity].map((column) => session.doc.createAnchor(line - 1, column));
     const id = session.addMarker(range, classes, "fullLine");
-    return () => (session.removeMarker(id), range.start.detach(), range.end.detach());
+    return { line: () => range.start.row + 1, remove: () => (session.removeMarker(id), range.start.detach(), range.end.detach()) };
   }
 
   function note({ role, line, label: words }, number) {
@@ -48,7 +48,7 @@ export async function createEditor(element, { label, text, placeholder = "", onC
     if (line - 1 < renderer.getFirstFullyVisibleRow() || line > renderer.getLastFullyVisibleRow()) editor.scrollToLine(line - 1, true, false);
   }
 
-  let unmark = [], unpoint = null, notes = [];
+  let painted = new Map(), pointer = null, notes = [];
   const resizing = new ResizeObserver(() => {
     editor.resize(true);
     for (const widget of notes) session.widgetManager.onWidgetChanged(widget);
@@ -63,12 +63,17 @@ export async function createEditor(element, { label, text, placeholder = "", onC
       this.mark([]);
       editor.setValue(next, -1);
     },
+    /** Puts the cursor on the line of a site that was marked, wherever edits have taken it. */
+    goTo(site) {
+      editor.gotoLine(painted.get(site)?.line() ?? site.line, Infinity, false);
+      editor.focus();
+    },
     /** `sites` are {role, line, label}. Those with a label get it under their line. */
     mark(sites) {
-      for (const undo of unmark) undo();
+      for (const { remove } of painted.values()) remove();
       for (const widget of notes) session.widgetManager.removeLineWidget(widget);
       const present = sites.filter(({ line }) => line >= 1 && line <= session.getLength());
-      unmark = present.map(({ role, line }) => paint(line, `gc-ace-line gc-ace-${role}`));
+      painted = new Map(present.map((site) => [site, paint(site.line, `gc-ace-line gc-ace-${site.role}`)]));
       notes = [];
       for (const site of present.filter(({ label }) => label)) {
         const widget = note(site, sites.indexOf(site) + 1);
@@ -77,12 +82,12 @@ export async function createEditor(element, { label, text, placeholder = "", onC
         else notes.push(widget);
       }
       for (const widget of notes) session.widgetManager.addLineWidget(widget);
-      const first = present.find(({ role }) => role === "cause") ?? present[0];
+      const first = ["carrier", "cause"].map((wanted) => present.find(({ role }) => role === wanted)).find(Boolean) ?? present[0];
       if (first) reveal(first.line);
     },
     point(line) {
-      unpoint?.();
-      unpoint = line ? paint(line, "gc-ace-line gc-ace-current") : null;
+      pointer?.remove();
+      pointer = line ? paint(line, "gc-ace-line gc-ace-current") : null;
       if (line) reveal(line);
     },
     destroy: () => (resizing.disconnect(), editor.destroy()),

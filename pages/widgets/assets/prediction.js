@@ -57,7 +57,9 @@ export function mount(element, rerun) {
       data = next;
       if (drawn !== (drawn = JSON.stringify(data))) draw();
       source.element.style.setProperty("--lines", data.script.lines.length);
-      if (script !== (script = data.script.text)) source.update([data.script], []);
+      if (script === (script = data.script.text)) return;
+      source.update([data.script], []);
+      source.showEnd();
     },
     destroy() {},
   };
