@@ -42,8 +42,16 @@ class Code:
         return self._extents[node][0]
 
     def find(self, kind: type[Node], within: cst.CSTNode | None = None) -> list[Node]:
-        start, end = self._extents[within or self.module]
-        return [node for node in self._nodes[start:end] if isinstance(node, kind)]
+        return [node for node in self.walk(within or self.module) if isinstance(node, kind)]
+
+    def walk(self, within: cst.CSTNode) -> list[cst.CSTNode]:
+        start, end = self._extents[within]
+        return self._nodes[start:end]
+
+    def above(self, node: cst.CSTNode, within: cst.CSTNode) -> list[Statement]:
+        """The simple statements in `within` that stand above a node."""
+        earlier = self._nodes[self.order(within) : self.order(self.statements(node)[0])]
+        return [one for one in earlier if isinstance(one, cst.BaseSmallStatement)]
 
     def contains(self, outer: cst.CSTNode, node: cst.CSTNode) -> bool:
         start, end = self._extents[outer]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..course.gradients import Network, compare
 from ..diagnosis.wording import listing
-from ..records import Finding, Parameter, Trace
+from ..records import Finding, Parameter, Route, Trace
 
 _FAILS_WITH = {
     "modified-in-place": "an in-place error",
@@ -92,17 +92,23 @@ def fading(trace: Trace, reference: Trace) -> list[str]:
     return found
 
 
-def misrouted(trace: Trace, reference: Trace) -> str | None:
-    """A loss that now trains a network which it only passes through, as a policy's loss does its critic."""
+def added_routes(trace: Trace, reference: Trace) -> list[Route]:
+    """Losses that an optimizer steps on in `trace`, and does not in `reference`."""
     before = {(route.loss, route.optimizer) for route in reference.routes}
-    for route in trace.routes:
-        is_known = any(route.loss == loss for loss, _ in before) and any(route.optimizer == one for _, one in before)
-        if is_known and (route.loss, route.optimizer) not in before:
-            pairs = [pair for loss in trace.losses if loss.name == route.loss for pair in loss.feeds]
-            names = [(trace.optimizers[first].name, trace.optimizers[second].name) for first, second in pairs]
-            if route.optimizer in {second for _, second in names} - {first for first, _ in names}:
-                return f"Runs, but {route.optimizer} now also steps on {route.loss}, which is not its loss."
-    return None
+    losses, optimizers = {loss for loss, _ in before}, {optimizer for _, optimizer in before} - {None}
+    known = [route for route in trace.routes if route.loss in losses and route.optimizer in optimizers]
+    return [route for route in known if (route.loss, route.optimizer) not in before]
+
+
+def passes_through(trace: Trace, route: Route) -> bool:
+    """Whether the loss only goes through that network, as a policy's does through its critic."""
+    pairs = [pair for loss in trace.losses if loss.name == route.loss for pair in loss.feeds]
+    names = [(trace.optimizers[first].name, trace.optimizers[second].name) for first, second in pairs]
+    return route.optimizer in {second for _, second in names} - {first for first, _ in names}
+
+
+def of_route(route: Route) -> str:
+    return f"{route.optimizer} now also steps on {route.loss}"
 
 
 def of_finding(trace: Trace, finding: Finding) -> str:

@@ -76,7 +76,7 @@ class Explorer:
     def _extend(self, parents: list[Version]) -> None:
         self._extended.update(parents)
         enough_alone = {version.title for version in self._holding()}
-        children = []
+        children: list[Version] = []
         for parent in parents:
             for candidate in _candidates(parent):
                 is_first = parent is self._original
@@ -163,9 +163,10 @@ def _candidates(version: Version) -> list[Candidate]:
 
 
 def _stage(version: Version) -> object:
-    """Of several versions that stopped at one fault after edits of one kind, only the cheapest goes on."""
-    return version.kinds, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
+    """Of several versions that stopped at one fault after edits to the same effect, only the cheapest goes on."""
+    kinds = None if version.is_neutral else version.kinds
+    return kinds, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
 
 
 def _rank(version: Version) -> tuple[bool, bool, float]:
-    return bool(version.fading), not version.difference.same, version.cost
+    return bool(version.fading), not version.difference.same, version.cost + bool(version.routes)

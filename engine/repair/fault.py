@@ -47,6 +47,16 @@ class Fault:
             leaks = [leak for leak in trace.leaks if self._names(carrier_line(trace, leak.holder))]
             self.holders = [leak.holder for leak in leaks]
 
+        self.holders = [*self.holders, *(alias for holder in self.holders[:1] for alias in self._aliases(holder))]
+
+    def _aliases(self, holder: Holder) -> list[Holder]:
+        """After `state[0] = out = ...` the trace may name either, and only one of them is carried."""
+        carrier = self.carrier(holder)
+        if not carrier or not isinstance(carrier.node, cst.Assign) or len(carrier.node.targets) < 2:
+            return []
+        names = [carrier.code.text(target.target) for target in carrier.node.targets]
+        return [Holder(name, holder.site, collection=name.endswith("]")) for name in names if name != holder.name]
+
     @property
     def overwritten(self) -> bool:
         """A saved tensor was changed, whether or not PyTorch noticed."""
@@ -137,7 +147,7 @@ class Fault:
         frames = self.places(self.site)
         for frame in frames:
             scope = frame.code.scope(frame.node)
-            own = [node for node in frame.code.find(cst.CSTNode, scope) if frame.code.scope(node) is scope]
+            own = [node for node in frame.code.walk(scope) if frame.code.scope(node) is scope]
             names = {spelling for node in own if (spelling := dotted(node))}
             if name in names or (root in names and root != "self"):
                 return frame, name

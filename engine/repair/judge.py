@@ -45,6 +45,7 @@ class Judge:
                 version.difference = evidence.difference(trace, self._oracle if self.repeatable else None)
                 version.comparable = self.repeatable
                 version.fading = evidence.fading(trace, self._oracle) if self._oracle else []
+                version.routes = evidence.added_routes(trace, self._oracle) if self._oracle else []
                 self._weigh_gradients(version, trace)
 
     def long(self, versions: Sequence[Version]) -> None:
@@ -132,8 +133,8 @@ class Judge:
             version.evidence = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
         elif names := evidence.starved(trace, reference):
             version.evidence, version.open = evidence.of_starving(names), False
-        elif not version.evidence and self._oracle and (wrong := evidence.misrouted(trace, self._oracle)):
-            version.evidence = wrong
+        elif not version.evidence and (wrong := [r for r in version.routes if evidence.passes_through(trace, r)]):
+            version.evidence = f"Runs, but {evidence.of_route(wrong[0])}, which is not its loss."
         elif differs and version.is_neutral and self._original.findings[0].kind == "graph-leak":
             version.evidence = f"Frees the graphs, but also changes the gradient of {version.difference}."
             version.open = False

@@ -90,6 +90,8 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
 
 def _repair(number: int, version: Version, best: Version) -> Repair:
     effect, change = _effect(version, best)
+    if version.routes:
+        change += f" Note that {evidence.of_route(version.routes[0])}."
     if version.fading:
         change += (
             f" After the first updates, {listing(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."

@@ -109,7 +109,7 @@ def targets(statement: cst.CSTNode) -> list[cst.BaseExpression]:
 def uses(code: Code, within: cst.CSTNode, names: set[str] | None = None) -> list[Reference]:
     """Where variables and attributes are read. `self.a.b` also reads `self.a`."""
     found = []
-    for node in code.find(cst.CSTNode, within):
+    for node in code.walk(within):
         if isinstance(node, Reference) and (name := dotted(node)) and (names is None or name in names):
             parent = code.parent(node)
             is_label = node is getattr(parent, "attr", None) or node is getattr(parent, "keyword", None)
@@ -126,7 +126,7 @@ def reads(code: Code, *nodes: cst.CSTNode) -> set[str]:
 def writes(code: Code, *nodes: cst.CSTNode) -> set[str]:
     """What these statements bind, or change in a way that shows in the source."""
     written = []
-    for node in (inner for outer in nodes for inner in code.find(cst.CSTNode, outer)):
+    for node in (inner for outer in nodes for inner in code.walk(outer)):
         written += targets(node)
         if isinstance(node, cst.Expr) and (callee(node) in GROWS or in_place(node)) and (owner := receiver(node)):
             written.append(owner)

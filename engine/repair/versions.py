@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..records import Finding, Job, Trace
+from ..records import Finding, Job, Route, Trace
 from .candidate import Candidate
 from .evidence import Difference, fault_update
 from .results import Modules
@@ -24,6 +24,7 @@ class Version:
     difference: Difference = field(default_factory=lambda: Difference(0, []))  # From what the code intended.
     comparable: bool = True  # False if two runs of one script differ.
     fading: list[str] = field(default_factory=list)  # Parameters that get a gradient at first, and then none.
+    routes: list[Route] = field(default_factory=list)  # Those that the original does not have.
     reached: int = 0  # The most updates that a trial of it has made.
     finished: bool = False  # It ran to the script's end.
 

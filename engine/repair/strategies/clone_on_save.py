@@ -16,7 +16,7 @@ _MOST_GUESSES = 3
 def propose(fault: Fault) -> Iterator[Candidate]:
     if not fault.overwritten or not fault.save or (fault.damage and fault.damage.kind == "step"):
         return
-    names = {last_part(fault.subject and fault.subject.name)}
+    names = {last_part(fault.subject.name if fault.subject else None)}
     if write := fault.place(fault.write):
         names |= set(map(last_part, writes(write.code, write.statement)))
     places = fault.places(fault.save.site)

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import libcst as cst
-
 from ...records import Holder
 from ..candidate import Candidate
 from ..edits import Edit
@@ -37,10 +35,8 @@ def _is_recurrent(carrier: Place | None, holder: Holder) -> bool:
         return False
     code = carrier.code
     loops = code.loops(carrier.node)
-    statements = code.find(cst.BaseSmallStatement, loops[0] if loops else code.scope(carrier.node))
-    sources = needed_for(
-        code, reads(code, carrier.node), [one for one in statements if code.order(one) < code.order(carrier.node)]
-    )
+    statements = code.above(carrier.node, loops[0] if loops else code.scope(carrier.node))
+    sources = needed_for(code, reads(code, carrier.node), statements)
     return last_part(holder.name) in map(last_part, reads(code, carrier.node, *sources))
 
 
@@ -53,7 +49,7 @@ def _detached(name: str, holder: Holder) -> Iterator[str]:
         if "." in name:  # It may be a field of a named tuple.
             owner = name.rpartition(".")[0]
             yield f"{owner} = type({owner})(*(part.detach() for part in {owner}))"
-    elif not keys[0].isdigit():
+    elif keys[0][:1] in "'\"…":
         inner = "part.detach()" if len(keys) == 1 else "tuple(one.detach() for one in part)"
         yield f"{name} = {{key: {inner} for key, part in {name}.items()}}"
     else:

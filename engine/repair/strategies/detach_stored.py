@@ -24,7 +24,7 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     for rank, holder in enumerate(fault.holders[:_MOST_HOLDERS]):
         if carrier := fault.carrier(holder):
             # A graph that an optimizer's step spoilt within one round was not carried anywhere.
-            same_round = fault.by_update and fault.siblings(holder.site, fault.damage and fault.damage.site)
+            same_round = fault.by_update and fault.damage and fault.siblings(holder.site, fault.damage.site)
             cost = 1 + rank + (2 if same_round and not holder.collection and not holder.written else 0)
             for place, parts in list(_stored(fault, holder, carrier))[:_MOST_GUESSES]:
                 yield from _detaching(fault, holder, place, parts, cost)

@@ -136,4 +136,5 @@ def _functional(call: cst.Call) -> cst.Call | None:
         owner = _functional(owner)
     elif isinstance(owner, cst.Attribute) and owner.attr.value == "data":
         owner = cst.Call(owner.with_changes(attr=cst.Name("detach")))
-    return owner and call.with_changes(func=call.func.with_changes(value=owner, attr=cst.Name(callee(call)[:-1])))
+    function = call.func.with_changes(value=owner, attr=cst.Name(callee(call)[:-1])) if owner else None
+    return call.with_changes(func=function) if function else None

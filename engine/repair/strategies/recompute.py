@@ -1,6 +1,6 @@
 """Run the forward pass after the step or the backward pass that spoils its graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
@@ -123,7 +123,7 @@ def _group(code: Code, seeds: list[Statement], above: list[Statement], wanted: s
     return group
 
 
-def _placed(code: Code, group: list[Statement], passed: list[cst.CSTNode], anchor: Statement) -> Edit:
+def _placed(code: Code, group: list[Statement], passed: Sequence[cst.CSTNode], anchor: Statement) -> Edit:
     """Move the group above `anchor`. Statements whose results are read on the way there are copied instead."""
     edit, wanted = Edit(code).before(anchor, *group), set[str]()
     for statement in reversed(passed):
@@ -135,4 +135,4 @@ def _placed(code: Code, group: list[Statement], passed: list[cst.CSTNode], ancho
 
 
 def _result(code: Code, group: list[Statement]) -> str:
-    return ", ".join(sorted(writes(code, group[-1]))[:2])
+    return ", ".join(sorted(writes(code, group[-1]) - {"_"})[:2])

@@ -16,27 +16,27 @@ _WHY = "As written, each loss would include what earlier updates have already us
 
 
 def propose(fault: Fault) -> Iterator[Candidate]:
-    for holder in fault.holders[:2] if fault.kind != "graph-leak" else ():
+    for rank, holder in enumerate(fault.holders[:2] if fault.kind != "graph-leak" else ()):
         spelled, carrier = fault.spelled(holder), fault.carrier(holder)
         if not spelled or not carrier or not fault.renewed(holder):
             continue
         place, name = spelled
         if fault.grows(holder) or (holder.collection and holder.name.endswith("]")):
-            yield from _emptying(place, carrier, name, grows=fault.grows(holder))
+            yield from _emptying(place, carrier, name, 1.3 + rank, grows=fault.grows(holder))
         if not fault.grows(holder):
-            yield from _resetting(place, carrier, name)
+            yield from _resetting(place, carrier, name, 1.7 + rank)
 
 
-def _emptying(place: Place, carrier: Place, name: str, *, grows: bool) -> Iterator[Candidate]:
+def _emptying(place: Place, carrier: Place, name: str, cost: float, *, grows: bool) -> Iterator[Candidate]:
     groups = [[name, *others] for others in _companions(place, carrier, name)] if grows else []
     for rank, names in enumerate([*groups, [name]]):
         edit = Edit(place.code).after(_last_use(place), *(f"{one}.clear()" for one in names))
         reason = "Each update then sees only what was stored since the one before."
         title = f"Empty {listing(names)} after each update"
-        yield Candidate("afresh", title, reason, edit, 1.3 + 0.1 * rank, why_different=_WHY)
+        yield Candidate("afresh", title, reason, edit, cost + 0.1 * rank, why_different=_WHY)
 
 
-def _resetting(place: Place, carrier: Place, name: str) -> Iterator[Candidate]:
+def _resetting(place: Place, carrier: Place, name: str, cost: float) -> Iterator[Candidate]:
     code = place.code
     if start := _initialisation(place, name):
         edit = Edit(code).after(_last_use(place), code.text(start))
@@ -47,7 +47,7 @@ def _resetting(place: Place, carrier: Place, name: str) -> Iterator[Candidate]:
     else:
         return
     reason = f"Right if each update is meant to start from the same {name}, and not where the last one ended."
-    yield Candidate("afresh", f"Reset {name} for each update", reason, edit, 1.7, why_different=_WHY)
+    yield Candidate("afresh", f"Reset {name} for each update", reason, edit, cost, why_different=_WHY)
 
 
 def _as_constructed(carrier: Place, name: str) -> str | None:
@@ -85,7 +85,7 @@ def _companions(place: Place, carrier: Place, name: str) -> list[list[str]]:
     anywhere = {last_part(other) for _, other in grown}
     loops = code.loops(place.node)
     region = loops[0] if loops else code.scope(place.node)
-    before = [one for one in code.find(cst.BaseSmallStatement, region) if code.order(one) < code.order(place.node)]
+    before = [*code.above(place.node, region), place.statement]
     used = reads(code, *(one for one in before if callee(one) not in GROWS))
     used |= reads(code, *(loop.iter for loop in code.find(cst.For, region)))
     rebound = {dotted(target) for one in code.find(cst.Assign, region) for target in targets(one)}

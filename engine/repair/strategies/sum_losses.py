@@ -8,7 +8,7 @@ from ..candidate import Candidate
 from ..code import Code, Statement
 from ..edits import Edit
 from ..fault import Fault
-from ..syntax import atom, callee, dotted, reads, receiver, writes
+from ..syntax import atom, call_of, callee, dotted, keyword, reads, receiver, writes
 from ..updates import cleared, end_of, is_clearing, span, start_of, stepped
 
 _ONE_STEP = "One update then follows all of these losses, in place of one update for each."
@@ -27,8 +27,9 @@ def propose(fault: Fault) -> Iterator[Candidate]:
 
 
 def _loss(statement: Statement) -> cst.BaseExpression | None:
-    is_plain = isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call)
-    is_plain = is_plain and all(arg.keyword and arg.keyword.value == "retain_graph" for arg in statement.value.args)  # type: ignore[union-attr]
+    """What a plain `loss.backward()` differentiates."""
+    call = call_of(statement)
+    is_plain = call and all(arg is keyword(call, "retain_graph") for arg in call.args)
     return receiver(statement, "backward") if is_plain else None
 
 
@@ -80,5 +81,7 @@ def _after_loop(fault: Fault, code: Code, backward: Statement) -> Iterator[Candi
     # Taking the step out of the outermost loop would leave one update for the whole run.
     if not steps or len(code.loops(backward)) > 1 or len(fault.places(fault.site)) > 1:
         title = "Add up the loop's losses, and call backward once after it"
-        standing = "last resort" if steps and not running else "regular"
-        yield Candidate("sum", title, reason, edit, 1.6, standing, why_different=_ONE_STEP)  # type: ignore[arg-type]
+        is_drastic = steps and not running
+        yield Candidate(
+            "sum", title, reason, edit, 1.6, "last resort" if is_drastic else "regular", why_different=_ONE_STEP
+        )
