@@ -1,5 +1,7 @@
 """For the room's screen, with no names: how to join, `?votes=LESSON`, or `?attempt=ID`."""
 
+import time
+
 import streamlit as st
 
 from pages.widgets import gate, hosting, services
@@ -15,5 +17,5 @@ if "attempt" in st.query_params:
 
 room = hosting.room()
 lesson = services.course().get(st.query_params["votes"]) if "votes" in st.query_params else None
-data = {"address": hosting.address(), "code": room.join_code, "joined": len(room.learners())}
+data = {"address": hosting.address(), "code": room.join_code, "joined": len(room.learners()), "now": time.time()}
 mount("projector", data | {"title": lesson and lesson.title, "poll": lesson and poll(lesson)})

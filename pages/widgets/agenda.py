@@ -1,5 +1,7 @@
 """A learner's list of exercises."""
 
+import time
+
 from engine.course import Lesson
 from engine.course.progress import Entry
 from engine.render.view import Link
@@ -31,7 +33,8 @@ def agenda(who: Visitor) -> None:
         }
         cards.append(card)
     notices = services.sandbox().gaps() + ([room.database.problem] if room.database.problem else [])
-    mount("agenda", {"name": who.name, "host": who.host, "cards": cards, "notices": notices})
+    data = {"name": who.name, "host": who.host, "cards": cards, "notices": notices}
+    mount("agenda", data | {"waiting": time.time() if waiting else None})
 
 
 def next_after(lesson: Lesson, learner: Learner) -> Link:

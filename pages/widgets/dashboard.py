@@ -1,5 +1,6 @@
 """The host's board, and what the host can change from it."""
 
+import time
 from typing import Annotated, Literal
 
 import msgspec
@@ -27,6 +28,7 @@ def dashboard() -> None:
     notices += [f"Lesson {id} cannot be loaded. {reason}" for id, reason in course.broken.items()]
     data = {
         "inbox": inbox("plan", {"pick": _pick, "move": _move, "switch": _switch, "course": _course, "remove": _remove}),
+        "now": time.time(),  # Unchanged data would not be delivered.
         "address": hosting.address(),
         "code": room.join_code,
         "notices": notices + services.sandbox().gaps(),

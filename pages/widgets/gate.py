@@ -79,7 +79,7 @@ def _seat(who: Visitor, path: str) -> None:
             return handed.answer.source, handed
         answer, entry = room.last_answer(who.id, lesson.id), room.entries(who.id).entries().get(lesson.id)
         if answer and entry and answer.source == entry.draft and answer.outcome not in ("stopped", "no-verdict"):
-            return answer.source, grader.replay(answer, str(who.id))
+            return answer.source, grader.replay(answer, f"{who.id}/replay")
         return None
 
     # One exercise's switches open that exercise alone, not a page that covers every lesson.

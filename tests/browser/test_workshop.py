@@ -44,7 +44,7 @@ def vote_and_go_on(page, choice):
 
 @pytest.fixture
 def tabs(new_page):
-    return new_page(), new_page(), new_page()
+    return [new_page(1100, 700, reduced_motion="reduce") for _ in range(3)]
 
 
 def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):

@@ -33,6 +33,15 @@ def test_everything_is_there_after_a_restart(tmp_path):
     assert token.encode() not in (tmp_path / "workshop.sqlite").read_bytes()
 
 
+def test_deleted_keys_are_made_anew(tmp_path):
+    with Room(tmp_path) as first:
+        token = first.join("One")
+        first.database.read("DELETE FROM settings WHERE name IN ('join_code', 'host_key', 'host_token')")
+    with Room(tmp_path) as second:
+        assert not {first.join_code, first.host_key} & {second.join_code, second.host_key}
+        assert (second.identify(first.host_token), second.identify(token)) == (None, (1, "One"))
+
+
 def test_rooms_share_no_key(room, tmp_path):
     with Room(tmp_path / "other") as other:
         assert not {room.id, room.join_code, room.host_key} & {other.id, other.join_code, other.host_key}

@@ -1,7 +1,7 @@
 import { afterPaint, h, icon } from "../workbench/dom.js";
 import { noticeList } from "../workbench/workbench.js";
 import { plotly } from "./host.js";
-import { count, keepFresh, outcomePill, redraw } from "./standing.js";
+import { count, outcomePill, redraw, refresher } from "./standing.js";
 
 const passed = ({ standing }) => standing.outcome === "correct";
 
@@ -32,10 +32,14 @@ function draw({ name, host, cards, notices }) {
 
 export function mount(element, rerun) {
   const page = element.appendChild(h(".gc.gc-agenda"));
-  let data = null;
+  const fresh = refresher(rerun, 1000);
   afterPaint().then(plotly); // While the learner reads.
   return {
-    update: (next) => redraw(page, (data = next), () => draw(data)),
-    destroy: keepFresh(rerun, 1000, () => data?.cards.some(({ place }) => place !== null)),
+    update({ waiting, ...data }) {
+      redraw(page, data, () => draw(data));
+      if (waiting) fresh.again();
+      else fresh.stop();
+    },
+    destroy: fresh.stop,
   };
 }

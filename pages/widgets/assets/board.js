@@ -5,7 +5,7 @@ import { noticeList } from "../workbench/workbench.js";
 import { createPlanner } from "./planner.js";
 import { post } from "./post.js";
 import { confirmThen } from "./room.js";
-import { count, keepFresh, look, outcomePill, pollBars, projectorLink, redraw } from "./standing.js";
+import { count, look, outcomePill, pollBars, projectorLink, redraw, refresher } from "./standing.js";
 
 const REFRESH = 1500;
 const attemptHref = (id) => `./host?attempt=${id}`;
@@ -100,6 +100,6 @@ export function mount(element, rerun) {
   const { signal } = listening;
   page.addEventListener("pointerdown", ({ button: which }) => (pressed = !which));
   for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(() => ((pressed = false), draw())), { signal });
-  const stop = keepFresh(rerun, REFRESH);
-  return { update: (next) => ((data = next), draw()), destroy: () => (stop(), listening.abort()) };
+  const fresh = refresher(rerun, REFRESH);
+  return { update: (next) => ((data = next), fresh.again(), draw()), destroy: () => (fresh.stop(), listening.abort()) };
 }

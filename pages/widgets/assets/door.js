@@ -40,9 +40,9 @@ export function mount(element) {
     };
     fill(form,
       h("h1", host ? "Host this workshop" : "Join the workshop"),
-      h("p.gc-muted", host ? "This page is for the host." : "Find the line that broke the gradients, and mend it."),
+      h("p.gc-muted", host ? "This page is for the host." : "Your host has the code."),
       host ? field("Host key", key, "It was printed when the workshop started.")
-        : [field("Join code", key, "Your host has it."), field("Your name", name, "Only the host sees it. Your work comes back in this browser.")],
+        : [field("Join code", key), field("Your name", name, "Only the host sees it. Your work comes back in this browser.")],
       refusal, enter,
       host ? h("a", { href: "./" }, joined ? "Back to your exercises" : "I am a learner") : h("a", { href: "./host" }, "I am the host"));
     key.focus();

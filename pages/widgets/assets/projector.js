@@ -2,7 +2,7 @@
 
 import { button, h, rendered } from "../workbench/dom.js";
 import { onKeys } from "../workbench/stepper.js";
-import { count, keepFresh, pollBars, redraw } from "./standing.js";
+import { count, pollBars, redraw, refresher } from "./standing.js";
 
 const STAGES = ["Show the votes", "Show the answer", "Hide both"]; // Early votes would sway the later ones.
 
@@ -29,6 +29,6 @@ export function mount(element, rerun) {
   const listening = new AbortController();
   const [back, onward] = [() => show(shown - 1), () => show(shown + 1)];
   addEventListener("keydown", onKeys({ ArrowLeft: back, PageUp: back, ArrowRight: onward, PageDown: onward }), { signal: listening.signal });
-  const stop = keepFresh(rerun, 1500);
-  return { update: (next) => ((data = next), show(shown)), destroy: () => (stop(), listening.abort()) };
+  const fresh = refresher(rerun, 1500);
+  return { update: ({ now: _, ...next }) => ((data = next), fresh.again(), show(shown)), destroy: () => (fresh.stop(), listening.abort()) };
 }

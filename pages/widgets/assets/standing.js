@@ -46,8 +46,15 @@ export function redraw(element, value, draw) {
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-/** Reruns the page at intervals, while it can be seen and `wanted()` holds. Returns the way to stop. */
-export function keepFresh(rerun, milliseconds, wanted = () => true) {
-  const timer = setInterval(() => !document.hidden && wanted() && rerun(), milliseconds);
-  return () => clearInterval(timer);
+const GIVEN_UP = 15_000;
+
+/**
+ * Reruns the page some time after each answer, while it can be seen. A rerun cancels the one before, so a fixed
+ * interval would starve the page of a busy server.
+ */
+export function refresher(rerun, milliseconds) {
+  let timer = 0;
+  const stop = () => clearTimeout(timer);
+  const after = (delay) => (stop(), (timer = setTimeout(() => (document.hidden ? after(milliseconds) : (after(GIVEN_UP), rerun())), delay)));
+  return { again: () => after(milliseconds), stop };
 }
