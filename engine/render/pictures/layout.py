@@ -1,6 +1,7 @@
 """Places boxes with Graphviz, in this process. The DOT holds only sizes and numbers, never the user's text."""
 
 import threading
+from functools import lru_cache
 
 import graphviz
 import pygraphviz
@@ -35,13 +36,7 @@ def to_dot(boxes: list[Box], edges: list[Edge], columns: list[int], gap: int) ->
 
 def lay_out(boxes: list[Box], edges: list[Edge], columns: list[int], gap: int) -> Graph:
     """Fills in the position of each box and the path of each edge."""
-    source = to_dot(boxes, edges, columns, gap)
-    with _GRAPHVIZ:
-        graph = pygraphviz.AGraph(string=source)
-        try:
-            plain = graph.draw(format="plain", prog="dot").decode()
-        finally:
-            graph.close()
+    plain = _plain(to_dot(boxes, edges, columns, gap))
     (_, _, width, height), *rows = (row.split() for row in plain.splitlines())
     top = _pixels(height)
     by_ends = {
@@ -58,6 +53,16 @@ def lay_out(boxes: list[Box], edges: list[Edge], columns: list[int], gap: int) -
                 int(fields[0]), int(fields[1]), fields[-2] == "dashed"
             ].path = f"M{points[0]}C{' '.join(points[1:])}"
     return Graph(boxes, edges, _pixels(width), top)
+
+
+@lru_cache(maxsize=512)  # A room's answers to one exercise mostly have the same few graphs.
+def _plain(source: str) -> str:
+    with _GRAPHVIZ:
+        graph = pygraphviz.AGraph(string=source)
+        try:
+            return str(graph.draw(format="plain", prog="dot").decode())
+        finally:
+            graph.close()
 
 
 def _inches(pixels: int) -> str:
