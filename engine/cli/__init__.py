@@ -1,22 +1,20 @@
 """The `gradclinic` command. Commands import what they need when they run, so that --help stays instant."""
 
-import importlib
 import io
-import pkgutil
 import sys
 
 import typer
 
 from ..errors import UserError
-from . import commands
+from .commands import author, check, export, fix, grade, lessons, run, serve, workshop
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the terminal's encoding.
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    for command in (serve, lessons, run, check, fix, grade, author, export, workshop):
+        command.register(app)
     try:
         app(prog_name="gradclinic")
     except UserError as error:

@@ -9,6 +9,10 @@ _SPOILED = (
     "retain_graph=True alone will not help: a tensor that this graph saved has been changed since, "
     "so you would get an in-place error in place of this one."
 )
+_KEEP_FOR_GRAD = (
+    "autograd.grad is a backward pass too. Keep the graph in the first pass with retain_graph=True, "
+    "and run both before any step."
+)
 _RETAINS_FOR_EVER = (
     "retain_graph=True only treats the symptom: every later pass would go through the old graph again, "
     "and nothing in it would be recomputed."
@@ -65,9 +69,12 @@ def _shared(failure: Failure, graph: str) -> Advice:
     first = failure.damage[0].label if failure.damage else "an earlier loss"
     both = "Two passes" if first == failure.loss else f"{first} and {failure.loss}"
     retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"
+    remedy = (
+        "If only one of them should train that part, detach it in the other. "
+        f"If both should, add them and call backward once{retain}."
+    )
     return Advice(
         f"{_FREES} {both} share {graph}, and the first pass left nothing for the second.",
-        "If only one of them should train that part, detach it in the other. "
-        f"If both should, add them and call backward once{retain}.",
+        _KEEP_FOR_GRAD if failure.by_grad else remedy,
         _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING,
     )

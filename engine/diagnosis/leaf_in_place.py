@@ -13,7 +13,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         "it would get no gradient of its own.",
         "Initialising or updating it belongs under torch.no_grad(). "
         "If the changed value is part of the model, compute a new tensor and leave the leaf alone.",
-        "Rebinding the name to an updated copy runs, but the copy is no leaf, and its .grad stays None.",
+        "Rebinding the name to an updated copy will not help: the copy is no leaf, so its .grad stays None.",
     )
     message = f"{name} is a leaf that requires a gradient, and was changed in place"
     return raised("leaf-in-place", failure, message, sites, advice)

@@ -5,17 +5,18 @@ from .carriers import carrier_site, short_name
 from .wording import Advice, called, during, raised, saver, site, site_and_caller, writer
 
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
-_DATA = "Writing through .data only hides the error, and leaves the gradient wrong."
+_DATA = "Writing through .data only hides the error, and usually leaves the gradient wrong."
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
     if failure.loss is None:
         return _forbidden_view(trace, failure)
     name, save = called(failure.subject), failure.save
+    cause = failure.damage[0].site if failure.damage else None
     sites = []
     if save:
         label = f"saved here by {saver(save)}, at version {save.version}, to compute the gradient of {failure.loss}"
-        sites += site_and_caller(trace, "origin", save.site, label, failure.site)
+        sites += site_and_caller(trace, "origin", save.site, label, cause if cause is not None else failure.site)
     if failure.holders:
         holder = failure.holders[0]
         sites += carrier_site(
@@ -25,8 +26,8 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         label = f"changed here by {writer(damage)}, to version {damage.after}"
         sites += site(trace, "cause", damage.site, label)
     now = f", but it is at version {save.now}" if save else ""
-    label = f"needed here{during(failure)}{now}"
-    sites += site_and_caller(trace, "failure", failure.site, label, failure.damage[0].site if failure.damage else None)
+    label = f"needed here{now}{during(failure)}"
+    sites += site_and_caller(trace, "failure", failure.site, label, cause)
     message = f"{name} changed before the backward pass that needed it"
     finding = raised("modified-in-place", failure, message, sites, Advice(*_why(failure, name), f"{_RETAIN} {_DATA}"))
     by_step = any(damage.kind == "step" for damage in failure.damage[:1])
@@ -52,7 +53,8 @@ def _why(failure: Failure, name: str) -> tuple[str, str]:
         return (
             f"{loss} was computed with the old {name}, and its gradient needs that value. {writer(damage)} "
             "overwrote it first.",
-            f"Compute {loss} after the step, or run every backward pass before any step.",
+            f"Compute {loss} after the step. Or run the backward passes before the steps, each with inputs= set to "
+            "its own parameters, so that one loss does not train the other's network.",
         )
     remedy = "Turn off its in-place option." if damage.module_class else "Make a new tensor, or write to a clone."
     if failure.save and failure.save.part:

@@ -14,6 +14,6 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     advice = Advice(
         f"A gradient says how one number changes with the parameters, and {loss} holds several.",
         "Reduce it with .mean() or .sum(), whichever the loss is meant to be: they differ by a factor of its size.",
-        f"Passing {loss} itself as the gradient argument runs, but weights each element by its own value.",
+        f"Passing {loss} itself as the gradient argument stops the error, but weights each element by its own value.",
     )
     return raised("non-scalar-backward", failure, f"{loss} {shape}, and backward needs one number", sites, advice)

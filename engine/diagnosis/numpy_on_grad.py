@@ -16,7 +16,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         "NumPy records no operations, so PyTorch will not let a graph be dropped by accident.",
         "For a value that is only logged, plotted or passed to an environment, call .detach() first. "
         "If it is part of the loss, stay in torch.",
-        "Detaching on the way to a loss runs, but no gradient passes through NumPy.",
+        "If the value goes into a loss, detaching only stops the error: no gradient passes through NumPy.",
     )
     message = f"{name} requires a gradient, and cannot become a NumPy array"
     return raised("numpy-on-grad", failure, message, sites, advice)

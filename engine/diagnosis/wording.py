@@ -87,7 +87,7 @@ def saver(save: Save) -> str:
 
 def during(failure: Failure) -> str:
     """Passes of the line, not updates: with several optimizers there is no one count of those."""
-    return f", in pass {failure.attempt:,} of this line" if failure.attempt > 1 else ""
+    return f" (pass {failure.attempt:,} of this line)" if failure.attempt > 1 else ""
 
 
 def counted(number: int, noun: str) -> str:

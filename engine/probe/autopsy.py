@@ -61,7 +61,7 @@ class Autopsy:
         event.failed = True
         if backward:
             failure.loss = event.label = state.spelling.differentiated(site) or failure.subject.name or "the loss"
-        fault = Fault(roots[0], roots[:1], event.time) if roots else None
+        fault = Fault(roots[0], roots[:1], event.time) if roots and backward else None
         self._keep(error, failure, self._scenes.at_fault(Pass(event, roots), fault), backward=backward)
 
     def _subject_at_hand(self, tensor: torch.Tensor, roots: list[Shadow]) -> Subject:
@@ -92,7 +92,8 @@ class Autopsy:
             for output in outputs:
                 if isinstance(output, torch.Tensor) and not output.requires_grad:
                     failure.cuts = list(self._cuts.behind(output) or self._cuts.escaped)
-        self._keep(error, failure, self._scenes.at_fault(current, fault), backward=True)
+        cut_off = [self._cuts.upstream[cut.site] for cut in failure.cuts if cut.site in self._cuts.upstream]
+        self._keep(error, failure, self._scenes.at_fault(current, fault, cut_off), backward=True)
 
     def _stale(
         self, failure: Failure, ordered: list[Shadow], versions: tuple[int, int], current: Pass, census: Census
@@ -166,6 +167,7 @@ class Autopsy:
         # A write into a buffer saves nothing itself: the value that it stored did.
         stored = below(shadow.inputs[-1:], 200) if shadow.op == "CopySlices" else ()
         failure.save = self._save(next((step for step in stored if step.slots), shadow), None)
+        failure.by_grad = not (cause.accumulates and current.event.accumulates)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
         failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)

@@ -71,7 +71,7 @@ class Backward:
         event = state.log.add(
             "backward", site, self._losses.names.get(site) or guarded(self._losses.name, site, outputs) or "the loss"
         )
-        event.retains = bool(args[1])
+        event.retains, event.accumulates = bool(args[1]), accumulates
         current = Pass(event, [])
         walk = guarded(self._before, current, outputs, inputs, accumulates) if state.closely else None
         first = private.next_sequence_number()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 from ..records import Cut
-from .graph import below
+from .graph import Shadow, below
 from .state import State
 from .tensors import Tracked, base_of, node_of
 
@@ -21,6 +21,7 @@ class Cuts:
         self.escaped: tuple[Cut, ...] = ()  # Behind the value that last left torch for Python or NumPy.
         self.made = 0
         self.downstream_of: dict[Tracked, list[Cut]] = {}
+        self.upstream: dict[int | None, Shadow] = {}  # The graph that each site last cut off.
         self._state, self._starving = state, starving
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
         self.unrecorded: tuple[Cut, ...] = ()  # The first cut of this stretch without recording stands for the rest.
@@ -59,9 +60,12 @@ class Cuts:
         recording = torch.is_grad_enabled()
         switch = None if torch.is_inference_mode_enabled() else self.switch
         cut = Cut("operation", op, site) if recording else Cut("no-grad", op, site, switch)
+        shadow = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn) if self._state.closely else None
+        if shadow:
+            self.upstream[site] = shadow
         if gives_values and self._state.closely and site not in self._searched and (starving := self._starving()):
             self._searched.add(site)
-            if shadow := self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn):
+            if shadow:
                 leaves = {found.leaf for found in below([shadow], 5_000)}
             else:  # A layer that runs under no_grad is frozen on purpose.
                 leaves = {self._state.tensors.find(tensor)} if recording else set()

@@ -21,6 +21,7 @@ class Happening:
     update: int
     module: Running | None = None
     retains: bool = False
+    accumulates: bool = True  # False for autograd.grad.
     failed: bool = False
     walked: bool = False  # A backward pass whose graph was examined.
 

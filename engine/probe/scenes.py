@@ -1,7 +1,7 @@
 """Turns the shadows of the last few backward passes into a Scene."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -37,13 +37,16 @@ class Scenes:
         self.events: deque[Happening] = deque(maxlen=48)  # Those around `passes`, which a long run leaves far behind.
         self._state = state
 
-    def at_fault(self, current: Pass, fault: Fault | None) -> Scene:
+    def at_fault(self, current: Pass, fault: Fault | None, cut_off: Sequence[Shadow] = ()) -> Scene:
+        """`cut_off` is the graph that a loss without one was meant to have."""
         since = fault.node.call.time if fault else current.event.time
         earlier = [p for p in self.passes if p.event.time > since and p.event is not current.event]
         shown = [p for p in earlier if fault and p.event is fault.cause] or _last_round(earlier, {current.event.site})
-        if not current.roots:  # There is no graph to show but the last one that worked.
+        if not current.roots and not cut_off:  # There is no graph to show but the last one that worked.
             shown = _last_round(self.passes, set())
-        return self._build([*shown[-3:], current], [*self._state.log.events, current.event], current.event.time, fault)
+        return self._build(
+            [*shown[-3:], current], [*self._state.log.events, current.event], current.event.time, fault, cut_off
+        )
 
     def of_leak(self, held: list[Shadow]) -> Scene:
         time = self._state.log.time

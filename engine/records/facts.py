@@ -75,6 +75,7 @@ class Failure(Record):
     damage: list[Damage] = []  # The first from each line, earliest first.
     holders: list[Holder] = []  # Of a graph from an earlier step. The first is the one that carried it.
     cuts: list[Cut] = []
+    by_grad: bool = False  # This pass, or the one that freed its graph, was an autograd.grad.
     spoiled: bool = False  # The freed graph had also saved something that has changed since.
     path: list[int] = []  # The sites between the loss and `save`, from the loss downwards.
 

@@ -39,14 +39,14 @@ def enter(folder: Path, threads: int) -> None:
     os.environ["TMPDIR"] = tempfile.tempdir = str(temporary)
     sys.dont_write_bytecode = True
     torch.set_num_threads(threads)
-    _fix_random_state()
+    fix_random_state()
     overlay = Overlay(folder / "files", temporary)
     _redirect_os(overlay)
     _redirect_libraries(overlay)
 
 
-def _fix_random_state() -> None:
-    """Trials are compared with each other, which takes equal random numbers even if the script sets no seed."""
+def fix_random_state() -> None:
+    """Trials and gradients are compared between runs, which takes equal random numbers, seed or no seed."""
     random.seed(0)
     numpy.random.seed(0)
     torch.manual_seed(0)

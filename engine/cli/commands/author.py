@@ -33,9 +33,9 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     """Run every combination of fixes, print the verdicts, and check what the lesson claims."""
     from ...course import load_lesson, verifying
     from ...course.catalog import lesson_folders
-    from ...course.terminal import console, print_verification
     from ...render.terminal import printable
     from ...sandbox import Sandbox
+    from ..judgement import console, print_verification
 
     folders = lesson_folders(directory)
     if not folders:

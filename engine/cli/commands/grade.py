@@ -25,9 +25,9 @@ def grade(
     from msgspec.structs import replace
 
     from ...course import Examiner
-    from ...course.terminal import console, print_explanation, print_judgement, print_output
     from ...reading import read_script
     from ...sandbox import Sandbox
+    from ..judgement import console, print_explanation, print_judgement, print_output
 
     lesson = course_for(context, extra).get(lesson_id)
     script = read_script(answer)

@@ -23,8 +23,8 @@ def register(app: typer.Typer) -> None:
 
 def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFlag = False) -> None:
     """List the lessons and their fixes."""
-    from ...course.terminal import console
     from ...render.terminal import printable
+    from ..judgement import console
 
     course = course_for(context, extra)
     for reason in course.broken.values():

@@ -29,8 +29,8 @@ def run(
 ) -> None:
     """Run a lesson in the sandbox and judge it by its gradients."""
     from ...course import Examiner, choose, job_for, judge
-    from ...course.terminal import console, print_curves, print_judgement, print_output
     from ...sandbox import Sandbox
+    from ..judgement import console, print_curves, print_judgement, print_output
 
     lesson = course_for(context, extra).get(lesson_id)
     chosen = choose(lesson, fixes or [])

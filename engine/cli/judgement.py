@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..course.schema import Lesson
+from ..course.verifying import Verification, named
 from ..records import Judgement
 from ..render.terminal import finding_text, printable
-from .schema import Lesson
-from .verifying import Verification, named
 
 STYLES = {"raises": "bold red", "wrong-gradients": "bold yellow", "leaks": "bold yellow", "correct": "bold green"}
 BARS = "▁▂▃▄▅▆▇█"

@@ -1,0 +1,38 @@
+"""What learners read. After a deliberate change, run with REWRITE_FINDINGS=1 and review the diff of findings.txt."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from engine.course import job_for, load_course
+from engine.diagnosis import diagnose
+from engine.diagnosis.messages import kind_of, translate
+from engine.render.terminal import finding_text
+
+TRANSCRIPT = Path(__file__).with_name("findings.txt")
+
+
+def test_the_finding_of_every_lesson(sandbox):
+    parts = []
+    for lesson in load_course().lessons:
+        trace = sandbox.run(job_for(lesson, lesson.source)).trace
+        [finding] = diagnose(trace)
+        finding.translations = []  # They quote PyTorch, whose wording differs between releases.
+        parts.append(f"=== {lesson.id}\n{finding_text(finding, trace.sources).plain}")
+    if os.environ.get("REWRITE_FINDINGS"):
+        TRANSCRIPT.write_text("\n".join(parts), encoding="utf-8")
+    assert "\n".join(parts) == TRANSCRIPT.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("maker", ["AsStrided", "AsStridedBackward0", "TBackward"])
+def test_every_wording_of_a_transposed_weight_is_translated(maker):
+    message = (
+        "one of the variables needed for gradient computation has been modified by an inplace operation: "
+        f"[torch.cuda.FloatTensor [64, 1]], which is output 0 of {maker}, is at version 11; expected version 10"
+    )
+    assert kind_of(message) == "modified-in-place"
+    shape, view, versions = (meaning for _, meaning in translate(message))
+    assert "the transpose" in shape
+    assert "weight.t()" in view
+    assert versions.startswith("saved at 10, and 1 in-place write since")

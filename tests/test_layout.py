@@ -1,0 +1,89 @@
+"""The import rules of docs/architecture.md, and the package as a user installs it."""
+
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+# Each part of the engine may import only those before it.
+LAYERS = [
+    "errors", "worker", "records", "probe", "sandbox", "unconfined", "diagnosis", "reading", "course", "repair",
+    "render", "workshop", "watching", "cli",
+]  # fmt: skip
+
+
+def imports(path):
+    package = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name.split("."), False) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = [*package[: len(package) - node.level + 1]] if node.level else []
+            start += node.module.split(".") if node.module else []
+            yield from (([*start, alias.name], bool(node.level)) for alias in node.names)
+
+
+def test_data_flows_one_way():
+    broken = []
+    for path in set(ROOT.glob("engine/**/*.py")) - {ROOT / "engine/__init__.py"}:
+        layer = LAYERS.index(path.relative_to(ROOT).parts[1].removesuffix(".py"))
+        for name, relative in imports(path):
+            upwards = name[0] == "engine" and (not relative or LAYERS.index(name[1]) > layer)
+            torch_outside = name[0] == "torch" and LAYERS[layer] not in ("probe", "sandbox")
+            ui_inside = name[0] in ("streamlit", "pages") and name != [
+                "streamlit",
+                "web",
+                "cli",
+            ]  # But for its launcher.
+            if upwards or torch_outside or ui_inside or name[0] == "gradclinic":
+                broken.append((str(path.relative_to(ROOT)), ".".join(name)))
+    assert sorted(broken) == []
+
+
+def test_the_engine_names_no_lesson_or_corpus_script():
+    names = [path.stem for path in ROOT.glob("tests/corpus/*/*.py")]
+    names += [path.parent.name for path in ROOT.glob("lessons/*/lesson.toml")]
+    quoted = re.compile("|".join(f'"{re.escape(name)}(.py)?"' for name in names))
+    assert [path.name for path in ROOT.glob("engine/**/*.py") if quoted.search(path.read_text(encoding="utf-8"))] == []
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import sys; from engine.cli import main; sys.argv[1:] = ['--help']; main()", {"torch", "streamlit", "numpy"}),
+        ("import app, engine.repair, engine.workshop, pages.widgets.explore", {"torch"}),
+    ],
+)
+def test_heavy_imports_stay_out(code, unwanted):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+    done = subprocess.run([sys.executable, "-c", report + code], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert not unwanted & set(done.stderr.split())
+
+
+def test_the_wheel_is_whole_and_runs_from_any_folder(tmp_path):
+    source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".venv*", ".git", ".*_cache", "build", "*.egg-info"))
+    options = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile", "--target", str(site)]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, str(source)], check=True)
+
+    def files(root):
+        paths = [path for folder in ("engine", "pages", "lessons", ".streamlit") for path in (root / folder).rglob("*")]
+        return {path.relative_to(root) for path in paths if path.is_file() and path.suffix != ".pyc"}
+
+    assert files(site / "gradclinic") == files(source)
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "gradclinic"}
+    work.mkdir()
+    (work / "engine.py").write_text("raise SystemExit('the user\\'s own engine.py was imported')")
+    # -S keeps the editable install out of the way.
+    start = f"import sys; sys.path[:0] = {[str(site), sysconfig.get_path('purelib')]!r}; "
+    start += "from gradclinic.engine.cli import main; main()"
+    command = [sys.executable, "-S", "-c", start, "run", "actor-critic", "--fix", "detach", "--json"]
+    done = subprocess.run(command, cwd=work, capture_output=True, text=True)
+    assert json.loads(done.stdout)["verdict"] == "correct", done.stderr
