@@ -21,7 +21,11 @@ def _start() -> None:
     assert spec and spec.loader
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[PACKAGE])
-    importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}").main()
+    try:
+        module = importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}")
+    except importlib.import_module(f"{PACKAGE}.errors").UserError as error:  # A torch that cannot be traced.
+        sys.exit(str(error))
+    module.main()
 
 
 if __name__ == "__main__":

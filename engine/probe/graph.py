@@ -123,7 +123,7 @@ class Graph:
         if not fresh:
             call = self._calls.get(order) or self._older_calls.get(order) or call
         shadow = Shadow(op, call, order, self.generation.number)
-        if private.has_slots(node):
+        if private.has_slots(node) and (fresh or private.SHOWS_SAVED):
             for name, tensor in private.saved_tensors(node):
                 self._add_slot(node, shadow, name, tensor, fresh=fresh)
             if not fresh:

@@ -7,29 +7,52 @@ from typing import Any
 
 import torch
 
+from ..errors import UserError
+
+TESTED = ("2.13",)
+
+
+def _needed(name: str) -> Any:
+    try:
+        return attrgetter(name)(torch)
+    except AttributeError:
+        raise UserError(
+            f"gradclinic cannot trace with torch {torch.__version__}, which has no torch.{name}. "
+            f"Install a release that it is tested on: {', '.join(TESTED)}."
+        ) from None
+
+
 # A torch.autograd.graph.Node. Its attributes depend on the operation.
 GraphNode = Any
 
 # Every backward() and autograd.grad() goes through this binding, however it was imported.
 ENGINE_ENTRY = "_engine_run_backward"
+_needed(f"autograd.{ENGINE_ENTRY}")
 # Marks the frames in which a module is running, so that no forward hooks are needed.
-MODULE_CALL = torch.nn.Module._call_impl.__code__
+MODULE_CALL = _needed("nn.Module._call_impl").__code__
 # The counter that backward checks, and the tensor that a view shares it with.
 version: Callable[[torch.Tensor], int] = attrgetter("_version")
 view_base: Callable[[torch.Tensor], torch.Tensor | None] = attrgetter("_base")
 # Nodes are numbered as they are made, so a call that advances this made some.
-next_sequence_number: Callable[[], int] = torch.autograd._get_sequence_nr  # type: ignore[attr-defined]
-AccumulateGrad: Any = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
+next_sequence_number: Callable[[], int] = _needed("autograd._get_sequence_nr")
+AccumulateGrad: Any = _needed("_C._functions.AccumulateGrad")
 # Keeps our own reads out of every function mode and tensor subclass.
-unobserved: Callable[[], Any] = torch._C.DisableTorchFunction
+unobserved: Callable[[], Any] = _needed("_C.DisableTorchFunction")
 # Tensors under torch.func have no storage, and their graphs are not the script's.
-in_functional_transform: Callable[[], bool] = torch._C._are_functorch_transforms_active
+in_functional_transform: Callable[[], bool] = _needed("_C._are_functorch_transforms_active")
 # A function mode is lifted off the stack inside optimizers, where it would cost the most and see nothing new.
-mode_count: Callable[[], int] = torch._C._len_torch_function_stack
-pop_mode: Callable[[], Any] = torch._C._pop_torch_function_stack
-push_mode: Callable[[Any], None] = torch._C._push_on_torch_function_stack
+mode_count: Callable[[], int] = _needed("_C._len_torch_function_stack")
+pop_mode: Callable[[], Any] = _needed("_C._pop_torch_function_stack")
+push_mode: Callable[[Any], None] = _needed("_C._push_on_torch_function_stack")
 # What a module has registered, read without running its __getattr__.
 MODULE_REGISTRIES = ("_parameters", "_buffers", "_modules")
+# Releases before 2.10 give out a saved tensor only by unpacking it, which raises once it is stale and reruns a
+# checkpoint. There a node is read as it is made or not at all, so no run is sampled.
+SHOWS_SAVED = hasattr(_needed("_C._autograd.SavedTensor"), "unpack_hook")
+if not SHOWS_SAVED:
+    _default_hooks: Callable[[bool], object] = _needed("_C._autograd._top_saved_tensors_default_hooks")
+    _keeps_graph: Callable[[], bool] = _needed("_C._autograd._get_current_graph_task_keep_graph")
+_UNPACKED = "gradclinic unpacked"
 
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")
 _slots: dict[type, list[tuple[str, str]]] = {}
@@ -61,6 +84,8 @@ def _slot_attributes(node: GraphNode) -> list[tuple[str, str]]:
 
 def saved_tensors(node: GraphNode) -> list[tuple[str, torch.Tensor]]:
     """What a node holds now, stale or not. Slots with an unpack hook are left out: reading one reruns a checkpoint."""
+    if not SHOWS_SAVED:
+        return list(_unpacked(node) or ())
     found = []
     for slot, attribute in _slot_attributes(node):
         try:
@@ -74,19 +99,45 @@ def saved_tensors(node: GraphNode) -> list[tuple[str, torch.Tensor]]:
     return [(slot, tensor) for slot, tensor in found if tensor is not None]
 
 
+def _unpacked(node: GraphNode) -> list[tuple[str, torch.Tensor]] | None:
+    """What a node held when it was first seen, kept for as long as the node keeps it. None under unpack hooks."""
+    if _UNPACKED not in node.metadata:
+        node.metadata[_UNPACKED] = None
+        if _default_hooks(True) is None:
+            held = node.metadata[_UNPACKED] = [pair for slot, _ in _slot_attributes(node) for pair in _read(node, slot)]
+            node.register_hook(lambda *_: None if _keeps_graph() else held.clear())
+    return node.metadata[_UNPACKED]  # type: ignore[no-any-return]
+
+
+def _read(node: GraphNode, slot: str) -> list[tuple[str, torch.Tensor]]:
+    try:
+        value = _unpack(node, slot)
+    except RuntimeError:
+        return []
+    named = [(f"{slot}[{i}]", one) for i, one in enumerate(value)] if type(value) is tuple else [(slot, value)]
+    # An output would keep its own node alive.
+    return [(name, one.detach() if one.grad_fn is node else one) for name, one in named if one is not None]
+
+
+def _unpack(node: GraphNode, slot: str) -> Any:
+    return getattr(node, "saved_tensors" if isinstance(node, torch.autograd.function.FunctionCtx) else f"_saved_{slot}")
+
+
 def unpack_errors(node: GraphNode) -> list[RuntimeError]:
     """What the node would raise if it ran: the only way to tell a freed slot from one that was never filled."""
     errors = []
     for slot, attribute in _slot_attributes(node):
         try:
             raw = getattr(node, attribute)
-            if not any(r and r.unpack_hook for r in (raw if type(raw) is tuple else (raw,))):
-                getattr(
-                    node, "saved_tensors" if isinstance(node, torch.autograd.function.FunctionCtx) else f"_saved_{slot}"
-                )
+            if not _is_hooked(node, raw if type(raw) is tuple else (raw,)):
+                _unpack(node, slot)
         except RuntimeError as error:
             errors.append(error.with_traceback(None))
     return errors
+
+
+def _is_hooked(node: GraphNode, slots: tuple[Any, ...]) -> bool:
+    return any(slot and slot.unpack_hook for slot in slots) if SHOWS_SAVED else _unpacked(node) is None
 
 
 def has_slots(node: GraphNode) -> bool:

@@ -5,10 +5,10 @@ from functools import cache
 import torch
 
 from ..records import Job, Trace
+from .private import TESTED
 from .sites import register_source
 from .tracer import Tracer
 
-TESTED = ("2.9", "2.13", "2.14")
 _FILE = "<self-check>"
 _SET_UP = "import torch; w = torch.ones(2, requires_grad=True); h = w * 2; loss = (h * h).sum()\n"
 _CAUSE_LINE = 2

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ..records import Placement
+from . import private
 from .census import Census, Place
 from .graph import Graph
 from .line_watch import LineWatch
@@ -43,7 +44,7 @@ class State:
         self.close_passes = 0
         self.closely = True  # Graphs, checksums and gradients are being followed, as well as lines and writes.
         self.window = 0  # Counts the stretches of looking closely.
-        self.sampled = sampled
+        self.sampled = sampled and private.SHOWS_SAVED
         self._main_globals = main_globals
         self._window_end = FIRST_WINDOW
         self._known_sites = 0

@@ -70,7 +70,8 @@ def shape_of(tensor: torch.Tensor) -> tuple[int, ...]:
 
 def node_of(tensor: torch.Tensor) -> private.GraphNode:
     """Its grad_fn, or its base's if it may be a changed view: asking such a view makes torch build a new node."""
-    return (base_of(tensor) if tensor.requires_grad and private.version(tensor) else tensor).grad_fn
+    changed = tensor.requires_grad and not tensor.is_inference() and private.version(tensor)
+    return (base_of(tensor) if changed else tensor).grad_fn
 
 
 def shares_foreign_memory(tensor: torch.Tensor) -> bool:

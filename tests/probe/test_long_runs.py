@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.probe import state
+from engine.probe import private, state
 
 LOOP = """
     net = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 1))
@@ -61,6 +61,7 @@ def test_a_late_cut(late):
     assert run.comments("cause") == ["cut"]
 
 
+@pytest.mark.skipif(not private.SHOWS_SAVED, reason="no run is sampled on this torch")
 def test_the_report_says_what_was_sampled(traced):
     run = traced(LOOP.format("        net(x).sum().backward(); optimizer.step(); optimizer.zero_grad()"), sampled=True)
     assert run.findings == []

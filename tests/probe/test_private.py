@@ -1,10 +1,15 @@
 """Each test fails if torch changes a private attribute, or a behaviour, that the probe relies on."""
 
+import subprocess
+import sys
+import weakref
+
 import pytest
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from engine import worker
 from engine.probe import private, self_check
 from engine.probe.tensors import shares_foreign_memory
 
@@ -37,6 +42,8 @@ def test_a_saved_weight_leads_back_to_its_parameter_even_when_stale():
     layer = nn.Linear(2, 3)
     node = layer(leaf(1, 2)).grad_fn
     saved_at = private.version(layer.weight)
+    if not private.SHOWS_SAVED:
+        private.saved_tensors(node)
     layer.weight.detach().add_(1)
     assert private.view_base(dict(private.saved_tensors(node))["mat2"]) is layer.weight
     assert [private.stale_versions(error) for error in private.unpack_errors(node)] == [(saved_at, saved_at + 1)]
@@ -50,7 +57,30 @@ def test_a_freed_slot_is_empty_and_says_so():
     assert [private.says_freed(error) for error in private.unpack_errors(result.grad_fn)] == [True]
 
 
-def test_reading_slots_does_not_rerun_a_checkpoint():
+def test_reading_slots_as_they_are_filled_does_not_rerun_a_checkpoint():
+    seen = []
+
+    def block(x):
+        result = x.exp()
+        seen.append(private.saved_tensors(result.grad_fn))
+        return result
+
+    node = checkpoint(block, leaf(), use_reentrant=False).grad_fn
+    assert (private.saved_tensors(node), private.unpack_errors(node), seen) == ([], [], [[]])
+
+
+@pytest.mark.parametrize("retain", [False, True])
+def test_reading_slots_keeps_no_memory_that_backward_frees(retain):
+    result = leaf().exp()
+    node, loss, memory = result.grad_fn, result.sum(), weakref.ref(result.untyped_storage())
+    assert len(private.saved_tensors(node)) == 1
+    del result
+    loss.backward(retain_graph=retain)
+    assert (memory() is not None, len(private.saved_tensors(node))) == (retain, retain)
+
+
+@pytest.mark.skipif(not private.SHOWS_SAVED, reason="this torch's nodes are read only as they are made")
+def test_reading_slots_later_does_not_rerun_a_checkpoint():
     runs = []
     node = checkpoint(lambda x: runs.append(1) or x.exp(), leaf(), use_reentrant=False).grad_fn
     assert (private.saved_tensors(node), private.unpack_errors(node), runs) == ([], [], [1])
@@ -89,3 +119,14 @@ def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch,
         assert "cannot be trusted" in traced("\n").trace.unchecked[0]
     finally:
         self_check.passes.cache_clear()
+
+
+def test_a_torch_without_a_private_name_is_refused_in_a_sentence(tmp_path):
+    without = "import runpy, sys, torch; del torch.autograd._get_sequence_nr; sys.argv.pop(0); "
+    command = [sys.executable, "-c", without + "runpy.run_path(sys.argv[0], run_name='__main__')"]
+    done = subprocess.run([*command, worker.__file__, "probe.main", tmp_path], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith(
+        f"gradclinic cannot trace with torch {torch.__version__}, which has no torch.autograd"
+    )
+    assert "Traceback" not in done.stderr
