@@ -3,6 +3,7 @@
 import signal
 
 from ..records import Trace
+from .bounds import oversized
 from .limits import DISK_FULL, Limits
 
 
@@ -20,7 +21,9 @@ def of_exit(status: int | None, limits: Limits, long: bool) -> str:
 
 
 def of_trace(trace: Trace, limits: Limits) -> str | None:
-    """The cause, if the script's exception was the sandbox's doing."""
+    """The cause, if the script's exception was the sandbox's doing, or the trace is too large to explain."""
+    if oversized(trace, limits):
+        return "The run's record holds more than can be explained. Try a smaller script."
     failure = trace.failure
     if trace.ending != "raised" or failure is None:
         return None
