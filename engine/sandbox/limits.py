@@ -21,7 +21,7 @@ class Limits(Record):
     output_mb: int = 8
     message_mb: int = 32
     job_mb: int = 2
-    cache_mb: int = 128
+    cache_mb: int = 32  # In each lane.
     slots: int = min(cores(), 16)  # Short runs at once, and as many long ones.
     waiting: int = 500
     # After this long, a learner's run goes on without holding a slot.

@@ -31,7 +31,8 @@ class Queue:
         self._runner = runner
         self._limits = limits
         self._reuse = reuse
-        self._cache = Cache(limits.cache_mb * MB)
+        # By lane: a room's answers are large and seldom repeat, and must not push out training, which is slow to redo.
+        self._caches = {long: Cache(limits.cache_mb * MB) for long in (False, True)}
         self._changed = threading.Condition()
         self._waiting: list[Task] = []
         self._running: list[Task] = []
@@ -49,7 +50,7 @@ class Queue:
                 return stale
             if stale:
                 self.cancel(stale)
-            cached = self._cache.get(key)
+            cached = self._caches[long].get(key) or self._caches[not long].get(key)
             if not cached:
                 refusal = refusal or self._join(ticket, job, long, key)
         if cached:
@@ -156,7 +157,7 @@ class Queue:
         data = wire.encode(run) if self._reuse and run.trace else None
         with self._changed:
             if data:
-                self._cache.put(task.key, data)
+                self._caches[task.long].put(task.key, data)
             for ticket in list(task.tickets):
                 self._release(task, ticket, run)
             self._remove(task)

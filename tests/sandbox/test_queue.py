@@ -102,6 +102,14 @@ def test_a_full_queue_says_so_but_still_shares(submit):
     assert places(submit("3", "ann"), submit("training", "ann", long=True)) == [3, 0]
 
 
+def test_short_runs_do_not_push_training_out_of_the_cache(submit):
+    finish(submit("train", long=True))
+    for number in range(Limits().cache_mb + 1):
+        submit(str(number)).task.finish(Run(Trace("finished"), output="x" * (1 << 20)))
+    assert submit("train", long=True).wait(0).output == "train"
+    assert submit("0").wait(0) is None
+
+
 def test_a_problem_is_not_cached(submit):
     submit("a").task.finish(Run(problem="It crashed."))
     assert submit("a").wait(0) is None
