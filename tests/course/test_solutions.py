@@ -53,7 +53,8 @@ def scalar_loss(s, fixes, step):
 
 
 def numpy_detour(s, fixes, step):
-    yield s.opt, mse(s.curve, s.readings) + 2 * mse(s.curve[1:], s.curve[:-1])
+    curve = s.waves @ s.w
+    yield s.opt, mse(curve, s.readings) + 2 * mse(curve[1:], curve[:-1])
 
 
 def gan_step_order(s, fixes, step):
