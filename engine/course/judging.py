@@ -55,7 +55,7 @@ def _measure(trace: Trace, references: Sequence[Trace]) -> Judgement:
 
     match = closest(trace, references)
     routes = _routes(trace, match)
-    leak = next((finding for finding in findings if finding.kind == "graph-leak"), None)
+    leak = next((one for one in findings if (one.kind, one.severity) == ("graph-leak", "warning")), None)
     verdict: Verdict
     if not match.agrees:
         verdict, reason = "wrong-gradients", reasons.wrong(trace, match, routes)

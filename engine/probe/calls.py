@@ -18,6 +18,7 @@ from .cuts import Cuts
 from .graph import Call
 from .ledger import Ledger
 from .log import Running
+from .piles import Piles
 from .private import next_sequence_number, version
 from .state import State
 from .tensors import Tracked, base_of, shape_of
@@ -80,10 +81,11 @@ class Coroner(Protocol):
 
 
 class Calls(TorchFunctionMode):
-    def __init__(self, state: State, cuts: Cuts, ledger: Ledger, coroner: Coroner) -> None:
+    def __init__(self, state: State, cuts: Cuts, ledger: Ledger, piles: Piles, coroner: Coroner) -> None:
         super().__init__()
         self.active = True
         self._state, self._cuts, self._ledger, self._coroner = state, cuts, ledger, coroner
+        self._piles = piles
         self._roles = _Roles()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
@@ -235,6 +237,7 @@ class Calls(TorchFunctionMode):
         state.graph.remember(call, first, next_sequence_number())
         if state.closely:
             call.module = _running_module(state, within_library=False)
+            self._piles.made(call)
             for output in outputs:
                 if output.requires_grad and (node := output.grad_fn) is not None:
                     shadow = state.graph.shadow(node, call, first)

@@ -18,6 +18,7 @@ from .cuts import Cuts
 from .leaks import Leaks
 from .ledger import Ledger
 from .patches import OUR_MARK, patched
+from .piles import Piles
 from .scenes import Scenes
 from .state import State, StopRun
 from .steps import Steps
@@ -48,10 +49,10 @@ class Tracer:
         self.curves = Curves(state.log, on_progress)
         self._ledger = ledger = Ledger(state, keep_gradients=job.gradients)
         self._cuts = cuts = Cuts(state, ledger.starving)
-        self._leaks = Leaks(state)
+        self._leaks, self._piles = Leaks(state), Piles(state)
         self._scenes = scenes = Scenes(state)
         self._autopsy = autopsy = Autopsy(state, cuts, ledger, scenes)
-        self._calls = calls = Calls(state, cuts, ledger, autopsy)
+        self._calls = calls = Calls(state, cuts, ledger, self._piles, autopsy)
         self._backward = Backward(job, state, calls, cuts, ledger, self._leaks, scenes, autopsy, self.curves)
         self._steps = Steps(job.steps, state, calls, ledger, scenes)
 
@@ -94,7 +95,7 @@ class Tracer:
             sources=state.sites.sources(),
             failure=failure,
             overwrites=list(self._autopsy.overwrites.values()),
-            leaks=leaks,
+            leaks=[*leaks, *self._piles.facts()],
             updates=state.log.updates,
             backward_passes=self._backward.total,
             curves=self.curves.points,

@@ -94,12 +94,13 @@ class Overwrite(Record):
 
 
 class Leak(Record):
-    """The graphs of many backward passes were alive at once."""
+    """Many graphs were alive at once."""
 
     holder: Holder
     graphs: int
     update: int
     needed_later: bool = False  # A later pass was the first to use one of them: they were kept on purpose.
+    between_passes: bool = False  # `graphs` counts forward passes that no backward pass followed.
 
 
 class Optimizer(Record):
