@@ -7,13 +7,6 @@ import { post } from "./post.js";
 
 const solution = ({ title, note, changes }) => h("li", h("h3", title), excerpt(changes), note && rendered(".gc-prose", note));
 
-/** Before the first try, the finding's advice moves from the verdict to its own panel, under the editor. */
-function unadvised(bench) {
-  const { run } = bench;
-  const reason = run.verdict.reason.replace(run.findings[0]?.explanation ?? "", "");
-  return { ...bench, run: { ...run, id: `${run.id} unadvised`, verdict: { ...run.verdict, reason } } };
-}
-
 export function mount(element, rerun) {
   let data = null, awaited = 0, drawn = "";
   const hints = createHints();
@@ -71,7 +64,7 @@ export function mount(element, rerun) {
     passed.hidden = !data.passed;
     draft.update(data.draft, { name: "train.py", text: data.ran, waiting: Boolean(data.bench.waiting) });
     drawDebrief(data);
-    bench.update(data.serial ? data.bench : unadvised(data.bench));
+    bench.update(data.bench);
   }
 
   return { update, destroy: () => (draft.destroy(), bench.destroy()) };
