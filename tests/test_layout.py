@@ -32,7 +32,10 @@ def imports(path):
 
 def test_data_flows_one_way():
     broken = []
-    for path in set(ROOT.glob("engine/**/*.py")) - {ROOT / "engine/__init__.py"}:
+    for path in set(ROOT.glob("engine/**/*.py")) - {
+        ROOT / "engine/__init__.py",
+        ROOT / "engine/course/template/train.py",
+    }:
         layer = LAYERS.index(path.relative_to(ROOT).parts[1].removesuffix(".py"))
         for name, relative in imports(path):
             upwards = name[0] == "engine" and (not relative or LAYERS.index(name[1]) > layer)

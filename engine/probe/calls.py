@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from enum import Enum, auto
 from types import FrameType
 from typing import Any, Protocol
 
@@ -20,60 +19,14 @@ from .ledger import Ledger
 from .log import Running
 from .piles import Piles
 from .private import next_sequence_number, version
+from .roles import SHARING, Role, Roles
 from .state import State
 from .tensors import Tracked, base_of, shape_of
 
 _LONGEST_LIST = 64  # Of a longer list of tensors, an operation that only reads is judged by its first items.
-
-
-class Role(Enum):
-    IGNORED = auto()
-    READS = auto()
-    WRITES = auto()
-    NORMALISES = auto()  # May change running statistics, without a version bump.
-    ESCAPES = auto()
-    BACKWARD = auto()
-    READS_GRAD = auto()
-    GETS_DATA = auto()
-    SETS_DATA = auto()
-    SETS_REQUIRES_GRAD = auto()
-    SWITCHES_GRAD = auto()
-
-
+# Looking a member up on an Enum is slow enough to matter here.
 _READS, _WRITES, _IGNORED, _SWITCHES_GRAD = Role.READS, Role.WRITES, Role.IGNORED, Role.SWITCHES_GRAD
 _CLOSE_ONLY = (Role.READS_GRAD, Role.ESCAPES)
-_SHARING = ("numpy", "__array__", "__dlpack__")
-_ROLES = {
-    **dict.fromkeys(("size", "dim", "numel", "stride", "is_contiguous", "is_floating_point", "is_complex"), _IGNORED),
-    **dict.fromkeys(("__len__", "__hash__", "__bool__", "__repr__", "__format__", "__deepcopy__"), _IGNORED),
-    **dict.fromkeys(("_record_function_enter_new", "untyped_storage", "data_ptr", "register_hook"), _IGNORED),
-    **dict.fromkeys(("item", "tolist", "__float__", *_SHARING), Role.ESCAPES),
-    **dict.fromkeys(("get T", "get mT", "get H", "get mH", "get real", "get imag"), _READS),
-    **dict.fromkeys(("__setitem__", "__ipow__", "__ifloordiv__", "embedding", "embedding_bag"), _WRITES),
-    **dict.fromkeys(("__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__", "__imod__"), _WRITES),
-    **dict.fromkeys(("__iadd__", "__isub__", "__imul__", "__idiv__", "__itruediv__"), _WRITES),
-    **dict.fromkeys(("backward", "grad"), Role.BACKWARD),
-    **dict.fromkeys(("requires_grad_", "set requires_grad"), Role.SETS_REQUIRES_GRAD),
-    "batch_norm": Role.NORMALISES,
-    "get grad": Role.READS_GRAD,
-    "get data": Role.GETS_DATA,
-    "set data": Role.SETS_DATA,
-    "_set_grad_enabled": Role.SWITCHES_GRAD,
-}
-
-
-class _Roles(dict[Any, tuple[Role, str]]):
-    def __missing__(self, function: Any) -> tuple[Role, str]:
-        name = str(getattr(function, "__name__", ""))
-        if name in ("__get__", "__set__", "__delete__"):
-            name = f"{name.strip('_')} {getattr(function.__self__, '__name__', '')}"
-            self[function] = _ROLES.get(name, _IGNORED), name.partition(" ")[2]
-        else:
-            # An operator or function from outside torch could write to anything.
-            foreign = not str(getattr(function, "__module__", None) or "torch").startswith("torch") or "." in name
-            writes = foreign or (name.endswith("_") and not name.endswith("__"))
-            self[function] = _ROLES.get(name, _WRITES if writes else _READS), name
-        return self[function]
 
 
 class Coroner(Protocol):
@@ -86,7 +39,7 @@ class Calls(TorchFunctionMode):
         self.active = True
         self._state, self._cuts, self._ledger, self._coroner = state, cuts, ledger, coroner
         self._piles = piles
-        self._roles = _Roles()
+        self._roles = Roles()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
         """Runs for every torch call of the script, so the common cases make as few Python calls as they can."""
@@ -173,7 +126,7 @@ class Calls(TorchFunctionMode):
             self._cuts.follow(op, args, [result])
         elif role is Role.ESCAPES:
             self._cuts.escape(op, args[0])
-            if op in _SHARING:
+            if op in SHARING:
                 saved = self._state.tensors.find(args[0])
                 self._state.tensors.note_escape(args[0], None)
                 if saved and saved.maker is not None:
