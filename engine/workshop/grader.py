@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 
 from ..course import Attempt, Course, Examiner, Pending
 from ..errors import UserError
@@ -109,8 +110,10 @@ class Grader:
         answer = handed.answer
         attempt = self._examine(handed, f"{answer.learner}/answer")
         outcome, reason = _summary(attempt)
-        original = next((lesson.source for lesson in self._course().lessons if lesson.id == answer.lesson), None)
-        edit = edit_of(original, attempt.source) if original and attempt.judgement else ""
+        edit = ""
+        if attempt.judgement and outcome != "correct":
+            with suppress(Exception):  # It only groups wrong fixes, and must not cost an answer its grade.
+                edit = edit_of(self._course().get(answer.lesson).source, attempt.source)
         while not self._closed.is_set():
             try:
                 return self._room.grade(answer, outcome, reason[:MAX_REASON], edit)

@@ -1,5 +1,6 @@
 """What a workshop's sessions share. `gradclinic workshop` passes its settings through the environment."""
 
+import gc
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
@@ -43,6 +44,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
                 require_confinement(services.sandbox().gaps())
             with closing(grader()):
                 warm_up()
+                gc.freeze()  # Or each full collection would walk through every library that is loaded.
                 yield
 
 

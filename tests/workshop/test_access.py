@@ -8,6 +8,7 @@ from websockets.exceptions import InvalidStatus
 
 from engine.course import compose
 from engine.render.prose import prose
+from tests.browser.driving import wait_until
 from tests.workshop.client import Client, Refused, kind, workshop
 
 LESSON = "backward-frees"
@@ -135,6 +136,22 @@ def test_an_answer_cannot_read_the_room(server, learner):
     assert "Permission denied" in run["verdict"]["reason"]
     assert "environ(" in run["output"]
     assert not [text for text in ("SQLite", "GRADCLINIC_WORKSHOP", server.key) if text in run["output"]]
+
+
+def test_an_answer_outlives_its_page_until_it_is_stopped(learner):
+    text = "import time\ntime.sleep(15)\n"
+    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    learner.send(inbox, "save", {"text": text, "seen": ""})
+    learner.send(inbox, "run", text)
+    learner.hang_up()
+    listed = learner.open()["agenda"]
+    assert listed["waiting"]
+    assert listed["cards"][-1]["place"] is not None
+    resumed = learner.open(lesson=LESSON)["exercise"]
+    assert (kind(resumed), resumed["ran"]) == ("waiting", text)
+    learner.send(resumed["draft"]["inbox"], "stop")
+    wait_until(lambda: not learner.open()["agenda"]["waiting"], "the answer is stopped")
+    assert learner.open()["agenda"]["cards"][-1]["standing"] == {}
 
 
 def test_joining_twice_keeps_the_first_identity(learner):

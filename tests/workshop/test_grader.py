@@ -6,6 +6,7 @@ from engine.course import Examiner, compose
 from engine.errors import UserError
 from engine.workshop import Grader
 from engine.workshop import grader as grading
+from engine.workshop.board import wrong_fixes
 from tests.browser.driving import PATIENCE, wait_until
 
 SLOW = "import time\ntime.sleep(60)\n"
@@ -33,6 +34,7 @@ def test_answers_are_graded_by_their_gradients(room, grader, lesson):
     for source in [*answers, "def (", "import torch\n1 / 0"]:
         assert grader.hand_in(1, lesson.id, source).wait(PATIENCE)
     assert outcomes(room, lesson) == ["raises", "wrong-gradients", "correct", "no-verdict", "no-verdict"]
+    assert [(fix.outcome, len(fix.lines)) for fix in wrong_fixes(room, lesson.id)] == [("wrong-gradients", 5)]
     assert "ZeroDivisionError" in room.last_answer(1, lesson.id).reason
     assert room.entries(1).entries()[lesson.id].passed
 
