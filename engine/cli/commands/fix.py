@@ -31,8 +31,8 @@ def fix(
     text = read_script(script)
     result = _search(text, tuple(args or ()), seconds)
     from ...render.terminal import printable
-    from ...repair.terminal import by_cell
     from ...repair.writing import write_repair
+    from ..repairs import by_cell
 
     if as_json or result.problem:
         print(printable(result.output), end="", file=sys.stderr)
@@ -82,7 +82,7 @@ def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
 def _print_report(script: "Script", result: "Search", write: bool) -> None:
     from rich.console import Console
 
-    from ...repair.terminal import search_text
+    from ..repairs import search_text
 
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     console.print()

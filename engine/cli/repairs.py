@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ..reading import Script
 from ..render.terminal import finding_text, printable
-from .results import Repair, Search
+from ..repair import Repair, Search
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
