@@ -29,7 +29,6 @@ FIXED = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    "KMP_AFFINITY": "disabled",  # LLVM's OpenMP, as in conda, aborts when a new thread may not choose its cores.
     "MALLOC_ARENA_MAX": "1",  # Each further arena would take 64 MB of the address space allowed.
     "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "Agg",

@@ -44,6 +44,7 @@ def allow_list() -> SyscallFilter:
     rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # To read its own limits, never to set them.
     rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, THREAD, THREAD))
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")  # Its flags cannot be inspected; libc falls back on clone.
+    rules.add_rule(ERRNO(0), "sched_setaffinity")  # Ignored, not refused: LLVM's OpenMP, as in conda, would abort.
     return rules
 
 
