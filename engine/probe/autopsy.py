@@ -86,6 +86,8 @@ class Autopsy:
         fault = None
         if versions := private.stale_versions(error):
             fault = self._stale(failure, ordered, versions, current, census)
+        elif private.says_view_changed(error):  # It gives no versions, so any stale slot matches.
+            fault = self._stale(failure, ordered, (-1, -1), current, census)
         elif private.says_freed(error):
             fault = self._freed(failure, ordered, current, census)
         else:

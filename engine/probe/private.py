@@ -69,6 +69,11 @@ def stale_versions(error: BaseException) -> tuple[int, int] | None:
     return (int(match[2]), int(match[1])) if match else None
 
 
+def says_view_changed(error: BaseException) -> bool:
+    """A stale view from unbind or split fails with this, before its version is checked."""
+    return "another view of its base has been modified inplace" in str(error)
+
+
 def says_freed(error: BaseException) -> bool:
     return _FREED in str(error)
 

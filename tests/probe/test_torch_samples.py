@@ -29,3 +29,12 @@ def test_the_tracer_agrees_with_plain_torch(report, database):
     print(database, counts)
     assert report[database]["differences"] == {}
     assert counts["samples"] > 10 and counts["raised"] > 10
+
+
+def test_a_write_under_a_saved_view_from_unbind_is_blamed(traced):
+    run = traced("""
+        hidden = torch.ones(1, 1, 3, requires_grad=True) * 2
+        output, _ = nn.GRU(2, 3)(torch.ones(4, 1, 2), hidden)  # saved
+        hidden.mul_(2)  # changed
+        output.sum().backward()""")
+    assert (run.finding.tensor, run.comments("origin"), run.comments("cause")) == ("hidden", ["saved"], ["changed"])

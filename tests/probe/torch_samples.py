@@ -6,6 +6,7 @@ It needs a process of its own, because importing the samples freezes torch.backe
 import copy
 import json
 import random
+import re
 import sys
 import warnings
 from collections import Counter
@@ -185,7 +186,7 @@ def compare(case, victim, untouched, counts):
         return lost[0]
 
     expected, planted = [], [1 + case.program[: case.program.index("# cause")].count("\n")]
-    if victim is not None and plain.error and "modified by an inplace operation" in plain.error:
+    if victim is not None and plain.error and re.search("modified (by an )?inplace", plain.error):
         sparse = plain.victims[victim] != torch.strided  # It has no storage to follow, so no line is named.
         counts["sparse" if sparse else "raised"] += 1
         expected = [("modified-in-place", [] if sparse else planted)]
