@@ -37,12 +37,13 @@ def test_a_project_runs_as_under_python(write):
         """
         import sys, torch, engine
         from torch.utils.data import DataLoader
-        print(sys.argv, __name__, open("rate.txt").read(), input())
-        net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Tanh())
-        for batch in DataLoader(torch.ones(4, 2), batch_size=2, num_workers=1):
-            hidden = net(batch)
-            engine.shrink(hidden)
-            hidden.sum().backward()  # </script><script>alert(1)</script>
+        if __name__ == "__main__":  # From Python 3.14, workers import the script on Linux too.
+            print(sys.argv, __name__, open("rate.txt").read(), input())
+            net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Tanh())
+            for batch in DataLoader(torch.ones(4, 2), batch_size=2, num_workers=1):
+                hidden = net(batch)
+                engine.shrink(hidden)
+                hidden.sum().backward()  # </script><script>alert(1)</script>
         """,
     )
     done = check("code/my train's.py", "--json", "--html", "report.html", "--", "--json", "a b", input="typed\n")
@@ -52,9 +53,9 @@ def test_a_project_runs_as_under_python(write):
     [finding] = report["findings"]
     assert (report["format"], finding["kind"], finding["tensor"]) == (1, "modified-in-place", "hidden")
     assert [(site["role"], Path(site["file"]).name, site["line"]) for site in finding["sites"]] == [
-        ("origin", "my train's.py", 6),
+        ("origin", "my train's.py", 7),
         ("cause", "engine.py", 2),
-        ("failure", "my train's.py", 8),
+        ("failure", "my train's.py", 9),
     ]
     assert "<script>alert" not in Path("report.html").read_text()
 
