@@ -159,11 +159,14 @@ def test_each_trial_starts_from_the_real_files_and_one_random_state(attempt):
     assert attempt(source) == attempt(source)
 
 
-def test_data_loader_workers_run(attempt):
-    output = attempt("""
+def test_data_loader_workers_run(attempt, project):
+    source = textwrap.dedent("""
         import torch
-        print([int(x) for x in torch.utils.data.DataLoader(torch.arange(4), num_workers=2)])
+        if __name__ == "__main__":
+            print([int(x) for x in torch.utils.data.DataLoader(torch.arange(4), num_workers=2)])
     """)
+    (project / "train.py").write_text(source)  # From Python 3.14, workers import it.
+    output = attempt(source)
     assert output.endswith("[0, 1, 2, 3]\n")
 
 
