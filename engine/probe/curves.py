@@ -43,7 +43,8 @@ class Curves:
             if len(points) > _MOST_POINTS:
                 self._strides[name] *= 2
                 points[:] = [point for point in points if point[0] % self._strides[name] == 0]
-        if self._on_progress and time.monotonic() >= self._next_message:
+        # Also at each power of two, so that a run that is quick and then hangs has said how far it got.
+        if self._on_progress and (x.bit_count() == 1 or time.monotonic() >= self._next_message):
             self.flush()
 
     def read_line(self, line: str) -> None:

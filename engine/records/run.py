@@ -18,6 +18,7 @@ class Job(Key, frozen=True):
     steps: int | None = None  # Stop when any optimizer is about to take one more step than this.
     gradients: bool = False  # Fill Parameter.gradients.
     oracle: bool = False  # Clone on save and retain every graph: the gradients that the code meant.
+    seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
 
 

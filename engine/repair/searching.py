@@ -36,7 +36,8 @@ def search(
     """
     trials = Trials(sandbox, owner, seconds, cancelled)
     try:
-        return _search(trials, Job(job.source, job.file, job.args, job.modules), on_progress or (lambda _: None))
+        job = Job(job.source, job.file, job.args, job.modules, seeded=True)
+        return _search(trials, job, on_progress or (lambda _: None))
     except Cancelled:
         return Search(cancelled=True)
 

@@ -79,7 +79,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
         threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
     job = wire.decode(line, Job)
     sys.path.insert(0, str(Path(job.file).resolve().parent if settings.trial_in else folder))
-    if job.gradients:
+    if job.seeded:
         trial.fix_random_state()
     send(Message(started=True))
     last = _run(job, send, settings)

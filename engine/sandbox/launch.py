@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -54,6 +55,7 @@ def _start(
         environment = os.environ | FOR_TRIALS
     else:
         environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ} | FIXED
+    shares_session = settings.landlock and not settings.trial_in
     return subprocess.Popen(
         worker.command(module, wire.encode(settings).decode().strip(), *args),
         stdin=stdin,
@@ -61,7 +63,10 @@ def _start(
         stderr=stderr,
         env=environment,
         cwd=settings.trial_in,
-        start_new_session=True,  # Ctrl-C is for the host, which then shuts down in order.
+        # Ctrl-C is for the host, which then shuts down in order. A group is enough where Landlock keeps runs from
+        # the terminal, and better: Linux shares the CPU equally between sessions, whatever their priorities.
+        start_new_session=not shares_session,
+        process_group=0 if shares_session else None,
     )
 
 
@@ -73,6 +78,14 @@ def _kill_group(pid: int) -> None:
                 member.kill()
         else:
             os.killpg(pid, signal.SIGKILL)
+
+
+def _await_exit(pid: int) -> None:
+    """A run with a low priority is slow to die on a busy machine, and the template has forks to make meanwhile."""
+    with contextlib.suppress(OSError, AttributeError), open(os.pidfd_open(pid), "rb", buffering=0) as handle:
+        exits = select.poll()
+        exits.register(handle, select.POLLIN)
+        exits.poll(5_000)
 
 
 def last_line(stream: IO[bytes]) -> str:
@@ -173,6 +186,8 @@ class _Template:
 
     def _end(self, pid: int) -> int | None:
         try:
+            self._ask(b"kill %d" % pid, [])
+            _await_exit(pid)
             return self._ask(b"end %d" % pid, [])
         except OSError:
             return None  # The kernel killed the run along with the template.

@@ -18,6 +18,7 @@ from .wire import Message, Settings
 TICK = 0.05
 KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
 LOW_PRIORITY = 10
+LOWEST_PRIORITY = 19  # For training, which nobody is waiting on for a verdict.
 MESSAGES_PER_SECOND = 500
 CROWDED = " If there is none, try again: it had to give way to other learners' runs."
 
@@ -94,7 +95,7 @@ class Supervisor:
                 allowance = 0 if self._task.long else self._limits.short_allowance
                 if self._task.lowered and not lowered and _cpu_seconds(process) - spent >= allowance:
                     lowered = True
-                    _lower(process)
+                    _lower(process, LOWEST_PRIORITY if self._task.long else LOW_PRIORITY)
         return None
 
     def _excess(self) -> str | None:
@@ -160,8 +161,8 @@ def _cpu_seconds(process: psutil.Process) -> float:
     return times.user + times.system
 
 
-def _lower(process: psutil.Process) -> None:
+def _lower(process: psutil.Process, priority: int) -> None:
     if sys.platform == "win32":
         process.nice(psutil.IDLE_PRIORITY_CLASS)
     else:
-        os.setpriority(os.PRIO_PGRP, process.pid, LOW_PRIORITY)  # By group, to reach all of its threads.
+        os.setpriority(os.PRIO_PGRP, process.pid, priority)  # By group, to reach all of its threads.

@@ -58,7 +58,10 @@ def _serve(control: socket.socket, children: set[int], settings: Settings, guard
         if not request:
             return
         verb, _, argument = request.partition(b" ")
-        if verb == b"end":
+        if verb == b"kill":
+            _kill(int(argument))
+            reply = 0
+        elif verb == b"end":
             children.remove(int(argument))
             reply = _end(int(argument))
         else:
@@ -91,9 +94,13 @@ def _become_child(
         os._exit(1)
 
 
-def _end(pid: int) -> int:
-    """A child is reaped only here, so its id cannot pass to another process while the host still uses it."""
+def _kill(pid: int) -> None:
     os.kill(pid, signal.SIGKILL)
     with contextlib.suppress(OSError):
         os.killpg(pid, signal.SIGKILL)
+
+
+def _end(pid: int) -> int:
+    """A child is reaped only here, so its id cannot pass to another process while the host still uses it."""
+    _kill(pid)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

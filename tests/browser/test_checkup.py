@@ -39,7 +39,7 @@ def test_a_late_error_is_found_after_a_quick_first_answer(sandbox):
 
 @pytest.mark.parametrize("at", [60, 240])
 def test_a_limit_is_named_with_what_was_checked_before_it(sandbox, at):
-    checkup = finished(sandbox, at, f"import time; time.sleep(0.3); {FLOOD}")
+    checkup = finished(sandbox, at, FLOOD)
     assert 0 < checkup.run.trace.updates < at
     assert f"first {checkup.run.trace.updates} update" in checkup.extent and "output limit" in checkup.extent
 

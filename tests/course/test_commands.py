@@ -15,6 +15,8 @@ def gradclinic(sandbox, monkeypatch, capsys):
     """The real entry point, in this process and with the warm sandbox."""
     monkeypatch.setattr("engine.sandbox.Sandbox", lambda: contextlib.nullcontext(sandbox))
 
+    monkeypatch.setenv("GRADCLINIC_LESSONS", "")  # --lessons sets it, and it must not reach other tests' servers.
+
     def gradclinic(*arguments):
         monkeypatch.setattr(sys, "argv", ["gradclinic", *map(str, arguments)])
         with pytest.raises(SystemExit) as ending:

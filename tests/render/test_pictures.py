@@ -22,7 +22,8 @@ SCRIPTS = {
     + "loss.backward(retain_graph=True)\nopt.step()\nloss.backward()\n",
     "data": SETUP + "\nnet[2].weight.data.mul_(2)\nloss.backward()\n",
     "healthy": SETUP + "loss.backward()\nopt.step()\n",
-    "no graph": SETUP + "cut = loss.detach()\ncut.backward()\n",
+    "cut graph": SETUP + "cut = loss.detach()\ncut.backward()\n",
+    "no graph": SETUP + "cut = torch.ones(())\ncut.backward()\n",
     "buffer": """\
 import torch
 w = torch.ones(3, requires_grad=True)
@@ -108,6 +109,12 @@ def test_a_chain_of_slice_writes_rolls_up(pictures):
     drawn = pictures["buffer"]
     assert "memory ×200" in [box.title for box in drawn.graphs.levels[0].boxes]
     assert len(drawn.stops) <= 5
+
+
+def test_a_cut_loss_shows_the_graph_that_it_was_cut_from(pictures):
+    drawn = pictures["cut graph"]
+    assert "net.0" in [box.title for box in drawn.graphs.levels[0].boxes]
+    assert drawn.stops[drawn.opening].line == 7
 
 
 def test_a_loss_with_no_graph_is_explained(pictures):
