@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from ..diagnosis import obstacle
-from ..records import Comparison, Finding, Judgement, RouteCheck, Trace, Verdict
+from ..records import Comparison, Curves, Finding, Judgement, RouteCheck, Trace, Verdict
 from .listing import Listing, listing
 from .pictures import Pictures, draw
 from .prose import prose
@@ -15,6 +15,7 @@ from .prose import prose
 MAX_OUTPUT = 20_000  # Characters of the script's output, from both ends.
 
 Outcome = Verdict | Literal["warning", "question", "clean", "rejected", "problem", "waiting"]
+OPENING_POINTS = 30
 SEVERITIES: dict[str, Outcome] = {"error": "raises", "warning": "warning", "question": "question"}
 
 
@@ -56,6 +57,7 @@ class RunView(msgspec.Struct):
     routes: Sequence[RouteCheck] = ()
     unchecked: Sequence[str] = ()
     output: str = ""
+    opening: Curves = {}  # A judged run is the start of its own training, so its points can be drawn at once.
     id: str = ""  # The same for equal views, which the browser need not draw again.
 
 
@@ -92,6 +94,7 @@ def run_view(
         judgement.routes if judgement else (),
         trace.unchecked if trace else (),
         _shortened(output),
+        {name: points[:OPENING_POINTS] for name, points in trace.curves.items()} if trace and judgement else {},
     )
     view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
     return view

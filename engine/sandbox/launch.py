@@ -82,7 +82,7 @@ def _kill_group(pid: int) -> None:
 
 def _await_exit(pid: int) -> None:
     """A run with a low priority is slow to die on a busy machine, and the template has forks to make meanwhile."""
-    with contextlib.suppress(OSError, AttributeError), open(os.pidfd_open(pid), "rb", buffering=0) as handle:
+    with contextlib.suppress(OSError, AttributeError), os.fdopen(os.pidfd_open(pid), "rb", buffering=0) as handle:
         exits = select.poll()
         exits.register(handle, select.POLLIN)
         exits.poll(5_000)

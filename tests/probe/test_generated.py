@@ -13,7 +13,7 @@ SET_UP = """import torch
 torch.manual_seed(0)
 w, u = torch.nn.Parameter(torch.rand(4, 4)), torch.nn.Parameter(torch.rand(4, 4))
 optimizer = torch.optim.SGD([w, u], lr=0.01)
-v0, v1 = w * torch.rand(4, 4), u + 1""".split("\n")
+v0, v1 = w * torch.rand(4, 4), u + 1"""
 OPERATIONS = [
     "{a} * {b}", "{a} + {b}", "{a} @ {b}", "{a}.tanh()", "{a}.relu()", "{a}.softmax(0)", "{a}.sin()", "{a}.clone()",
     "{a} @ w", "torch.nn.functional.linear({a}, u)", "{a}.detach() * {b}", "{a}[[1, 0, 3, 2]]",
@@ -30,7 +30,7 @@ BACKWARDS = [
 
 
 def program(seed):
-    generator, lines, count = random.Random(seed), list(SET_UP), 2
+    generator, lines, count = random.Random(seed), SET_UP.splitlines(), 2
     for _ in range(generator.randint(4, 16)):
         a, b = (f"v{generator.randrange(max(count - 4, 0), count)}" for _ in range(2))
         forms = generator.choices([OPERATIONS, WRITES, BACKWARDS], [6, 2, 1])[0]

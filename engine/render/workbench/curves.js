@@ -60,7 +60,7 @@ export function createCurves(host) {
   const hint = h("p.gc-empty");
   const status = h("span.gc-status");
   const bar = h("progress", { "aria-label": "Training progress", hidden: true });
-  const action = button("", { onclick: () => (running ? stop("Stopped") : start()) });
+  const action = button("", { onclick: () => (running ? stop("Stopped") : start({})) });
   const picker = h("select", { "aria-label": "Largest curve", hidden: true, onchange: () => draw() });
   const legend = h(".gc-legend");
   const save = button(".gc-quiet", { "aria-label": "Download the curves as SVG", onclick: saveSvg }, "SVG");
@@ -120,12 +120,17 @@ export function createCurves(host) {
   }
 
   function extend(curves, fresh = {}) {
-    for (const [name, points] of Object.entries(fresh)) curves.set(name, (curves.get(name) ?? []).concat(points));
+    for (const [name, points] of Object.entries(fresh)) {
+      const known = curves.get(name) ?? [];
+      const last = known.at(-1)?.[0] ?? -1;
+      curves.set(name, known.concat(points.filter(([x]) => x > last)));
+    }
   }
 
-  async function start() {
+  async function start(opening) {
     const { signal } = (running = new AbortController());
     clear();
+    extend(own, opening);
     bar.removeAttribute("value");
     say("training", (hint.textContent = "Starting…"));
     try {
@@ -149,7 +154,7 @@ export function createCurves(host) {
     element,
     redraw: draw,
     /** `offer` is {id, auto} for a run to be asked for, {id, curves, reference, status} for a finished one, or null. */
-    update(offer) {
+    update(offer, opening = {}) {
       if (offer?.id === training?.id && offer) return;
       training = offer;
       stop("", "idle");
@@ -162,7 +167,7 @@ export function createCurves(host) {
         extend(own, offer.curves);
         extend(reference, offer.reference);
         stop(offer.status, "done");
-      } else if (offer.auto) start();
+      } else if (offer.auto) start(opening);
     },
   };
 }

@@ -100,7 +100,7 @@ export function mountWorkbench(root, host) {
     } else if (retitled) drawFinding(chosen); // The explanation is offered in the verdict.
     sizeBoard();
     // The verdict is on screen before any slower drawing starts.
-    afterPaint().then(() => view === next && element.isConnected && curves.update(view.training));
+    afterPaint().then(() => view === next && element.isConnected && curves.update(view.training, run.opening));
   }
 
   const listening = new AbortController();
