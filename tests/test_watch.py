@@ -10,7 +10,8 @@ from engine import watch
 
 
 def patchable():
-    return torch.autograd._engine_run_backward, torch.Tensor.backward, torch.optim.Optimizer.zero_grad, torch.compile
+    entries = torch.autograd._engine_run_backward, torch.Tensor.backward, torch.nn.Module.__call__
+    return *entries, torch.optim.Optimizer.zero_grad, torch.compile
 
 
 def test_an_error_is_explained_goes_on_its_way_and_leaves_torch_unpatched(capsys):

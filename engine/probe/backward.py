@@ -1,6 +1,7 @@
 """Stands between the script and the autograd engine, and looks at each graph before and after it runs."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -61,9 +62,9 @@ class Backward:
             return engine(outputs, *args, **options)
         if self.job.oracle:
             args = (args[0], True, *args[2:])
-        state, guarded = self.state, self.calls.guarded
-        inputs, accumulates, nested = args[3], options.get("accumulate_grad", False), self._nesting.depth > 0
-        site = state.here()
+        state, guarded, nesting = self.state, self.calls.guarded, self._nesting
+        inputs, accumulates, nested = args[3], options.get("accumulate_grad", False), nesting.depth > 0
+        site = state.here(sys._getframe(2))
         self.total += 1
         state.passes_from[site] += not nested
         if accumulates and not self.ledger.optimizers and state.passes_from[site] > (self.job.steps or math.inf):
@@ -74,14 +75,23 @@ class Backward:
         event.retains, event.accumulates = bool(args[1]), accumulates
         current = Pass(event, [])
         walk = guarded(self._before, current, outputs, inputs, accumulates) if state.closely else None
-        first = private.next_sequence_number()
+        first = 0 if accumulates else private.next_sequence_number()
+        # Torch lifts the mode around a backward call. Put it back for the checkpoints and Functions that run inside.
+        watching = state.closely and not private.mode_count()
+        if watching:
+            private.push_mode(self.calls)
+        nesting.depth += 1
         try:
-            result = self._run_engine(engine, outputs, args, options)
+            result = engine(outputs, *args, **options)
         except RuntimeError as error:
             event.failed = True
             walk = walk or guarded(self._walk, current, outputs, inputs)
             guarded(self.autopsy.backward_failed, error, current, list(walk.needed) if walk else [], outputs)
             raise
+        finally:
+            nesting.depth -= 1
+            if watching:
+                private.pop_mode()
         if walk:
             guarded(self._after, walk, nested)
         else:
@@ -89,21 +99,12 @@ class Backward:
         if not accumulates:
             guarded(self._returned, inputs, result, first, site)
         elif not nested:
-            guarded(self._count, event.label, outputs[0])
+            if self.curves.is_due(event.label):
+                guarded(self._plot, event.label, outputs[0])
+            if state.closely:
+                guarded(self._end_generation)
+            state.count_pass()
         return result
-
-    def _run_engine(self, engine: Callable[..., Any], outputs: Any, args: Any, options: Any) -> Any:
-        # Torch lifts the mode around a backward call. Put it back for the checkpoints and Functions that run inside.
-        watching = self.state.closely and not private.mode_count()
-        if watching:
-            private.push_mode(self.calls)
-        self._nesting.depth += 1
-        try:
-            return engine(outputs, *args, **options)
-        finally:
-            self._nesting.depth -= 1
-            if watching:
-                private.pop_mode()
 
     def _walk(self, current: Pass, outputs: Sequence[Any], inputs: Sequence[Any]) -> _Walk:
         graph, event = self.state.graph, current.event
@@ -167,17 +168,17 @@ class Backward:
             if isinstance(leaf, torch.Tensor) and private.view_base(leaf) is None and leaf.is_leaf:
                 self.ledger.differentiated(leaf, gradient)
 
-    def _count(self, name: str, loss: Any) -> None:
+    def _plot(self, name: str, loss: Any) -> None:
         if isinstance(loss, torch.Tensor) and loss.numel() == 1 and loss.is_floating_point():
-            self.curves.add(name, loss.item)
-        if self.state.closely:
-            self.cuts.escaped = ()
-            self.leaks.next_generation()
-            if self.leaks.focus and self.leak_scene is None:
-                self.leak_scene = self.scenes.of_leak(self.leaks.focus)
-            if self.state.passes < 3:
-                self.ledger.enrol_unstepped()
-        self.state.count_pass()
+            self.curves.add(name, loss.item())
+
+    def _end_generation(self) -> None:
+        self.cuts.escaped = ()
+        self.leaks.next_generation()
+        if self.leaks.focus and self.leak_scene is None:
+            self.leak_scene = self.scenes.of_leak(self.leaks.focus)
+        if self.state.passes < 3:
+            self.ledger.enrol_unstepped()
 
 
 def _node(start: Any) -> GraphNode:

@@ -64,17 +64,21 @@ class Calls(TorchFunctionMode):
         if role is not _READS or type(result) is not Tensor:
             self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
         elif (end := next_sequence_number()) != first:
-            site = state.here()
-            if state.closely:
-                self.guarded(self.built, (result,), first, site)
-            else:
-                state.log.time += 1
-                state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
+            self.built_one(result, first, end, sys._getframe(1))
         elif self._cuts.unrecorded and not is_grad_enabled():
             self._cuts.mark(result, self._cuts.unrecorded)
         elif not result.requires_grad:
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
         return result
+
+    def built_one(self, result: Tensor, first: int, end: int, caller: FrameType) -> None:
+        state = self._state
+        site = state.here(caller)
+        if state.closely:
+            self.guarded(self.built, (result,), first, site)
+        else:
+            state.log.time += 1
+            state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
 
     def _switch(self, set_grad_enabled: Callable[[bool], None], enabled: bool) -> None:
         if enabled != is_grad_enabled():
@@ -96,7 +100,8 @@ class Calls(TorchFunctionMode):
 
     def restore(self, lifted: bool) -> None:
         if lifted:
-            self.lift()  # The engine puts the stack back by itself when a hook raises.
+            if private.mode_count():
+                self.lift()  # The engine puts the stack back by itself when a hook raises.
             private.push_mode(self)
 
     def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:
@@ -119,7 +124,7 @@ class Calls(TorchFunctionMode):
 
     def _after(self, role: Role, op: str, args: Sequence[Any], result: Any, first: int, before: Any) -> None:
         if role is _READS or role is _WRITES or role is Role.NORMALISES:
-            self._computed(op, args, result, first, before or (), silently=role is Role.NORMALISES)
+            self.computed(op, args, result, first, before or (), silently=role is Role.NORMALISES)
         elif role is Role.GETS_DATA and not is_lazy(args[0]):
             self._state.tensors.note_escape(args[0], None)
             self._state.tensors.note_data_alias(result, args[0])
@@ -140,8 +145,8 @@ class Calls(TorchFunctionMode):
         elif role is Role.SETS_REQUIRES_GRAD and before and not args[0].requires_grad:
             self._cuts.mark(args[0], (Cut("frozen", op, self._state.sites.here()),))
 
-    def _computed(
-        self, op: str, args: Sequence[Any], result: Any, first: int, watched: Sequence[Any], *, silently: bool
+    def computed(
+        self, op: str, args: Sequence[Any], result: Any, first: int, watched: Sequence[Any] = (), silently: bool = False
     ) -> None:
         state = self._state
         changed = [(tensor, old) for tensor, old in watched if silently or version(tensor) != old]

@@ -4,7 +4,6 @@ import math
 import re
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TextIO
 
 from ..records import Curves as Points
@@ -28,21 +27,23 @@ class Curves:
         self._unsent: Points = {}
         self._next_message = 0.0
 
-    def add(self, name: str, value: Callable[[], float]) -> None:
-        """`value` is called only if the point is kept, since on a GPU it waits for the device."""
-        if name not in self.points:
-            if len(self.points) >= _MOST_CURVES:
-                return
-            self.points[name], self._counts[name], self._strides[name] = [], 0, 1
-        x = self._counts[name] = self._counts[name] + 1
-        if x % self._strides[name] == 0 and math.isfinite(y := value()):
-            points = self.points[name]
+    def is_due(self, name: str) -> bool:
+        """Count a point, and say whether it would be kept. Reading a loss on a GPU waits for the device."""
+        if name not in self._counts and len(self._counts) >= _MOST_CURVES:
+            return False
+        x = self._counts[name] = self._counts.get(name, 0) + 1
+        return x % self._strides.get(name, 1) == 0
+
+    def add(self, name: str, y: float) -> None:
+        """The point that was last due."""
+        points, x = self.points.setdefault(name, []), self._counts[name]
+        if math.isfinite(y):
             points.append((x, y))
             if self._on_progress:
                 self._unsent.setdefault(name, []).append((x, y))
             if len(points) > _MOST_POINTS:
-                self._strides[name] *= 2
-                points[:] = [point for point in points if point[0] % self._strides[name] == 0]
+                stride = self._strides[name] = 2 * self._strides.get(name, 1)
+                points[:] = [point for point in points if point[0] % stride == 0]
         # Also at each power of two, so that a run that is quick and then hangs has said how far it got.
         if self._on_progress and (x.bit_count() == 1 or time.monotonic() >= self._next_message):
             self.flush()
@@ -50,7 +51,8 @@ class Curves:
     def read_line(self, line: str) -> None:
         figures = {name.lower(): number for name, number in reversed(_FIGURE.findall(line[:500]))}
         for name, number in figures.items():
-            self.add(name, partial(float, number))
+            if self.is_due(name):
+                self.add(name, float(number))
 
     def flush(self) -> None:
         if self._on_progress:

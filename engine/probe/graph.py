@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
 
 import torch
+from msgspec import Struct
 
 from . import private
 from .log import Happening, Log, Running
@@ -18,8 +18,7 @@ _MOST_REMEMBERED = 20_000
 _graph_numbers = count()
 
 
-@dataclass(slots=True, eq=False)
-class Call:
+class Call(Struct, eq=False):
     """A torch call that made nodes."""
 
     time: int
@@ -29,8 +28,7 @@ class Call:
     touched: tuple[Tracked, ...] = ()  # The arguments of a write: CopySlices hides what it saved of them.
 
 
-@dataclass(slots=True, eq=False)
-class Slot:
+class Slot(Struct, eq=False):
     name: str
     tensor: Tracked
     version: int
@@ -41,14 +39,13 @@ class Slot:
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
 
 
-@dataclass(slots=True, eq=False)
-class Shadow:
+class Shadow(Struct, eq=False):
     op: str
     call: Call
     order: int  # Torch's sequence number: of the nodes that are ready, backward runs the highest. -1 for a leaf.
     generation: int
-    inputs: list["Shadow"] = field(default_factory=list)
-    slots: list[Slot] = field(default_factory=list)
+    inputs: list["Shadow"] = []
+    slots: list[Slot] = []
     single_use: bool = False  # It cannot run again once a backward pass has freed it.
     leaf: Tracked | None = None
     shape: tuple[int, ...] | None = None
@@ -77,8 +74,9 @@ class Graph:
         """The cheap alternative to `shadow`: enough to name the line if one of these nodes fails later."""
         if len(self._calls) > _MOST_REMEMBERED:
             self._older_calls, self._calls = self._calls, {}
+        calls = self._calls
         for number in range(first, end):
-            self._calls[number] = call
+            calls[number] = call
 
     def find(self, node: GraphNode) -> Shadow | None:
         entry = node.metadata.get(self._key) if node is not None else None

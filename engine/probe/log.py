@@ -1,8 +1,9 @@
 """The run's clock, and what happened when."""
 
 from collections import deque
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 
 class Running(NamedTuple):
@@ -12,8 +13,8 @@ class Running(NamedTuple):
     class_name: str
 
 
-@dataclass(slots=True, eq=False)
-class Happening:
+# The records made at every step are Structs, which are built in C.
+class Happening(Struct, eq=False, gc=False):
     time: int
     kind: Literal["write", "backward", "step", "zero-grad"]
     site: int | None

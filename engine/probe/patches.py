@@ -11,7 +11,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-from . import private
+from . import private, shortcuts
 from .backward import Backward
 from .calls import Calls
 from .steps import Steps
@@ -23,20 +23,16 @@ _COMPILED = "Code under torch.compile was run but not looked into: a write there
 @contextmanager
 def patched(backward: Backward, steps: Steps) -> Iterator[None]:
     calls, state = backward.calls, backward.state
+    shortened: set[type] = set()
 
     def built(original: Callable[..., None], optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
         original(optimizer, *args, **kwargs)
         backward.ledger.optimizer(optimizer, state.sites.here())
-
-    def tensor_backward(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        lifted = calls.lift()  # Going through the mode would only cost time.
-        try:
-            original(*args, **kwargs)
-        except RuntimeError as error:
-            calls.failed(error, args, backward=True)
-            raise
-        finally:
-            calls.restore(lifted)
+        owner = next(kind for kind in type(optimizer).__mro__ if "step" in vars(kind))
+        if state.sampled and _COMPILED not in state.log.unchecked and owner not in shortened:
+            shortened.add(owner)
+            step = shortcuts.optimizer_step(vars(owner)["step"], state, calls, steps)
+            quick.enter_context(_replaced(owner, "step", step))
 
     def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
         for tensor in tensors:  # It refuses tensors that have weak references.
@@ -45,16 +41,19 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
 
     def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         state.log.admit(_COMPILED)
+        quick.close()  # The compiler inlines Module.__call__ differently if it is not torch's own.
         return _unwatched_compiled(calls, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
 
     def start(original: Callable[..., None], thread: threading.Thread) -> None:
         thread.run = _watched_thread(calls, thread)  # type: ignore[method-assign]
         original(thread)
 
-    with ExitStack() as stack:
+    with ExitStack() as stack, ExitStack() as quick:
+        if state.sampled:
+            call = shortcuts.module_call(torch.nn.Module.__call__, state, calls)
+            quick.enter_context(_replaced(torch.nn.Module, "__call__", call))
         for owner, name, replacement in (
             (torch.autograd, private.ENGINE_ENTRY, backward.run),
-            (torch.Tensor, "backward", tensor_backward),
             (Optimizer, "__init__", built),
             (Optimizer, "zero_grad", steps.zero_grad),
             (torch.nn.Module, "zero_grad", steps.zero_grad),
@@ -65,6 +64,7 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
             (torch.overrides, "has_torch_function", lambda original, args: _unwatched(calls, original)(args)),
         ):
             stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, calls)))
+        stack.enter_context(_replaced(torch.Tensor, "backward", _lifted_backward(calls)))
         stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
         stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
         stack.callback(register_optimizer_step_post_hook(steps.after).remove)
@@ -94,6 +94,26 @@ def _around(original: Callable[..., Any], replacement: Callable[..., Any], calls
 
     setattr(wrapper, OUR_MARK, True)
     return wrapper
+
+
+def _lifted_backward(calls: Calls) -> Callable[..., None]:
+    """Going through the mode would only cost time."""
+    original: Callable[..., None] = torch.Tensor.backward
+
+    @wraps(original)
+    def backward(*args: Any, **kwargs: Any) -> None:
+        if is_dynamo_compiling() or not calls.active:
+            return original(*args, **kwargs)
+        lifted = calls.lift()
+        try:
+            return original(*args, **kwargs)
+        except RuntimeError as error:
+            calls.failed(error, args, backward=True)
+            raise
+        finally:
+            calls.restore(lifted)
+
+    return backward
 
 
 def _watched_apply(backward: Backward) -> Any:

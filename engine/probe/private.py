@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import torch
@@ -46,6 +46,13 @@ pop_mode: Callable[[], Any] = _needed("_C._pop_torch_function_stack")
 push_mode: Callable[[Any], None] = _needed("_C._push_on_torch_function_stack")
 # What a module has registered, read without running its __getattr__.
 MODULE_REGISTRIES = ("_parameters", "_buffers", "_modules")
+own_parameters: Callable[[torch.nn.Module], Any] = attrgetter("_parameters")
+submodules: Callable[[dict[str, Any]], Any] = itemgetter("_modules")
+# What else runs when a module is called. This and `submodules` read a module's __dict__, which is quicker.
+_HOOKS = ("forward_hooks", "forward_pre_hooks", "backward_hooks", "backward_pre_hooks")
+layer_hooks: Callable[[dict[str, Any]], Any] = itemgetter(*(f"_{kind}" for kind in _HOOKS))
+GLOBAL_HOOKS = [_needed(f"nn.modules.module._global_{kind}") for kind in _HOOKS]
+ATTENTION_PROJECTION = _needed("nn.modules.linear.NonDynamicallyQuantizableLinear")
 # Releases before 2.10 give out a saved tensor only by unpacking it, which raises once it is stale and reruns a
 # checkpoint. There a node is read as it is made or not at all, so no run is sampled.
 SHOWS_SAVED = hasattr(_needed("_C._autograd.SavedTensor"), "unpack_hook")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from msgspec import Struct
+
 from ..records import Event, Focus, Node, Saved, Scene, Tensor, Write
 from .graph import Shadow, below
 from .log import Happening
@@ -15,8 +17,7 @@ MOST_NODES = 3_000
 MOST_EVENTS = 500
 
 
-@dataclass(slots=True)
-class Pass:
+class Pass(Struct):
     event: Happening
     roots: list[Shadow]
 

@@ -1,7 +1,8 @@
 """What the parts of the probe share during one run."""
 
 import traceback
-from collections import Counter
+from collections import defaultdict
+from types import FrameType
 from typing import Any
 
 import torch
@@ -40,7 +41,7 @@ class State:
         self.graph = Graph(self.log, self.tensors, self.line_watch.saved)
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
         self.passes = 0
-        self.passes_from: Counter[int | None] = Counter()  # By site, autograd.grad included.
+        self.passes_from: defaultdict[int | None, int] = defaultdict(int)  # By site, autograd.grad included.
         self.close_passes = 0
         self.closely = True  # Graphs, checksums and gradients are being followed, as well as lines and writes.
         self.window = 0  # Counts the stretches of looking closely.
@@ -51,9 +52,9 @@ class State:
         self._new_line_windows = 0
         self._name_searches = 0
 
-    def here(self) -> int | None:
+    def here(self, innermost: FrameType | None = None) -> int | None:
         """The current site. A line that has never run before is worth a close look."""
-        site = self.sites.here()
+        site = self.sites.here(innermost)
         if site is not None and site >= self._known_sites:
             self._known_sites = len(self.sites.all)
             if not self.closely and self._new_line_windows < _MOST_NEW_LINE_WINDOWS:

@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 from . import private
 from .calls import Calls
 from .ledger import Ledger, OptimizerRecord
+from .log import Happening
 from .scenes import Scenes
 from .state import State, StopRun
 from .tensors import Tracked
@@ -31,6 +32,7 @@ class _Step:
 
 class _Current(threading.local):
     step: _Step | None = None
+    between_samples = False
 
 
 @dataclass
@@ -44,8 +46,21 @@ class Steps:
     def __post_init__(self) -> None:
         self._current = _Current()
 
+    def between_samples(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
+        """Take a step that has no closure, doing the hooks' work for them."""
+        current, record, site = self._current, self.ledger.optimizer(optimizer), self.state.here(caller)
+        if self.state.closely or current.step or not record.steps or record.steps == self.limit:
+            return step(optimizer)
+        current.between_samples = True
+        try:
+            result = step(optimizer)
+        finally:
+            current.between_samples = False
+        self._count(record, site)
+        return result
+
     def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if is_dynamo_compiling() or not self.calls.active or self._inside_step():
+        if is_dynamo_compiling() or self._current.between_samples or not self.calls.active or self._inside_step():
             return None
         record = self.ledger.optimizer(optimizer)
         if self.limit is not None and record.steps >= self.limit:
@@ -103,16 +118,21 @@ class Steps:
         step = self._current.step
         if step is None or step.frame_id != id(sys._getframe(1)):
             return
-        record, log = step.record, self.state.log
-        event = log.add("step", step.site, self._name(record))
+        event = self._count(step.record, step.site)
         for tracked, leaf, before in step.versions:
             tracked.changed(event, before, private.version(leaf))
         if self.state.closely:
             self.scenes.events.append(event)
-        record.steps += 1
-        record.step_site = step.site
-        log.updates = max(log.updates, record.steps)
         self.abandon()
+
+    def _count(self, record: OptimizerRecord, site: int | None) -> Happening:
+        log = self.state.log
+        event = log.add("step", site, record.name or self._name(record))
+        record.steps += 1
+        record.step_site = site
+        if record.steps > log.updates:
+            log.updates = record.steps
+        return event
 
     def zero_grad(self, original: Callable[..., None], owner: Any, *args: Any, **kwargs: Any) -> None:
         lifted = self.calls.lift()

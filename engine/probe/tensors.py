@@ -4,12 +4,12 @@ import ctypes
 import weakref
 import zlib
 from collections import deque
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+from msgspec import Struct, field
 
 from ..records import Cut, Placement
 from . import private
@@ -26,8 +26,7 @@ class Change(NamedTuple):
     after: int
 
 
-@dataclass(slots=True, eq=False)
-class Tracked:
+class Tracked(Struct, eq=False):
     shape: tuple[int, ...]
     kind: Literal["parameter", "activation", "constant"]
     site: int | None  # Where it was computed; for a leaf, where it was first seen.

@@ -1,8 +1,10 @@
 """A sampled run looks closely only now and then, and must still name the lines of an error that comes late."""
 
 import pytest
+import torch
 
-from engine.probe import private, state
+from engine.probe import private, run_script, state
+from engine.records import Job
 
 LOOP = """
     net = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 1))
@@ -76,3 +78,70 @@ def test_a_silent_fault_on_a_line_that_starts_late(traced):
             net[2].weight.data.mul_(0.9)  # changed
         loss.backward(); optimizer.step(); optimizer.zero_grad()"""
     assert traced(LOOP.format(body), sampled=True).comments("cause") == ["changed"]
+
+
+def test_a_late_cut_inside_stock_layers(late):
+    run = late("""
+        with torch.set_grad_enabled(step != 250):  # off
+            out = net(x)  # unrecorded
+        out.sum().backward()
+        optimizer.step(); optimizer.zero_grad()""")
+    assert run.comments("cause") == ["off", "unrecorded"]
+
+
+def test_stock_layers_frozen_late(late):
+    run = late("""
+        net.requires_grad_(step != 250)  # frozen
+        net(x).sum().backward()
+        optimizer.step(); optimizer.zero_grad()""")
+    assert run.comments("cause") == ["frozen"]
+
+
+WRITE = "lambda *args: args[-1].mul_(2)"
+STOPS_BEING_STOCK = {
+    "an in-place layer is added": "net.insert(2, nn.ReLU(inplace=True))",
+    "an in-place layer is swapped in": "net[2] = nn.Sequential(nn.ReLU(inplace=True), net[2])",
+    "a layer turns in-place": "net.insert(2, nn.ReLU()) if step == 250 else None; net(x); net[2].inplace = True",
+    "a hook": f"net[1].register_forward_hook({WRITE})",
+    "a hook on every module": f"hook = nn.modules.module.register_module_forward_hook({WRITE})",
+    "a forward of its own": "net[1].forward = lambda h: h.tanh().mul_(2)",
+}
+
+
+@pytest.mark.parametrize("change", STOPS_BEING_STOCK.values(), ids=STOPS_BEING_STOCK)
+def test_a_write_inside_layers_that_were_stock(late, change):
+    try:
+        run = late(f"""
+        if step == 250:
+            {change}  # changed
+        net(x).sum().backward()  # called
+        optimizer.step(); optimizer.zero_grad()""")
+    finally:
+        torch.nn.modules.module._global_forward_hooks.clear()
+    assert run.finding.kind == "modified-in-place"
+    assert run.comments("cause") == (["changed"] if "lambda" in change else ["called"])
+
+
+def test_steps_are_counted_between_samples(traced):
+    body = "        net(x).sum().backward(); optimizer.step(); optimizer.zero_grad()"
+    trace = traced(LOOP.format(body), sampled=True, steps=200).trace
+    assert (trace.ending, trace.updates) == ("stopped", 200)
+
+
+def test_shortcuts_change_no_result_and_are_undone(capsys):
+    source = """import torch; from torch import nn
+torch.manual_seed(0)
+layer = nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
+net = nn.Sequential(layer, nn.Flatten(), nn.BatchNorm1d(8), nn.Linear(8, 1))
+optimizer = torch.optim.AdamW(net.parameters())
+schedule = torch.optim.lr_scheduler.StepLR(optimizer, 50)
+for step in range(130):
+    net.train()(torch.randn(3, 2, 4)).square().sum().backward()
+    optimizer.step(); optimizer.zero_grad(); schedule.step()
+with torch.no_grad():
+    print(net.eval()(torch.randn(3, 2, 4)).tolist())"""
+    exec(source, {})
+    plain, before = capsys.readouterr().out, (torch.nn.Module.__call__, torch.optim.AdamW.step)
+    assert run_script(Job(source, sampled=True)).updates == 130
+    assert capsys.readouterr().out == plain
+    assert (torch.nn.Module.__call__, torch.optim.AdamW.step) == before

@@ -11,6 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from engine import worker
 from engine.probe import private, self_check
+from engine.probe.stock import stock_layers
 from engine.probe.tensors import shares_foreign_memory
 
 
@@ -105,6 +106,15 @@ def test_memory_shared_with_numpy_can_be_told():
 @pytest.mark.parametrize("training", [True, False])
 def test_batch_norm_says_whether_it_will_read_its_statistics(training):
     assert private.ignores_running_statistics(nn.BatchNorm1d(2).train(training)(leaf(3, 2)).grad_fn) is training
+
+
+def test_stock_layers_are_recognised_all_the_way_down():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 2)
+    assert set(stock_layers(encoder)) == set(encoder.modules())
+    assert list(private.own_parameters(encoder.layers[0].linear1)) == ["weight", "bias"]
+    encoder.layers[1].activation = torch.relu_
+    assert stock_layers(encoder) is None
+    assert stock_layers(nn.Embedding(2, 2, max_norm=1.0)) is None
 
 
 def test_the_self_check_passes_here():

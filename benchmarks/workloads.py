@@ -1,0 +1,68 @@
+"""The healthy training scripts that benchmarks/tracer.py times. Each prints the CPU seconds of its loop."""
+
+SET_UP = """
+import sys, time, torch
+from torch import nn
+torch.manual_seed(0)
+"""
+LOOP = """
+optimizer = torch.optim.Adam(net.parameters(), lr=1e-5)  # Slow, so that no step meets denormal numbers.
+started = time.process_time()
+for step in range(int(sys.argv[1])):
+    optimizer.zero_grad()
+    loss = {loss}
+    {extra}
+    loss.backward()
+    optimizer.step()
+print(time.process_time() - started)
+"""
+MLP = "net = nn.Sequential(nn.Linear({}, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, {}))\n"
+MLP_DATA = "x, y = torch.randn(32, 32), torch.randint(10, (32,))"
+MLP_CLASS = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second, self.last = nn.Linear(32, 64), nn.Linear(64, 64), nn.Linear(64, 10)
+    def forward(self, x):
+        return self.last(torch.relu(self.second(torch.relu(self.first(x)))))
+net = Net()
+"""
+CONV = """
+net = nn.Sequential(nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.BatchNorm2d(32),
+                    nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(32, 10))
+x, y = torch.randn(32, 3, 16, 16), torch.randint(10, (32,))"""
+TRANSFORMER = """
+layer = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
+net = nn.Sequential(nn.Embedding(100, 64), nn.TransformerEncoder(layer, 2), nn.Flatten(), nn.Linear(16 * 64, 10))
+x, y = torch.randint(100, (32, 16)), torch.randint(10, (32,))"""
+CART_POLE = """
+import gymnasium, numpy
+env = gymnasium.make("CartPole-v1")
+state, x = env.reset(seed=0)[0], torch.zeros(32, 4)
+def act():
+    global state
+    seen, log_probs = state, net(torch.as_tensor(state)).log_softmax(0)
+    action = torch.multinomial(log_probs.exp(), 1).item()
+    state, _, ended, cut, _ = env.step(action)
+    state = env.reset()[0] if ended or cut else state
+    return seen, action, log_probs
+def recorded_rollout():
+    return -torch.stack([log_probs[action] for _, action, log_probs in (act() for _ in range(32))]).mean()
+def unrecorded_rollout():
+    with torch.no_grad():
+        states, actions, _ = zip(*(act() for _ in range(32)))
+    return nn.functional.cross_entropy(net(torch.as_tensor(numpy.array(states))), torch.tensor(actions))"""
+SUPERVISED = "nn.functional.cross_entropy(net(x), y)"
+WORKLOADS = {
+    "mlp": (MLP.format(32, 10) + MLP_DATA, SUPERVISED),
+    "mlp-class": (MLP_CLASS + MLP_DATA, SUPERVISED),
+    "conv": (CONV, SUPERVISED),
+    "transformer": (TRANSFORMER, SUPERVISED),
+    "rl": (MLP.format(4, 2) + CART_POLE, "recorded_rollout()"),
+    "rl-no-grad": (MLP.format(4, 2) + CART_POLE, "unrecorded_rollout()"),
+}
+
+
+def script(workload: str, *, first: str = "", extra: str = "pass") -> str:
+    model, loss = WORKLOADS[workload]
+    return SET_UP + first + "\n" + model + LOOP.format(loss=loss, extra=extra)
