@@ -1,6 +1,7 @@
 """A shadow of the autograd graph that holds no tensors, and outlives the real one for as long as we need it."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Literal
@@ -18,7 +19,7 @@ _MOST_REMEMBERED = 20_000
 _graph_numbers = count()
 
 
-class Call(Struct, eq=False):
+class Call(Struct, eq=False, gc=False):
     """A torch call that made nodes."""
 
     time: int
@@ -69,14 +70,19 @@ class Graph:
         self._key = f"gradclinic {next(_graph_numbers)}"  # Nodes can outlive one `watch()` and meet the next.
         self._calls: dict[int, Call] = {}
         self._older_calls: dict[int, Call] = {}
+        self._unindexed: deque[tuple[Call, int, int]] = deque(maxlen=_MOST_REMEMBERED)
 
     def remember(self, call: Call, first: int, end: int) -> None:
         """The cheap alternative to `shadow`: enough to name the line if one of these nodes fails later."""
-        if len(self._calls) > _MOST_REMEMBERED:
+        self._unindexed.append((call, first, end))
+
+    def _recall(self, number: int) -> Call | None:
+        if self._unindexed and len(self._calls) > _MOST_REMEMBERED:
             self._older_calls, self._calls = self._calls, {}
-        calls = self._calls
-        for number in range(first, end):
-            calls[number] = call
+        while self._unindexed:
+            call, first, end = self._unindexed.popleft()
+            self._calls |= dict.fromkeys(range(first, end), call)
+        return self._calls.get(number) or self._older_calls.get(number)
 
     def find(self, node: GraphNode) -> Shadow | None:
         entry = node.metadata.get(self._key) if node is not None else None
@@ -119,7 +125,7 @@ class Graph:
         order = private.sequence_number(node)
         fresh = 0 <= first <= order
         if not fresh:
-            call = self._calls.get(order) or self._older_calls.get(order) or call
+            call = self._recall(order) or call
         shadow = Shadow(op, call, order, self.generation.number)
         if private.has_slots(node) and (fresh or private.SHOWS_SAVED):
             for name, tensor in private.saved_tensors(node):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import torch
+from msgspec import Struct
 
 from . import private
 from .losses import Term
@@ -29,19 +30,17 @@ class OptimizerRecord:
     wiped_at: int | None = None
 
 
-@dataclass(slots=True, eq=False)
-class Deposit:
+class Deposit(Struct, eq=False):
     """One backward pass, shared by all the leaves that it reached."""
 
     time: int
     terms: list[Term]
-    spent: dict[OptimizerRecord, int] = field(default_factory=dict)  # When each optimizer first stepped on it.
+    spent: dict[OptimizerRecord, int] = {}  # When each optimizer first stepped on it.
 
 
-@dataclass(slots=True, eq=False)
-class Held:
+class Held(Struct, eq=False):
     deposit: Deposit
-    consumed_by: set[OptimizerRecord | None] = field(default_factory=set)
+    consumed_by: set[OptimizerRecord | None] = set()
 
 
 @dataclass(slots=True, eq=False)

@@ -29,9 +29,9 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
         original(optimizer, *args, **kwargs)
         backward.ledger.optimizer(optimizer, state.sites.here())
         owner = next(kind for kind in type(optimizer).__mro__ if "step" in vars(kind))
-        if state.sampled and _COMPILED not in state.log.unchecked and owner not in shortened:
+        if _COMPILED not in state.log.unchecked and owner not in shortened:
             shortened.add(owner)
-            step = shortcuts.optimizer_step(vars(owner)["step"], state, calls, steps)
+            step = shortcuts.optimizer_step(vars(owner)["step"], calls, steps)
             quick.enter_context(_replaced(owner, "step", step))
 
     def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
@@ -41,7 +41,7 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
 
     def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         state.log.admit(_COMPILED)
-        quick.close()  # The compiler inlines Module.__call__ differently if it is not torch's own.
+        quick.close()  # The compiler treats these differently when they are not torch's own.
         return _unwatched_compiled(calls, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
 
     def start(original: Callable[..., None], thread: threading.Thread) -> None:
@@ -49,6 +49,8 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
         original(thread)
 
     with ExitStack() as stack, ExitStack() as quick:
+        dispatch = shortcuts.functional_dispatch(torch.overrides.handle_torch_function, calls)
+        quick.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
         if state.sampled:
             call = shortcuts.module_call(torch.nn.Module.__call__, state, calls)
             quick.enter_context(_replaced(torch.nn.Module, "__call__", call))

@@ -1,4 +1,4 @@
-"""Cheaper ways through the calls that every training step makes, for the stretches between samples.
+"""Cheaper ways through the calls that every training step makes.
 
 Each notes exactly what the ordinary way would. Whatever is unusual takes the ordinary way.
 """
@@ -22,7 +22,7 @@ from .stock import stock_layers
 
 
 def module_call(original: Callable[..., Any], state: State, calls: Calls) -> Callable[..., Any]:
-    """Runs stock layers with the mode lifted, and notes them as one call."""
+    """Between samples, runs stock layers with the mode lifted, and notes them as one call."""
 
     @wraps(original)
     def call(module: Module, /, *args: Any, **kwargs: Any) -> Any:
@@ -49,15 +49,30 @@ def module_call(original: Callable[..., Any], state: State, calls: Calls) -> Cal
     return call
 
 
-def optimizer_step(original: Callable[..., Any], state: State, calls: Calls, steps: Steps) -> Callable[..., Any]:
+def functional_dispatch(original: Callable[..., Any], calls: Calls) -> Callable[..., Any]:
+    """Torch hands the calls of torch.nn.functional to a mode by a long way round, which ours does not need."""
+
+    @wraps(original)
+    def dispatch(function: Callable[..., Any], tensors: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling() or not calls.lift():
+            return original(function, tensors, *args, **kwargs)
+        try:
+            return calls.__torch_function__(function, (), args, kwargs)
+        finally:
+            private.push_mode(calls)
+
+    return dispatch
+
+
+def optimizer_step(original: Callable[..., Any], calls: Calls, steps: Steps) -> Callable[..., Any]:
     """Lifts the mode before torch's profiler marks, which come ahead of the step hooks and cost more than they do."""
 
     @wraps(original)
     def step(optimizer: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
-        if is_dynamo_compiling() or state.closely or args or kwargs or not calls.active or not calls.lift():
+        if is_dynamo_compiling() or args or kwargs or not calls.active or not calls.lift():
             return original(optimizer, *args, **kwargs)
         try:
-            return steps.between_samples(original, optimizer, sys._getframe(1))
+            return steps.take(original, optimizer, sys._getframe(1))
         finally:
             private.push_mode(calls)
 

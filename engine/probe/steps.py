@@ -46,8 +46,8 @@ class Steps:
     def __post_init__(self) -> None:
         self._current = _Current()
 
-    def between_samples(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
-        """Take a step that has no closure, doing the hooks' work for them."""
+    def take(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
+        """Take a step that has no closure. Between samples there is so little to do that the hooks are left out."""
         current, record, site = self._current, self.ledger.optimizer(optimizer), self.state.here(caller)
         if self.state.closely or current.step or not record.steps or record.steps == self.limit:
             return step(optimizer)

@@ -189,7 +189,10 @@ def storage_fingerprint(tensor: torch.Tensor) -> int | None:
 
 
 def _is_dense(tensor: torch.Tensor, elements: int) -> bool:
+    strides = tensor.stride()
+    if len(strides) == 2 and strides == (1, tensor.shape[0]):  # A transposed weight, which every linear layer saves.
+        return True
     extent = 1
-    for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
+    for size, stride in zip(tensor.shape, strides, strict=True):
         extent += (size - 1) * stride
-    return extent == elements and 0 not in tensor.stride()
+    return extent == elements and 0 not in strides
