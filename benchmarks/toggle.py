@@ -3,7 +3,7 @@
     python benchmarks/toggle.py [LESSON]...
 
 Each of the four common fixes is toggled once, uncached, and then the first solution. A time runs from the click
-to the frame after the change is in the page. The cold run is of the same script, ended where the judged run ends.
+until the change is on the screen. The cold run is of the same script, ended where the judged run ends.
 """
 
 import statistics
@@ -40,7 +40,17 @@ finally:
 """
 
 HELPERS = """
-const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
+// When the next frame reaches the screen, as the browser reports it for a dot that is added to that frame.
+const painted = () => new Promise((done) => {
+  const dot = Object.assign(document.createElement("div"), { textContent: ".", style: "position:fixed;top:0" });
+  dot.setAttribute("elementtiming", "dot");
+  const watcher = new PerformanceObserver((list) => {
+    const entry = list.getEntries().find(({ element }) => element === dot);
+    if (entry) watcher.disconnect(), dot.remove(), done(entry.renderTime);
+  });
+  watcher.observe({ type: "element" });
+  document.body.append(dot);
+});
 const until = (holds) => new Promise((done) => {
   const watcher = new MutationObserver(() => holds() && (watcher.disconnect(), done(painted())));
   watcher.observe(document.body, { subtree: true, attributes: true, childList: true });
@@ -54,9 +64,11 @@ TOGGLE = f"""async (fixes) => {{ {HELPERS}
   for (const input of inputs) input.checked = input !== last && fixes.includes(input.value);
   const start = performance.now();
   last.click();
-  const judged = await until(() => bench.ariaBusy === "false");
   const curves = bench.querySelector(".gc-curves");
-  const drawn = curves.hidden ? null : await until(() => curves.dataset.points > 0);
+  const ready = () => bench.ariaBusy === "false";
+  const times = [until(ready), until(() => ready() && (curves.hidden || curves.dataset.points > 0))];
+  const [judged, plotted] = await Promise.all(times);
+  const drawn = curves.hidden ? null : plotted;
   if (curves.dataset.state === "training") curves.querySelector("header button").click();
   return [judged, drawn].map((time) => time && (time - start) / 1000);
 }}"""

@@ -73,25 +73,26 @@ export function createCurves(host) {
     if (plot.data) download("curves.svg", await Plotly.toImage(plot, { format: "svg", width: 900, height: 420 }));
   }
 
+  async function drawNow() {
+    if (own.size) Plotly ??= await host.plotly();
+    queued = false;
+    const all = [...own.keys()].sort((a, b) => /loss/i.test(a) - /loss/i.test(b) || (b === "return") - (a === "return"));
+    hint.hidden = all.length > 0;
+    plot.style.visibility = save.style.visibility = all.length ? "" : "hidden";
+    if (!all.length || !plot.offsetWidth) return;
+    if (all.join() !== [...picker.options].map(({ value }) => value).join()) fill(picker, all.map((name) => h("option", { value: name }, name)));
+    picker.hidden = all.length < 2;
+    const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
+    const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
+    fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
+    plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
+    await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
+    element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
+  }
+
   function draw() {
-    if (queued) return;
+    if (!queued) requestAnimationFrame(drawNow);
     queued = true;
-    requestAnimationFrame(async () => {
-      if (own.size) Plotly ??= await host.plotly();
-      queued = false;
-      const all = [...own.keys()].sort((a, b) => /loss/i.test(a) - /loss/i.test(b) || (b === "return") - (a === "return"));
-      hint.hidden = all.length > 0;
-      plot.style.visibility = save.style.visibility = all.length ? "" : "hidden";
-      if (!all.length || !plot.offsetWidth) return;
-      if (all.join() !== [...picker.options].map(({ value }) => value).join()) fill(picker, all.map((name) => h("option", { value: name }, name)));
-      picker.hidden = all.length < 2;
-      const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
-      const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
-      fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
-      plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
-      await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
-      element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
-    });
   }
 
   function say(state, text) {
@@ -110,13 +111,14 @@ export function createCurves(host) {
     hint.textContent = state === "done" ? "This run had no loss or printed figure to draw." : text;
   }
 
-  function clear() {
+  function clear(opening = {}) {
     [own, reference] = [new Map(), new Map()];
+    extend(own, opening);
     revision++;
     element.dataset.points = 0;
     fill(legend);
     picker.hidden = true;
-    draw();
+    drawNow();
   }
 
   function extend(curves, fresh = {}) {
@@ -129,8 +131,7 @@ export function createCurves(host) {
 
   async function start(opening) {
     const { signal } = (running = new AbortController());
-    clear();
-    extend(own, opening);
+    clear(opening);
     bar.removeAttribute("value");
     say("training", (hint.textContent = "Starting…"));
     try {
@@ -166,6 +167,7 @@ export function createCurves(host) {
       if (offer.curves) {
         extend(own, offer.curves);
         extend(reference, offer.reference);
+        draw();
         stop(offer.status, "done");
       } else if (offer.auto) start(opening);
     },

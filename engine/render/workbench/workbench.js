@@ -93,14 +93,14 @@ export function mountWorkbench(root, host) {
     element.setAttribute("aria-busy", String(run.verdict.kind === "waiting"));
     curves.element.hidden = !view.training;
     if (!view.training) curves.update(null);
+    // The verdict is on screen before any slower drawing starts: first the curves, then the pictures.
+    afterPaint().then(() => view === next && element.isConnected && curves.update(view.training, run.opening));
     if (changed("run", run.id)) {
       drawFinding(0, run.pictures?.stops[run.pictures.opening]);
       drawRest(run);
       pictures.update(run);
     } else if (retitled) drawFinding(chosen); // The explanation is offered in the verdict.
     sizeBoard();
-    // The verdict is on screen before any slower drawing starts.
-    afterPaint().then(() => view === next && element.isConnected && curves.update(view.training, run.opening));
   }
 
   const listening = new AbortController();
