@@ -128,6 +128,10 @@ def test_steps_are_counted_between_samples(traced):
     assert (trace.ending, trace.updates) == ("stopped", 200)
 
 
+def shortened():
+    return torch.nn.Module.__call__, torch.optim.AdamW.step, torch.nn.functional.handle_torch_function
+
+
 def test_shortcuts_change_no_result_and_are_undone(capsys):
     source = """import torch; from torch import nn
 torch.manual_seed(0)
@@ -141,7 +145,7 @@ for step in range(130):
 with torch.no_grad():
     print(net.eval()(torch.randn(3, 2, 4)).tolist())"""
     exec(source, {})
-    plain, before = capsys.readouterr().out, (torch.nn.Module.__call__, torch.optim.AdamW.step)
+    plain, before = capsys.readouterr().out, shortened()
     assert run_script(Job(source, sampled=True)).updates == 130
     assert capsys.readouterr().out == plain
-    assert (torch.nn.Module.__call__, torch.optim.AdamW.step) == before
+    assert shortened() == before

@@ -33,6 +33,15 @@ def test_both_ways_of_differentiating_go_through_the_engine_entry(monkeypatch):
     assert calls == [(True, 0, True), (False, 1, False)]
 
 
+def test_functional_calls_reach_a_mode_through_one_name(monkeypatch):
+    seen = []
+    monkeypatch.setattr(nn.functional, "handle_torch_function", lambda *args, **kwargs: seen.append((args[0], kwargs)))
+    tensor = leaf()
+    with torch.overrides.BaseTorchFunctionMode():
+        nn.functional.relu(tensor)
+    assert seen == [(nn.functional.relu, {"inplace": False})]
+
+
 def test_the_sequence_number_advances_only_when_a_node_is_made():
     w, first = leaf(), private.next_sequence_number()
     w.detach() * 2

@@ -1,32 +1,13 @@
 """Fault -> candidate edits. Each file has one idea, and proposes nothing for a fault that it does not fit."""
 
 import logging
+import pkgutil
+from importlib import import_module
 
 from ..candidate import Candidate
 from ..fault import Fault
-from . import (
-    backward_inputs,
-    clone_on_save,
-    detach_between_steps,
-    detach_shared,
-    detach_stored,
-    in_place_option,
-    no_grad,
-    out_of_place,
-    recompute,
-    reorder,
-    retain_graph,
-    start_afresh,
-    sum_losses,
-    to_numpy,
-    uncache,
-    zero_grad,
-)
 
-_STRATEGIES = (
-    backward_inputs, clone_on_save, detach_between_steps, detach_shared, detach_stored, in_place_option, no_grad,
-    out_of_place, recompute, reorder, retain_graph, start_afresh, sum_losses, to_numpy, uncache, zero_grad,
-)  # fmt: skip
+_STRATEGIES = [import_module(f".{module.name}", __name__) for module in pkgutil.iter_modules(__path__)]
 
 
 def propose(fault: Fault) -> list[Candidate]:
