@@ -2,7 +2,7 @@
 
     python benchmarks/learning.py [LESSON]...
 
-Each script runs to its end under the tracer, as it does when a learner presses Train. A run has learned if its
+Each script runs to its end on one thread, as it does when a learner presses Train. A run has learned if its
 last returns have closed at least half of the gap between its first returns and the best that there could be.
 """
 
@@ -13,6 +13,8 @@ import sys
 import time
 from pathlib import Path
 from statistics import mean
+
+import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -44,6 +46,7 @@ def best_return(lesson: Lesson) -> int | None:
 
 def main() -> int:
     course = load_course()
+    torch.set_num_threads(1)
     warm_up()
     print("| Lesson | Solution | Seed | First returns | Last returns | CPU s | Result |")
     print("|---|---|---|---|---|---|---|")

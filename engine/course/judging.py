@@ -12,7 +12,7 @@ from .schema import Lesson, Note
 
 def job_for(lesson: Lesson, source: str, train: bool = False) -> Job:
     """The short run that is judged or, with `train`, the whole run, for its curves."""
-    return Job(source, sampled=True) if train else Job(source, steps=lesson.steps, gradients=True)
+    return Job(source, curves_only=True) if train else Job(source, steps=lesson.steps, gradients=True)
 
 
 def note_for(lesson: Lesson, fixes: Iterable[str]) -> Note | None:

@@ -78,6 +78,18 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
 
 
 @contextmanager
+def patched_for_curves(backward: Backward, steps: Steps) -> Iterator[None]:
+    """Only what it takes to read each loss and count the steps."""
+    run = _around(getattr(torch.autograd, private.ENGINE_ENTRY), backward.run, backward.calls)
+    with (
+        _replaced(torch.autograd, private.ENGINE_ENTRY, run),
+        register_optimizer_step_pre_hook(steps.before),
+        register_optimizer_step_post_hook(steps.after),
+    ):
+        yield
+
+
+@contextmanager
 def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
     original = vars(owner)[name]
     setattr(owner, name, replacement)

@@ -32,7 +32,8 @@ class StopRun(BaseException):
 
 
 class State:
-    def __init__(self, main_file: str, main_globals: dict[str, Any], *, sampled: bool) -> None:
+    def __init__(self, main_file: str, main_globals: dict[str, Any], *, sampled: bool, blind: bool = False) -> None:
+        """A `blind` run never looks closely."""
         self.log = Log()
         self.sites = Sites(main_file)
         self.spelling = Spelling(self.sites.all)
@@ -43,9 +44,10 @@ class State:
         self.passes = 0
         self.passes_from: defaultdict[int | None, int] = defaultdict(int)  # By site, autograd.grad included.
         self.close_passes = 0
-        self.closely = True  # Graphs, checksums and gradients are being followed, as well as lines and writes.
+        self.closely = not blind  # Graphs, checksums and gradients are being followed, as well as lines and writes.
         self.window = 0  # Counts the stretches of looking closely.
         self.sampled = sampled and private.SHOWS_SAVED
+        self._blind = blind
         self._main_globals = main_globals
         self._window_end = FIRST_WINDOW
         self._known_sites = 0
@@ -64,7 +66,7 @@ class State:
 
     def look_closely(self, passes: int) -> None:
         self.window += not self.closely
-        self.closely = True
+        self.closely = not self._blind
         self._window_end = max(self._window_end, self.passes + passes)
 
     def count_pass(self) -> None:

@@ -17,7 +17,7 @@ from .curves import Curves
 from .cuts import Cuts
 from .leaks import Leaks
 from .ledger import Ledger
-from .patches import OUR_MARK, patched
+from .patches import OUR_MARK, patched, patched_for_curves
 from .piles import Piles
 from .scenes import Scenes
 from .state import State, StopRun
@@ -45,7 +45,7 @@ class Tracer:
         self, job: Job, main_globals: dict[str, Any], on_progress: Callable[[Progress], None] | None = None
     ) -> None:
         self._job = job
-        self.state = state = State(job.file, main_globals, sampled=job.sampled)
+        self.state = state = State(job.file, main_globals, sampled=job.sampled, blind=job.curves_only)
         self.curves = Curves(state.log, on_progress)
         self._ledger = ledger = Ledger(state, keep_gradients=job.gradients)
         self._cuts = cuts = Cuts(state, ledger.starving)
@@ -63,17 +63,35 @@ class Tracer:
                 stack.enter_context(torch.autograd.graph.saved_tensors_hooks(_private_copy, lambda copy: copy))
             _running.append(self._calls)
             stack.callback(_running.remove, self._calls)
-            stack.enter_context(patched(self._backward, self._steps))
+            patch = patched_for_curves if self._job.curves_only else patched
+            stack.enter_context(patch(self._backward, self._steps))
             yield
 
     def finish(self, error: BaseException | None) -> Trace:
         """`error` is whatever ended the script."""
         state = self.state
         self.curves.flush()
+        trace = Trace(
+            _ending(error),
+            str(torch.__version__),
+            updates=state.log.updates,
+            backward_passes=self._backward.total,
+            curves=self.curves.points,
+        )
+        if not self._job.curves_only:
+            self._add_evidence(trace, error)
+        elif failure := self._failure(error if trace.ending == "raised" else None)[0]:
+            # With no operation followed, any other line that it names would be a guess.
+            trace.failure = Failure(failure.type, failure.message, failure.site, failure.update, failure.caught)
+        trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
+        state.tensors.forget_leaves()
+        return trace
+
+    def _add_evidence(self, trace: Trace, error: BaseException | None) -> None:
+        state = self.state
         self._calls.guarded(self._ledger.enrol_unstepped)
         self._calls.guarded(state.census, error)
-        ending = _ending(error)
-        failure, scene = self._failure(error if ending == "raised" else None)
+        trace.failure, scene = self._failure(error if trace.ending == "raised" else None)
         leaks = self._leaks.facts()
         leak_scene = self._backward.leak_scene if any(not leak.needed_later for leak in leaks) else None
         if state.close_passes < state.passes:
@@ -84,26 +102,11 @@ class Tracer:
             )
         if state.log.updates and not self._backward.total:
             state.log.admit("The gradients did not come from backward() or autograd.grad, so they were not checked.")
-        trace = Trace(
-            ending,
-            str(torch.__version__),
-            scene=scene
-            or self._autopsy.overwrite_scene
-            or leak_scene
-            or self._scenes.last_round(cut_short=ending == "stopped" or not state.closely),
-            sites=state.sites.all,
-            sources=state.sites.sources(),
-            failure=failure,
-            overwrites=list(self._autopsy.overwrites.values()),
-            leaks=[*leaks, *self._piles.facts()],
-            updates=state.log.updates,
-            backward_passes=self._backward.total,
-            curves=self.curves.points,
-            unchecked=list(state.log.unchecked),
-        )
+        scene = scene or self._autopsy.overwrite_scene or leak_scene
+        trace.scene = scene or self._scenes.last_round(cut_short=trace.ending == "stopped" or not state.closely)
+        trace.overwrites = list(self._autopsy.overwrites.values())
+        trace.leaks = [*leaks, *self._piles.facts()]
         add_accounts(trace, self._ledger, self._cuts, state.names)
-        state.tensors.forget_leaves()
-        return trace
 
     def _failure(self, error: BaseException | None) -> tuple[Failure | None, Scene | None]:
         if error is None:
@@ -116,9 +119,8 @@ class Tracer:
             if cause and (case := self._autopsy.case_of(cause)):
                 return case.failure, case.scene
             cause = cause and (cause.__cause__ or cause.__context__)
-        return Failure(
-            type(error).__name__, _describe(error), self.state.sites.of_error(error), self.state.log.updates
-        ), None
+        site = self.state.sites.of_error(error)
+        return Failure(type(error).__name__, _describe(error), site, self.state.log.updates), None
 
 
 def _ending(error: BaseException | None) -> Literal["finished", "raised", "stopped", "interrupted"]:

@@ -20,6 +20,7 @@ class Job(Key, frozen=True):
     oracle: bool = False  # Clone on save and retain every graph: the gradients that the code meant.
     seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
+    curves_only: bool = False  # Follow no operation, so run as fast as `python`. The trace is not for diagnosis.
 
 
 class Progress(Record):

@@ -61,6 +61,15 @@ def test_training_goes_past_the_judged_steps(gradclinic):
     assert "█" in gradclinic("run", "cut-graph", "--fix", "stack", "--train")[1]
 
 
+def test_an_error_after_the_judged_steps_gets_its_line(gradclinic, folder):
+    script = folder / "train.py"
+    source = script.read_text(encoding="utf-8") + "late = torch.ones(1, requires_grad=True).exp()\n"
+    script.write_text(source + "late.add_(1)\nlate.backward()\n", encoding="utf-8")
+    status, data, _ = gradclinic("run", "stars", "--lessons", folder, "--fix", "new-tensor", "--train", "--json")
+    (cause,) = (site["line"] for site in data["findings"][0]["sites"] if site["role"] == "cause")
+    assert (status, data["verdict"], data["source"].splitlines()[cause - 1]) == (1, "raises", "late.add_(1)")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -29,6 +29,7 @@ def run(
 ) -> None:
     """Run a lesson in the sandbox and judge it by its gradients."""
     from ...course import Examiner, choose, job_for, judge
+    from ...records import Job
     from ...sandbox import Sandbox
     from ..judgement import console, print_curves, print_judgement, print_output
 
@@ -40,6 +41,13 @@ def run(
         judgement, last = attempt.judgement, attempt.run
         if judgement and train:
             last = _follow(sandbox.submit(job_for(lesson, attempt.source, train=True), long=True))
+            if last.trace and (failure := last.trace.failure) and judgement.verdict != "raises":
+                last = _follow(sandbox.submit(Job(attempt.source, sampled=True), long=True))  # To name its lines.
+                if last.trace and not last.trace.failure:
+                    raise UserError(
+                        f"Training raised {failure.type}: {failure.message}\n"
+                        "It did not when it was run again to be traced. Is the script seeded?"
+                    )
     if as_json or not judgement:
         print_output(last.output)
     if not judgement or not last.trace:
