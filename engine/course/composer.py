@@ -1,6 +1,7 @@
 """A lesson's script with a set of fixes applied. Every edit refers to the original, so order cannot matter."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import combinations, groupby
 
 from ..errors import UserError
@@ -43,26 +44,37 @@ def fix_sets(lesson: Lesson) -> list[tuple[str, ...]]:
 
 
 def compose(lesson: Lesson, fix_ids: Iterable[str] = ()) -> str:
-    return "".join(text + "\n" for text, _ in _Layout(lesson, choose(lesson, fix_ids)).lines())
+    return "".join(text + "\n" for text, _ in _lines(lesson, fix_ids))
 
 
 def setup_lines(lesson: Lesson, fix_ids: Iterable[str] = ()) -> list[tuple[int, int]]:
     """The stretches of the composed script to fold: first and last line, from 1. Never a line that a fix edits."""
     setup = {line for block in lesson.setup for line in span_of(lesson.source, block).lines()}
-    numbered = enumerate(_Layout(lesson, choose(lesson, fix_ids)).lines(), 1)
+    numbered = enumerate(_lines(lesson, fix_ids), 1)
     runs = [list(run) for folded, run in groupby(numbered, lambda item: item[1][1] in setup) if folded]
     return [(run[0][0], run[-1][0]) for run in runs]
 
 
+def _lines(lesson: Lesson, fix_ids: Iterable[str]) -> tuple[Line, ...]:
+    chosen = choose(lesson, fix_ids)
+    author: dict[Change, str] = {}  # Two fixes that make the same change make it once.
+    for fix in chosen:
+        for edit in lesson.fixes[fix].edits:
+            if set(edit.only_with) <= set(chosen) and set(edit.without).isdisjoint(chosen):
+                for change in changes_of(lesson.source, edit):
+                    author.setdefault(change, fix)
+    return _laid_out(lesson.source, tuple(author.items()))
+
+
+@lru_cache(maxsize=512)  # Each click in a room composes the script and every solution, several times.
+def _laid_out(source: str, changes: tuple[tuple[Change, str], ...]) -> tuple[Line, ...]:
+    return tuple(_Layout(source, dict(changes)).lines())
+
+
 class _Layout:
-    def __init__(self, lesson: Lesson, chosen: tuple[str, ...]) -> None:
-        self.original = lesson.source.removesuffix("\n").split("\n")
-        self.author: dict[Change, str] = {}  # Two fixes that make the same change make it once.
-        for fix in chosen:
-            for edit in lesson.fixes[fix].edits:
-                if set(edit.only_with) <= set(chosen) and set(edit.without).isdisjoint(chosen):
-                    for change in changes_of(lesson.source, edit):
-                        self.author.setdefault(change, fix)
+    def __init__(self, source: str, author: dict[Change, str]) -> None:
+        self.original = source.removesuffix("\n").split("\n")
+        self.author = author
         self.splices = sorted((c for c in self.author if isinstance(c, Splice)), key=lambda c: (c.start, c.end))
         self.shifts = [c for c in self.author if isinstance(c, Shift)]
         self.deleted = {line: c for c in self.author if isinstance(c, Deletion) for line in c.span.lines()}

@@ -15,6 +15,7 @@ from .shell import mount
 from .training import Training
 
 PATIENCE = 0.8  # Seconds that a rerun waits for its run, before it shows the waiting view and is asked again.
+_LONGEST_PATIENCE = 4
 
 
 class Shown(NamedTuple):
@@ -57,6 +58,11 @@ def drop(slot: str = "run") -> None:
         held[1].cancel()
 
 
+def patience_at(place: int) -> float:
+    """Far back in the queue, a page that shows its place is held longer: answering it takes time from the runs."""
+    return min(PATIENCE + place / 10, _LONGEST_PATIENCE) if st.session_state.get("waiting") else PATIENCE
+
+
 def recall(key: Hashable) -> Shown | None:
     return _views.get(key)
 
@@ -92,6 +98,7 @@ def bench_data(
 ) -> dict[str, object]:
     """What assets/bench.js draws, for a widget that wraps it."""
     shown = run if isinstance(run, Shown) else Shown.of(run)
+    st.session_state.waiting = shown.outcome == "waiting"
     return {
         "heading": heading or Heading(),
         "toggles": toggles,

@@ -16,7 +16,7 @@ from engine.render.lesson_view import attempt_view, lesson_heading
 from engine.render.view import Banner, Heading, run_view, waiting_view
 
 from . import services
-from .bench import PATIENCE, Shown, bench_data, drop
+from .bench import Shown, bench_data, drop, patience_at
 from .inbox import Handlers, message
 from .learner import Handed, HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training, view_key
@@ -129,7 +129,7 @@ def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]
     if not handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
         headline = "The run was stopped." if press.serial else "Your draft is as you left it."
         return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
-    if not (attempt := handed.wait(PATIENCE)):
+    if not (attempt := handed.wait(patience_at(handed.place()))):
         return Shown.of(waiting_view("", handed.place())), ""
     if attempt.judgement and attempt.judgement.verdict == "correct" and not learner.hand_in:
         learner.store.change(lesson.id, lambda entry: replace(entry, passed=True))

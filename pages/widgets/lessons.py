@@ -12,7 +12,7 @@ from engine.render.listing import listing
 from engine.render.view import Link
 
 from . import services
-from .bench import PATIENCE, Shown, drop, follow, recall, remember
+from .bench import Shown, drop, follow, patience_at, recall, remember
 from .shell import refuse, setup
 from .training import Training, offer_training
 
@@ -47,7 +47,7 @@ def view_key(lesson: Lesson, fixes: tuple[str, ...]) -> Hashable:
     return hash(repr(lesson)), fixes
 
 
-def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run", patience: float = PATIENCE) -> Shown:
+def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run") -> Shown:
     """The judged run with these fixes, or the waiting view."""
     key = view_key(lesson, fixes)
     if shown := recall(key):
@@ -56,7 +56,7 @@ def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run", pat
     owner = services.owner(slot)
     pending = follow(key, lambda: services.examiner().submit(lesson, fixes=fixes, owner=owner), slot=slot)
     listing("", pending.source)  # Highlighted, and kept, while the script runs.
-    attempt = pending.wait(patience)
+    attempt = pending.wait(patience_at(pending.ticket.place()))
     if attempt is None:
         return Shown.of(pending_view(lesson, fixes, pending.ticket.place()))
     drop(slot)  # A finished run holds its whole trace.
