@@ -15,6 +15,7 @@ arrive over the first ten seconds. Everything stays on loopback.
 import argparse
 import json
 import random
+import re
 import sqlite3
 import statistics
 import subprocess
@@ -168,7 +169,8 @@ def hold_workshop(server, lessons, learners, seconds):
         for thread in threads:
             thread.join(max(0, end + PATIENCE - time.monotonic()))
         tally.errors += ["A learner was still waiting at the end."] * sum(thread.is_alive() for thread in threads)
-    tally.errors += ["The server logged a traceback."] * server.log.read_text().count("Traceback")
+    tracebacks = re.findall(r"Traceback.*?^(\S[^\n]*)", server.log.read_text(), re.MULTILINE | re.DOTALL)
+    tally.errors += [f"The server logged {last_line}" for last_line in tracebacks]
     return tally, memory, cpu
 
 

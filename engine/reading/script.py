@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..diagnosis.syntax import parse
 from ..errors import UserError
 from ..records import Finding
 from .cleaning import clean
@@ -152,4 +153,4 @@ def read_text(text: str | bytes, name: str = "train.py") -> Script:
 
 def _meaning(source: str) -> str:
     with warnings.catch_warnings(action="ignore"):
-        return ast.dump(ast.parse(source))
+        return ast.dump(parse(source))

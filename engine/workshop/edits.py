@@ -5,6 +5,8 @@ import difflib
 import re
 from functools import lru_cache
 
+from ..diagnosis.syntax import parse
+
 MAX_LINES = 2000  # Comparing takes quadratic time at worst.
 MAX_CONTEXT = 3
 _STRING_OR_COMMENT = re.compile(r"""#.*|(\"\"\"|''')[\s\S]*?(?:\1|\Z)|(["'])(?:\\.|[^\\\n])*?(?:\2|$)""", re.MULTILINE)
@@ -26,7 +28,7 @@ def edit_of(original: str, source: str) -> str:
 
 def _statements(source: str) -> list[str] | None:
     try:
-        tree = ast.parse(source)
+        tree = parse(source)
         if ast.get_docstring(tree) is not None:
             del tree.body[0]
         return [line for line in ast.unparse(tree).split("\n") if line]
