@@ -1,19 +1,11 @@
 """Looks at the user's source where the trace cannot: torch sees no assignment, `append` or `with` block."""
 
 import ast
-import threading
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ..parsing import parse
 from ..records import Site, Trace
-
-_PARSING = threading.Lock()
-
-
-def parse(source: str) -> ast.Module:
-    """`ast.parse` for a server. In Python 3.11.7, two threads inside it at once can raise SystemError."""
-    with _PARSING:
-        return ast.parse(source)
 
 
 @lru_cache(maxsize=16)

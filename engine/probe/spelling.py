@@ -3,6 +3,7 @@
 import ast
 from functools import lru_cache
 
+from ..parsing import parse
 from ..records import Site
 from .sites import source_of
 
@@ -21,7 +22,7 @@ def _index(source: str) -> tuple[dict[_Span, str | None], dict[tuple[int | None,
     targets: dict[_Span, str | None] = {}
     calls = {}
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        nodes = list(ast.walk(parse(source)))
     except (SyntaxError, ValueError):
         return {}, {}
     for node in nodes:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..diagnosis.syntax import parse
 from ..errors import UserError
+from ..parsing import parse
 from ..records import Finding
 from .cleaning import clean
 from .decoding import MAX_NOTEBOOK_BYTES, Encoding, check_size, decode, too_large

@@ -5,7 +5,7 @@ import difflib
 import re
 from functools import lru_cache
 
-from ..diagnosis.syntax import parse
+from ..parsing import parse
 
 MAX_LINES = 2000  # Comparing takes quadratic time at worst.
 MAX_CONTEXT = 3

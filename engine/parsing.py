@@ -1,0 +1,11 @@
+"""`ast.parse` for threads. In Python 3.11.7, two of them inside it at once can raise SystemError."""
+
+import ast
+import threading
+
+_PARSING = threading.Lock()
+
+
+def parse(source: str) -> ast.Module:
+    with _PARSING:
+        return ast.parse(source)
