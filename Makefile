@@ -8,8 +8,10 @@ BIN := .venv/bin
 run: .venv/.run
 	$(BIN)/gradclinic $(ARGS)
 
+# Browser tests mostly wait, so there is a worker more than CI has cores, and they start first.
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q engine pages
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
