@@ -8,7 +8,7 @@ BIN := .venv/bin
 run: .venv/.run
 	$(BIN)/gradclinic $(ARGS)
 
-# Browser tests mostly wait, so there is a worker more than CI has cores, and they start first.
+# The slow browser tests start first, and a third worker uses the time that two leave idle.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q engine pages
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
