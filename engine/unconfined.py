@@ -12,6 +12,7 @@ import msgspec
 from . import worker
 from .errors import UserError
 from .records import Job, Trace
+from .words import signal_name
 
 _POLL_SECONDS = 1.0
 # A terminal sends Ctrl-C to the script as well. If it goes on, the signal was for us alone and is passed on.
@@ -62,5 +63,5 @@ def _death(status: int) -> str:
     if status == -signal.SIGINT:
         return "was interrupted"
     if status < 0:
-        return f"was killed by {signal.Signals(-status).name}"
+        return f"was killed by {signal_name(-status)}"
     return f"ended its process, with status {status},"

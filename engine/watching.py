@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from .diagnosis import diagnose
 from .records import Finding, Job, Trace
 from .render.terminal import finding_text, printable
+from .words import counted
 
 _FRAME = '<iframe title="gradclinic" sandbox="allow-scripts allow-downloads" style="{}" srcdoc="{}"></iframe>'
 _FRAME_STYLE = "width:100%;height:760px;border:0"
@@ -73,4 +74,4 @@ def _nothing_found(trace: Trace) -> str:
         )
     if not trace.backward_passes:
         return "gradclinic: the block ran no backward pass, so there was nothing to check."
-    return f"gradclinic: no problem found in {trace.backward_passes:,} backward passes."
+    return f"gradclinic: no problem found in {counted(trace.backward_passes, 'backward pass')}."

@@ -14,8 +14,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # Each part of the engine may import only those before it.
 LAYERS = [
-    "errors", "parsing", "worker", "records", "probe", "sandbox", "unconfined", "diagnosis", "reading", "course",
-    "repair", "render", "workshop", "watching", "cli",
+    "errors", "parsing", "words", "recent", "worker", "records", "probe", "sandbox", "unconfined", "diagnosis",
+    "reading", "course", "repair", "render", "workshop", "watching", "cli",
 ]  # fmt: skip
 
 

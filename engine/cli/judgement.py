@@ -18,11 +18,6 @@ BARS = "▁▂▃▄▅▆▇█"
 WIDTH = 40
 
 
-def console() -> Console:
-    """Lessons and scripts are users' text, so nothing in them is read as markup."""
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
 def plain_table(*headings: str) -> Table:
     return Table(*headings, box=None, padding=(0, 0, 0, 2))
 

@@ -1,6 +1,5 @@
 """The outcome of a search, for a terminal."""
 
-import re
 import textwrap
 
 from rich.text import Text
@@ -12,21 +11,11 @@ from ..repair import Repair, Search
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def by_cell(script: Script, sentence: str) -> str:
-    """Line numbers as the user sees them, which in a notebook is by cell."""
-
-    def located(match: re.Match[str]) -> str:
-        label, line = script.locate(int(match[2]))
-        return match[0] if label == script.name else f"{match[1]} {line} of {label.rpartition(', ')[2]}"
-
-    return re.sub(r"\b(lines?) (\d{1,9})\b", located, sentence)
-
-
 def search_text(script: Script, result: Search, width: int) -> Text:
     text = Text()
 
     def paragraph(sentence: str, style: str = "", first: str = "", rest: str = "") -> None:
-        plain = printable(by_cell(script, sentence))
+        plain = printable(script.by_cell(sentence))
         text.append(textwrap.fill(plain, width, initial_indent=first, subsequent_indent=rest) + "\n", style)
 
     for finding in result.findings:

@@ -2,11 +2,11 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import UserError
+from ..recent import Recent
 from ..records import Job, Judgement, Run, Trace
 from ..sandbox import Sandbox, Ticket
 from .composer import choose, compose
@@ -31,7 +31,7 @@ class Examiner:
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._references: OrderedDict[Job, Ticket] = OrderedDict()
+        self._references: Recent[Ticket] = Recent(KEPT_REFERENCES)
         self._lock = threading.Lock()
 
     def submit(
@@ -56,17 +56,14 @@ class Examiner:
 
     def references(self, lesson: Lesson) -> list[Ticket]:
         """One run for each solution, started if need be. They have no owner, so no learner's toggle cancels them."""
-        jobs = [job_for(lesson, compose(lesson, solution)) for solution in lesson.solutions]
+        return [self._reference(job_for(lesson, compose(lesson, solution))) for solution in lesson.solutions]
+
+    def _reference(self, job: Job) -> Ticket:
         with self._lock:
-            for job in jobs:
-                run = self._references[job].wait(0) if job in self._references else Run()
-                if run and not run.trace:  # Not yet tried, or lost to a full queue or a limit.
-                    self._references[job] = self._sandbox.submit(job)
-                self._references.move_to_end(job)
-            tickets = [self._references[job] for job in jobs]
-            while len(self._references) > KEPT_REFERENCES:
-                self._references.popitem(last=False)
-        return tickets
+            ticket = self._references.get(job)
+            if not ticket or ((run := ticket.wait(0)) and not run.trace):  # Lost to a full queue or a limit.
+                self._references.put(job, ticket := self._sandbox.submit(job))
+            return ticket
 
 
 class Pending:

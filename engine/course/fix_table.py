@@ -46,8 +46,7 @@ class FixTable:
     def fill(self, lessons: Sequence[Lesson], seconds: float) -> list[dict[Fixes, Result | None]]:
         """Work for at most this long, and return a row for each lesson. None is a cell that has yet to run."""
         deadline = time.monotonic() + seconds
-        # By content, since a teacher may edit a lesson while it is served.
-        versions = [(hash(repr(lesson)), lesson) for lesson in lessons]
+        versions = [(lesson.edition, lesson) for lesson in lessons]
         if self._turn.acquire(timeout=seconds):
             try:
                 self._work(versions, deadline)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..records import Comparison, Parameter, Trace
+from ..words import counted
 
 # Adding the same float32 terms in another order moves a gradient by about 1e-7, and training amplifies that.
 RELATIVE_TOLERANCE = 2e-4
@@ -71,7 +72,7 @@ class Network:
         elif size < NEGLIGIBLE_SHARE * right and not matches:
             cosine, remark = None, NEGLIGIBLE
         elif self.idle:
-            remark = f"{len(self.idle)} parameter{'s' * (len(self.idle) > 1)} never updated"
+            remark = f"{counted(len(self.idle), 'parameter')} never updated"
         return Comparison(self.name, index + 1, matches and self.count_ok, cosine, error, remark)
 
 

@@ -1,19 +1,10 @@
 """The sentences that go with a verdict. Each states only what was measured."""
 
 import math
-from collections.abc import Sequence
 
 from ..records import Finding, RouteCheck, Trace
+from ..words import counted, listed
 from .gradients import NEGLIGIBLE, Match, Network
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _times(number: int) -> str:
@@ -32,7 +23,7 @@ def raised(trace: Trace, finding: Finding | None) -> str:
 def right(match: Match) -> str:
     names = [network.name for network in match.networks]
     updates = max(len(network.size) for network in match.networks)
-    return f"The gradients of {listed(names)} match the reference in all {_count(updates, 'update')} compared."
+    return f"The gradients of {listed(names, most=4)} match the reference in all {counted(updates, 'update')} compared."
 
 
 def leaking(finding: Finding) -> str:
@@ -54,8 +45,8 @@ def wrong(trace: Trace, match: Match, routes: list[RouteCheck]) -> str:
     index = match.first_difference
     if index is None:
         if trace.ending == "stopped":
-            return f"The gradients match, but the script goes on past the lesson's {_count(trace.updates, 'update')}."
-        return f"The gradients match, but the script ends after {_count(trace.updates, 'update')}, which is too early."
+            return f"The gradients match, but the script goes on past the lesson's {counted(trace.updates, 'update')}."
+        return f"The gradients match, but the script ends after {counted(trace.updates, 'update')}, which is too early."
 
     first = [network for network in match.networks if network.first_difference == index]
     first.sort(key=lambda network: _error(network, index), reverse=True)

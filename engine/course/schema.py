@@ -80,3 +80,8 @@ class Lesson(LessonFile, frozen=True, kw_only=True):
     source: str  # train.py, with "\n" line ends.
     story: str
     explanation: str
+
+    @property
+    def edition(self) -> int:
+        """A key for what is kept about it. By content, since a teacher may edit a lesson while it is served."""
+        return hash(repr(self))

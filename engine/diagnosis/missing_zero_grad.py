@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..records import Finding, Trace, Update
-from .wording import Advice, found, listing, site
+from ..words import listed
+from .wording import Advice, found, site
 
 
 def reuses_gradient(update: Update) -> bool:
@@ -25,12 +26,12 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
     parameter = trace.parameters[update.parameter]
     loss = trace.losses[next(share.loss for share in reversed(update.shares) if not share.reused)]
     if update.optimizer is None:
-        owner = listing([trace.parameters[one.parameter].name for one in updates])
+        owner = listed([trace.parameters[one.parameter].name for one in updates])
         consumer, remedy = "this update", "Set .grad to None, or zero it, after each update."
     else:
         optimizers = [trace.optimizers[one.optimizer].name for one in updates if one.optimizer is not None]
-        owner, consumer = listing([trace.parameters[one.parameter].network for one in updates]), "this step"
-        remedy = f"Call zero_grad() on {listing(optimizers)} once for every step."
+        owner, consumer = listed([trace.parameters[one.parameter].network for one in updates]), "this step"
+        remedy = f"Call zero_grad() on {listed(optimizers)} once for every step."
     sites = site(trace, "cause", loss.site, f"adds the gradient of {loss.name} to one that has already been applied")
     sites += site(trace, "failure", update.site, f"{consumer} applies the old gradient again, with the new one")
     advice = Advice(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ..records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
+from ..words import listed
 from .no_grad_path import cut_sites
-from .wording import Advice, found, listing, site
+from .wording import Advice, found, site
 
 _LEAST_STEPS = 3
 # Each case's explanation and remedy.
@@ -92,7 +93,7 @@ def _dead_optimizer(
         yield _finding("cut", "warning", message, tensor, _cut_sites(trace, cuts) + stepped)
     elif trace.backward_passes:
         if others:
-            tensor, networks = others[0].name, listing([p.network for p in others])
+            tensor, networks = others[0].name, listed([p.network for p in others])
             message = f"{optimizer.name} holds parameters that no loss reaches, so {networks} does not train"
         sites = site(trace, "cause", optimizer.site, "built for parameters that no loss reaches")
         yield _finding("wrong model", "warning", message, tensor, sites + stepped)

@@ -1,6 +1,6 @@
 """Pieces that several rules put their findings together from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Severity, Subject, Trace
@@ -88,17 +88,6 @@ def saver(save: Save) -> str:
 def during(failure: Failure) -> str:
     """Passes of the line, not updates: with several optimizers there is no one count of those."""
     return f" (pass {failure.attempt:,} of this line)" if failure.attempt > 1 else ""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def listing(names: Sequence[str], most: int = 3) -> str:
-    names = list(dict.fromkeys(names))
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
 def cut_by(cut: Cut) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from msgspec import Struct
 
+from ..records.facts import MOST_GRADIENT_VALUES
 from . import private
 from .losses import Term
 from .state import State
@@ -15,7 +16,6 @@ from .tensors import Tracked, fingerprint, shape_of
 _MOST_ACCOUNTS = 5_000
 _MOST_HELD = 6
 _MOST_UPDATE_KINDS = 200
-_MOST_GRADIENT_VALUES = 1 << 15  # Of a larger parameter, an even sample is compared.
 
 
 @dataclass(slots=True, eq=False)
@@ -232,4 +232,4 @@ def _as_bytes(grad: torch.Tensor | None) -> bytes:
         return b""
     grad = grad.detach()
     flat = (torch.view_as_real(grad.resolve_conj()) if grad.is_complex() else grad).to_dense().reshape(-1)
-    return flat[:: flat.numel() // _MOST_GRADIENT_VALUES + 1].to("cpu", torch.float32, copy=True).numpy().tobytes()
+    return flat[:: flat.numel() // MOST_GRADIENT_VALUES + 1].to("cpu", torch.float32, copy=True).numpy().tobytes()

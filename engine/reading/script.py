@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import warnings
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,27 +46,29 @@ class Script:
                 parts.setdefault(locate(line, self.name)[0], []).append(line)
         return {label: join(lines) for label, lines in parts.items()}
 
+    def by_cell(self, sentence: str, only: Container[int] | None = None) -> str:
+        """Its mentions of lines of `source`, or of `only` these, as the user sees them: "line 2 of cell 3"."""
+
+        def located(match: re.Match[str]) -> str:
+            label, line = self.locate(int(match[2]))
+            if label == self.name or (only is not None and int(match[2]) not in only):
+                return match[0]
+            return f"{match[1]} {line} of {label.rpartition(', ')[2]}"
+
+        return re.sub(r"\b([Ll]ines?) (\d{1,9})\b(?! of )", located, sentence)
+
     def relocate(self, finding: Finding) -> Finding:
         """The finding with a notebook's sites, and its mentions of their lines, given by cell."""
         if not self._is_notebook:
             return finding
         own = {site.line for site in finding.sites if self._is_named(site.file)}
 
-        def by_cell(match: re.Match[str]) -> str:
-            if int(match[2]) not in own:
-                return match[0]
-            label, line = self.locate(int(match[2]))
-            return f"{match[1]} {line} of {label.rpartition(', ')[2]}"
-
-        def reword(text: str) -> str:
-            return re.sub(r"\b([Ll]ine) (\d{1,9})\b(?! of )", by_cell, text)
-
         sites = []
         for site in finding.sites:
             file, line = self.locate(site.line) if self._is_named(site.file) else (site.file, site.line)
-            sites.append(replace(site, file=file, line=line, label=reword(site.label)))
-        prose = {name: reword(getattr(finding, name)) for name in ("message", "explanation", "remedy", "will_not_help")}
-        return replace(finding, sites=sites, **prose)
+            sites.append(replace(site, file=file, line=line, label=self.by_cell(site.label, own)))
+        prose = ("message", "explanation", "remedy", "will_not_help")
+        return replace(finding, sites=sites, **{name: self.by_cell(getattr(finding, name), own) for name in prose})
 
     def relocate_traceback(self, traceback: str) -> str:
         """Python's own traceback, with a notebook's frames given by cell."""

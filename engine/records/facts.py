@@ -7,6 +7,8 @@ from typing import Literal
 
 from .base import Key, Record
 
+MOST_GRADIENT_VALUES = 1 << 15  # Of a larger parameter, an even sample is recorded.
+
 
 class Holder(Record):
     """A variable, attribute or container through which the script keeps part of a graph."""

@@ -1,7 +1,5 @@
 """A search for repairs as Your script shows it. All text is plain."""
 
-import re
-
 import msgspec
 
 from ..reading import Script
@@ -38,23 +36,13 @@ class SearchView(msgspec.Struct):
 def search_view(script: Script, found: Search) -> SearchView:
     def tried(edit: Repair | Rejected, words: str) -> Tried:
         changes = excerpt(edit.source, script.source)
-        return Tried(edit.id, _by_cell(script, edit.title), _by_cell(script, words), changes)
+        return Tried(edit.id, script.by_cell(edit.title), script.by_cell(words), changes)
 
     problem = found.problem and f"No repair could be tried. {found.problem}"
     return SearchView(
         [tried(repair, f"{repair.reason} {repair.change}") for repair in found.repairs],
         [tried(rejected, rejected.evidence) for rejected in found.rejected],
-        [_by_cell(script, words) for words in found.guidance],
+        [script.by_cell(words) for words in found.guidance],
         found.notes,
         "The search for repairs was stopped." if found.cancelled else problem,
     )
-
-
-def _by_cell(script: Script, text: str) -> str:
-    """The search counts a notebook's lines through all its cells."""
-
-    def located(match: re.Match[str]) -> str:
-        label, line = script.locate(int(match[2]))
-        return match[0] if label == script.name else f"{match[1]} {line} of {label.rpartition(', ')[2]}"
-
-    return re.sub(r"\b([Ll]ine) (\d{1,9})\b", located, text)

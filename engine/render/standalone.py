@@ -12,6 +12,7 @@ import jinja2
 import msgspec
 
 from ..records import Finding, Trace
+from ..words import counted
 from . import assets
 from .view import Heading, run_view
 
@@ -29,7 +30,7 @@ def report_html(
     """A report on one run. It lists the files in `trace.sources`, the first as the script."""
     name, source = next(iter(trace.sources.items()), ("train.py", ""))
     run = run_view(source, trace, findings, name=name, output=output)
-    curves = {"id": "report", "curves": trace.curves, "status": f"{trace.updates:,} updates"}
+    curves = {"id": "report", "curves": trace.curves, "status": counted(trace.updates, "update")}
     page = {
         "heading": Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}"),
         "toggles": [],

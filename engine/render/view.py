@@ -8,6 +8,7 @@ import msgspec
 
 from ..diagnosis import obstacle
 from ..records import Comparison, Curves, Finding, Judgement, RouteCheck, Trace, Verdict
+from ..words import counted
 from .listing import Listing, listing
 from .pictures import Pictures, draw
 from .prose import prose
@@ -130,13 +131,9 @@ def _banner(trace: Trace | None, findings: Sequence[Finding], judged: Judgement 
         return Banner(SEVERITIES[worst.severity], worst.message, reason)
     if problem or not trace:
         return Banner("problem", reason=problem or "")
-    watched = f"{_count(trace.backward_passes, 'backward pass', 'es')} and {_count(trace.updates, 'update', 's')}"
+    watched = f"{counted(trace.backward_passes, 'backward pass')} and {counted(trace.updates, 'update')}"
     caveat = "With no reference to compare with, this does not prove that the gradients are the ones you meant."
     return Banner("clean", reason=f"Watched {watched}. {caveat}")
-
-
-def _count(number: int, noun: str, plural: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def _shortened(output: str) -> str:

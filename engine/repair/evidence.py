@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..course.gradients import Network, compare
-from ..diagnosis.wording import listing
 from ..records import Finding, Parameter, Route, Trace
+from ..words import listed
 
 _FAILS_WITH = {
     "modified-in-place": "an in-place error",
@@ -42,7 +42,7 @@ class Difference:
                 measure = "all but zero as written"
             if (network.first_wrong or 0) == index:
                 parts.append(f"{network.name} ({measure})")
-        return f"{listing(parts)} from update {index + 1:,}"
+        return f"{listed(parts)} from update {index + 1:,}"
 
 
 def difference(trace: Trace, reference: Trace | None) -> Difference:
@@ -119,7 +119,7 @@ def of_finding(trace: Trace, finding: Finding) -> str:
 
 
 def of_starving(names: list[str]) -> str:
-    return f"Runs, but {listing(names)} never get{'s' * (len(set(names)) == 1)} a gradient."
+    return f"Runs, but {listed(names)} never get{'s' * (len(set(names)) == 1)} a gradient."
 
 
 def fault_update(trace: Trace, finding: Finding) -> int:

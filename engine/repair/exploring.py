@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
+from ..words import counted
 from . import evidence
 from .candidate import Candidate
 from .fault import Fault
@@ -98,8 +99,8 @@ class Explorer:
 
     def _try(self, versions: list[Version]) -> None:
         if versions := versions[: MOST_TRIALS - len(self.tried)]:
-            further = " further" if versions[0].parent is not self._original else ""
-            self._report(f"Trying {len(versions)}{further} edit{'s' * (len(versions) > 1)}.")
+            noun = "edit" if versions[0].parent is self._original else "further edit"
+            self._report(f"Trying {counted(len(versions), noun)}.")
             self._judge.short(versions)
             self.tried += versions
 
@@ -131,7 +132,7 @@ class Explorer:
         return firsts
 
     def _confirm(self, versions: list[Version]) -> None:
-        self._report(f"Running {len(versions)} repair{'s' * (len(versions) > 1)} further.")
+        self._report(f"Running {counted(len(versions), 'repair')} further.")
         versions = [self._without_retain_graph(version) for version in versions]
         self._confirmed.update(versions)
         self._judge.long(versions)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..diagnosis import diagnose, obstacle
 from ..records import Finding, Job, Trace
+from ..records.facts import MOST_GRADIENT_VALUES
 from . import evidence
 from .guidance import needs_intent
 from .trials import Trial, Trials
@@ -19,7 +20,6 @@ TRIAL_SHARE = 1 / 6  # Of the search's time, what a short trial may take beyond 
 LONG_TRIAL_SHARE = 1 / 6
 _MOST_COMPARED = 400  # Updates. A later fault is left to the long trial.
 _GRADIENT_BYTES = 16 << 20
-_MOST_VALUES = 1 << 15  # The probe samples a larger parameter.
 
 
 class Judge:
@@ -28,7 +28,7 @@ class Judge:
         self._trials, self._original = trials, original
         self._seconds_to_fault = seconds_to_fault
         self._past_fault = UPDATES_PAST_FAULT
-        size = sum(4 * min(math.prod(one.shape), _MOST_VALUES) for one in original.trace.parameters)
+        size = sum(4 * min(math.prod(one.shape), MOST_GRADIENT_VALUES) for one in original.trace.parameters)
         self._fitting = max(LEAST_PAST_FAULT, min(_MOST_COMPARED, _GRADIENT_BYTES // max(size, 1)))
         self.repeatable = True  # False if two runs of one script differ, so that no comparison means anything.
         self._oracle: Trace | None = None

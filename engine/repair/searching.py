@@ -5,9 +5,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..diagnosis import diagnose, obstacle
-from ..diagnosis.wording import listing
 from ..records import Job, Run
 from ..sandbox import Sandbox
+from ..words import counted, listed
 from . import evidence
 from .exploring import MOST_EDITS, Explorer
 from .guidance import guidance, needs_intent
@@ -95,7 +95,7 @@ def _repair(number: int, version: Version, best: Version) -> Repair:
         change += f" Note that {evidence.of_route(version.routes[0])}."
     if version.fading:
         change += (
-            f" After the first updates, {listing(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."
+            f" After the first updates, {listed(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."
         )
     job, reason = version.job, version.candidates[0].reason
     return Repair(f"repair-{number}", version.title, reason, version.diff(), job.source, job.modules, effect, change)
@@ -135,9 +135,8 @@ def _rejected(tried: list[Version], offers: list[Version]) -> list[Rejected]:
 
 
 def _extent(tried: list[Version], offers: list[Version], trials: Trials) -> list[str]:
-    count = f"{len(tried)} version{'s' * (len(tried) > 1)}"
     limits = f"a search stops at {MOST_EDITS} edits in a row, or after {trials.seconds:g} seconds"
-    notes = [f"Tried {count} of the script; {limits}."]
+    notes = [f"Tried {counted(len(tried), 'version')} of the script; {limits}."]
     if not offers and trials.left <= 0:
         notes.append("The time ran out before every edit had been tried.")
     if unfinished := [version.reached for version in offers if not version.finished]:

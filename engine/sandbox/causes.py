@@ -1,8 +1,7 @@
 """Say, in the user's terms, why a run ended without a trace that is worth showing."""
 
-import signal
-
 from ..records import Trace
+from ..words import signal_name
 from .bounds import oversized
 from .limits import DISK_FULL, Limits
 
@@ -12,7 +11,7 @@ def of_exit(status: int | None, limits: Limits, long: bool) -> str:
         return "The sandbox's template process died and took this run with it. It is restarting: run again."
     if status >= 0:
         return f"The script ended its process abruptly, with exit status {status}, before it could report."
-    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    name = signal_name(-status)
     if name == "SIGXCPU":
         return limits.out_of_time(long)
     if name == "SIGKILL":

@@ -9,9 +9,9 @@ from typing import Protocol
 
 import msgspec
 
+from ..recent import Recent
 from ..records import Job, Run
 from . import wire
-from .cache import Cache
 from .limits import MB, Limits
 from .tasks import Task, Ticket
 
@@ -32,7 +32,8 @@ class Queue:
         self._limits = limits
         self._reuse = reuse
         # By lane: a room's answers are large and seldom repeat, and must not push out training, which is slow to redo.
-        self._caches = {long: Cache(limits.cache_mb * MB) for long in (False, True)}
+        # Of encoded runs: their size is exact, and no caller can change another's copy.
+        self._caches = {long: Recent[bytes](limits.cache_mb * MB, len) for long in (False, True)}
         self._changed = threading.Condition()
         self._waiting: list[Task] = []
         self._running: list[Task] = []

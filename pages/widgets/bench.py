@@ -7,11 +7,10 @@ from typing import NamedTuple, Protocol, TypeVar, cast
 import msgspec
 import streamlit as st
 
+from engine.recent import Recent
 from engine.render.view import Heading, Outcome, RunView, Toggle
 
 from . import services
-from .recent import Recent
-from .shell import mount
 from .training import Training
 
 PATIENCE = 0.8  # Seconds that a rerun waits for its run, before it shows the waiting view and is asked again.
@@ -39,7 +38,7 @@ class Cancellable(Protocol):
 
 
 C = TypeVar("C", bound=Cancellable)
-_views: Recent[Shown] = Recent(budget=64 << 20)
+_views: Recent[Shown] = Recent(64 << 20, lambda shown: len(shown.json))
 
 
 def follow(identity: Hashable, start: Callable[[], C], *, slot: str = "run") -> C:
@@ -71,21 +70,8 @@ def remember(key: Hashable, view: RunView) -> Shown:
     """Keep a view for all sessions, unless its run met a problem, which the next run may not."""
     shown = Shown.of(view)
     if shown.outcome not in ("problem", "waiting"):
-        _views.put(key, shown, len(shown.json))
+        _views.put(key, shown)
     return shown
-
-
-def workbench(
-    run: Shown | RunView,
-    *,
-    heading: Heading | None = None,
-    toggles: Sequence[Toggle] = (),
-    training: Training | None = None,
-    notices: Sequence[str] = (),
-    key: str = "bench",
-) -> None:
-    """The toggles that are on are the address's `fix` parameters. A waiting view reruns the page until it is gone."""
-    mount("bench", bench_data(run, heading=heading, toggles=toggles, training=training, notices=notices), key=key)
 
 
 def bench_data(
@@ -96,7 +82,10 @@ def bench_data(
     training: Training | None = None,
     notices: Sequence[str] = (),
 ) -> dict[str, object]:
-    """What assets/bench.js draws, for a widget that wraps it."""
+    """What assets/bench.js draws.
+
+    The toggles that are on are the address's `fix` parameters. A waiting view reruns the page until it is gone.
+    """
     shown = run if isinstance(run, Shown) else Shown.of(run)
     st.session_state.waiting = shown.outcome == "waiting"
     return {

@@ -4,6 +4,7 @@ import time
 
 from engine.records import Job, Run
 from engine.sandbox import Sandbox, Ticket
+from engine.words import counted
 
 FIRST_UPDATES = 200
 FEWEST_TO_HALVE = 2
@@ -79,4 +80,4 @@ class Checkup:
 
     def _covered(self) -> str:
         updates = self.run.trace.updates if self.run and self.run.trace else 0
-        return f"This covers only the first {updates:,} update{'' if updates == 1 else 's'}."
+        return f"This covers only the first {counted(updates, 'update')}."

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from engine.course import Attempt, Lesson, Pending
 from engine.errors import UserError
 from engine.reading import read_text
+from engine.recent import Recent
 from engine.records import Run
 from engine.render.debrief import debrief
 from engine.render.lesson_view import attempt_view, lesson_heading
@@ -20,10 +21,9 @@ from .bench import Shown, bench_data, drop, patience_at
 from .inbox import Handlers, message
 from .learner import Handed, HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training, view_key
-from .recent import Recent
 from .shell import mount
 
-_debriefs: Recent[msgspec.Raw] = Recent(budget=4 << 20)
+_debriefs: Recent[msgspec.Raw] = Recent(4 << 20, len)
 
 
 @dataclass
@@ -107,7 +107,7 @@ def _debrief(lesson: Lesson) -> msgspec.Raw:
     key = view_key(lesson, ())
     if (kept := _debriefs.get(key)) is None:
         kept = msgspec.Raw(msgspec.json.encode(debrief(lesson)))
-        _debriefs.put(key, kept, len(kept))
+        _debriefs.put(key, kept)
     return kept
 
 

@@ -11,7 +11,7 @@ from engine.workshop import Exercise, Handed, Plan, Visitor
 
 from . import hosting
 from .learner import Learner
-from .shell import Page, mount, refuse, setup
+from .shell import Page, asked_page, mount, refuse, setup
 
 FOR_LEARNERS = ("", "reference")
 # The repair search would solve any exercise that is pasted into it.
@@ -23,9 +23,7 @@ TO_EXERCISES = [Link("Your exercises", "./")]
 
 def navigate(pages: Sequence[Page]) -> None:
     """Draw the top bar, and run the page that the address names if this visitor may see it."""
-    st.set_page_config(layout="wide", page_icon="🩺")
-    listed = [st.Page(page.file, url_path=page.path or None, default=not page.path) for page in pages]
-    current = st.navigation(listed, position="hidden")
+    current = asked_page(pages)
     path, room = current.url_path, hosting.room()
     edition, plan = room.edition, room.plan
     who = hosting.identify(st.context.cookies)

@@ -43,8 +43,7 @@ def asked_fixes(lesson: Lesson, parameter: str = "fix", path: str = "") -> tuple
 
 
 def view_key(lesson: Lesson, fixes: tuple[str, ...]) -> Hashable:
-    """By content, since a teacher may edit a lesson while it is served."""
-    return hash(repr(lesson)), fixes
+    return lesson.edition, fixes
 
 
 def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run") -> Shown:

@@ -50,7 +50,7 @@ def _asked() -> tuple[Answer, Lesson, str]:
 
 
 def _run(answer: Answer, lesson: Lesson, hidden: str | None) -> Shown:
-    key = ("attempt", answer.id, hidden, hash(repr(lesson)))
+    key = ("attempt", answer.id, hidden, lesson.edition)
     if shown := recall(key):
         return shown
     owner = services.owner("review" if hidden is None else "projector")

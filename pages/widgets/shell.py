@@ -24,11 +24,15 @@ class Page(NamedTuple):
     label: str = ""
 
 
-def navigate(pages: Sequence[Page]) -> None:
-    """Draw the top bar, and run the page that the address names."""
+def asked_page(pages: Sequence[Page]) -> st.Page:
     st.set_page_config(layout="wide", page_icon="🩺")
     listed = [st.Page(page.file, url_path=page.path or None, default=not page.path) for page in pages]
-    current = st.navigation(listed, position="hidden")
+    return st.navigation(listed, position="hidden")
+
+
+def navigate(pages: Sequence[Page]) -> None:
+    """Draw the top bar, and run the page that the address names."""
+    current = asked_page(pages)
     links = [Link(page.label, f"./{page.path}") for page in pages if page.label]
     mount("bar", {"links": links, "current": f"./{current.url_path}"})
     current.run()

@@ -16,17 +16,18 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from engine.diagnosis import obstacle
 from engine.errors import UserError
+from engine.recent import Recent
 from engine.records import Curves, Job
 from engine.sandbox import Ticket
+from engine.words import counted
 
 from . import services
-from .recent import Recent
 
 TICK = 0.3
 FIRST_TICK = 0.03  # Until there is a point to draw.
 
 _SECRET = secrets.token_bytes(32)
-_offers: Recent[tuple[Job, Job | None, str]] = Recent(budget=32 << 20)
+_offers: Recent[bytes] = Recent(32 << 20, len)
 
 
 class Training(msgspec.Struct):
@@ -36,10 +37,9 @@ class Training(msgspec.Struct):
 
 def offer_training(job: Job, reference: Job | None = None, *, auto: bool = True, slot: str = "run") -> Training:
     """`reference` is drawn underneath. With `auto`, training starts without a click."""
-    offer = (job, reference, services.owner(slot))
-    encoded = msgspec.json.encode(offer)
-    id = hashlib.blake2b(encoded, key=_SECRET, digest_size=16).hexdigest()
-    _offers.put(id, offer, len(encoded))
+    offer = msgspec.json.encode((job, reference, services.owner(slot)))
+    id = hashlib.blake2b(offer, key=_SECRET, digest_size=16).hexdigest()
+    _offers.put(id, offer)
     return Training(id, auto)
 
 
@@ -56,7 +56,7 @@ async def _train(socket: WebSocket) -> None:
     offer = _offers.get(socket.path_params["id"])
     if not offer:
         raise UserError("This page is out of date. Reload it to train.")
-    job, reference_job, owner = offer
+    job, reference_job, owner = msgspec.json.decode(offer, type=tuple[Job, Job | None, str])
     with ExitStack() as stack:
 
         def submit(job: Job, owner: str | None = None) -> Ticket:
@@ -97,7 +97,7 @@ class _Feed:
                 self._total, self._reference = ended.trace.updates if ended.trace else None, None
         progress = self._own.progress()
         news: dict[str, object] = {"curves": _unsent(progress.curves, self.sent), "reference": reference}
-        updates = f"{progress.updates:,} update{'' if progress.updates == 1 else 's'}"
+        updates = counted(progress.updates, "update")
         if run and (run.problem or not run.trace):
             news["ending"], status = ("failed", run.problem) if run.problem else ("stopped", "Stopped")
         elif run and run.trace and run.trace.ending == "raised":

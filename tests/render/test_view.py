@@ -9,7 +9,6 @@ from engine.records import Job
 from engine.render.listing import listing
 from engine.render.prose import prose
 from engine.render.view import MAX_OUTPUT, run_view, waiting_view
-from pages.widgets.recent import Recent
 
 
 def texts(lines):
@@ -78,12 +77,3 @@ def test_a_run_without_a_trace_keeps_its_problem_and_both_ends_of_its_output():
 def test_the_waiting_view_gives_the_place_in_the_queue():
     assert "number 7" in waiting_view("x", 7).verdict.headline
     assert waiting_view("x", 7).id != waiting_view("x", 6).id
-
-
-def test_the_cache_of_views_drops_the_least_recently_used():
-    recent = Recent(budget=10)
-    for key in "aab":
-        recent.put(key, key, 5)
-    recent.get("a")
-    recent.put("c", "c", 5)
-    assert [recent.get(key) for key in "abc"] == ["a", None, "c"]

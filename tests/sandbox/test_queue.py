@@ -4,7 +4,6 @@ import pytest
 
 from engine.records import Job, Progress, Run, Trace
 from engine.sandbox import Limits
-from engine.sandbox.cache import Cache
 from engine.sandbox.queue import Queue
 from engine.sandbox.tasks import MAX_CURVES, MAX_POINTS, Task
 
@@ -122,16 +121,6 @@ def test_a_problem_is_not_cached(submit):
 )
 def test_nobody_is_left_waiting(submit, source, cause):
     assert cause in submit(source).wait(60).problem
-
-
-def test_the_cache_is_bounded_by_bytes_and_keeps_what_is_used():
-    cache = Cache(capacity=10)
-    cache.put(b"a", b"1234")
-    cache.put(b"b", b"1234")
-    cache.get(b"a")
-    cache.put(b"c", b"1234")
-    cache.put(b"d", b"far too large")
-    assert [key for key in (b"a", b"b", b"c", b"d") if cache.get(key)] == [b"a", b"c"]
 
 
 def test_progress_is_bounded_evenly_spaced_and_up_to_date():

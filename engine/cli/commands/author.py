@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from ...errors import UserError
+from ...words import counted
+from ..output import console
 
 
 def register(app: typer.Typer) -> None:
@@ -35,7 +37,7 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     from ...course.catalog import lesson_folders
     from ...render.terminal import printable
     from ...sandbox import Sandbox
-    from ..judgement import console, print_verification
+    from ..judgement import print_verification
 
     folders = lesson_folders(directory)
     if not folders:
@@ -54,5 +56,5 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
             failed += [result.problems] if result.problems else []
     for problems in failed:
         print(*(f"error: {printable(problem)}" for problem in problems), sep="\n", file=sys.stderr)
-    out.print(f"{len(folders) - len(failed)} of {len(folders)} lesson{'s' * (len(folders) > 1)} verified.")
+    out.print(f"{len(folders) - len(failed)} of {counted(len(folders), 'lesson')} verified.")
     raise typer.Exit(1 if failed else 0)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import UserError
-from ..output import JsonFlag, print_json
+from ...words import counted
+from ..output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
     from ...records import Finding, Kind, Pattern, Trace
@@ -65,21 +66,18 @@ def check(
 
 
 def _print_report(trace: "Trace", findings: "list[Finding]", sources: dict[str, str], notes: list[str]) -> None:
-    from rich.console import Console
-
-    from ...diagnosis.wording import counted
     from ...render.terminal import finding_text, printable
 
-    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    console.print()
+    out = console()
+    out.print()
     for finding in findings:
-        console.print(finding_text(finding, sources, _lesson_for(finding.kind, finding.pattern)))
+        out.print(finding_text(finding, sources, _lesson_for(finding.kind, finding.pattern)))
     extent = f"{counted(trace.updates, 'update')} and {counted(trace.backward_passes, 'backward pass')}"
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
     count = counted(len(findings), "finding") if findings else "No problem found"
-    console.print(f"{count} in {extent}{early}.", style="bold")
+    out.print(f"{count} in {extent}{early}.", style="bold")
     for note in notes:
-        console.print(f"note: {printable(note)}", style="dim")
+        out.print(f"note: {printable(note)}", style="dim")
 
 
 def _lesson_for(kind: "Kind", pattern: "Pattern" = "") -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import UserError
-from ..output import JsonFlag, print_json
+from ..output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
     from ...reading import Script
@@ -32,15 +32,14 @@ def fix(
     result = _search(text, tuple(args or ()), seconds)
     from ...render.terminal import printable
     from ...repair.writing import write_repair
-    from ..repairs import by_cell
 
     if as_json or result.problem:
         print(printable(result.output), end="", file=sys.stderr)
     if result.problem and not result.findings:
-        raise UserError(by_cell(text, result.problem))
+        raise UserError(text.by_cell(result.problem))
     if not as_json:
         _print_report(text, result, write)
-    written, error = [], result.problem and by_cell(text, result.problem)
+    written, error = [], result.problem and text.by_cell(result.problem)
     if write and result.repairs:
         try:
             written = write_repair(text, result.repairs[0], result.sources)
@@ -53,8 +52,8 @@ def fix(
         print(f"gradclinic: {printable(error)}", file=sys.stderr)
     if as_json:
         print_json(
-            repairs=[{**one.public(), "title": by_cell(text, one.title)} for one in result.repairs],
-            rejected=[{"title": by_cell(text, one.title), "evidence": one.evidence} for one in result.rejected],
+            repairs=[{**one.public(), "title": text.by_cell(one.title)} for one in result.repairs],
+            rejected=[{"title": text.by_cell(one.title), "evidence": one.evidence} for one in result.rejected],
             findings=[text.relocate(finding).public() for finding in result.findings],
             guidance=result.guidance,
             notes=[*text.notes, *result.notes],
@@ -80,16 +79,14 @@ def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
 
 
 def _print_report(script: "Script", result: "Search", write: bool) -> None:
-    from rich.console import Console
-
     from ..repairs import search_text
 
-    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    console.print()
-    console.print(search_text(script, result, min(console.width, 110)), end="")
+    out = console()
+    out.print()
+    out.print(search_text(script, result, min(out.width, 110)), end="")
     if not result.findings:
-        console.print("No problem found, so there is nothing to repair.", style="bold")
+        out.print("No problem found, so there is nothing to repair.", style="bold")
     elif not result.repairs:
-        console.print("No repair is offered.", style="bold")
+        out.print("No repair is offered.", style="bold")
     elif not write:
-        console.print("Nothing was changed. --write applies repair 1.", style="bold")
+        out.print("Nothing was changed. --write applies repair 1.", style="bold")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...errors import UserError
-from ..output import JsonFlag, print_json
+from ..output import JsonFlag, console, print_json
 from .lessons import LessonArgument, LessonsOption, course_for
 
 
@@ -27,7 +27,7 @@ def grade(
     from ...course import Examiner
     from ...reading import read_script
     from ...sandbox import Sandbox
-    from ..judgement import console, print_explanation, print_judgement, print_output
+    from ..judgement import print_explanation, print_judgement, print_output
 
     lesson = course_for(context, extra).get(lesson_id)
     script = read_script(answer)
@@ -42,7 +42,7 @@ def grade(
         script.relocate(replace(finding, sites=[replace(site, file=script.name) for site in finding.sites]))
         for finding in attempt.judgement.findings
     ]
-    judgement = replace(attempt.judgement, findings=findings)
+    judgement = replace(attempt.judgement, findings=findings, reason=script.by_cell(attempt.judgement.reason))
     if as_json:
         public = [finding.public() for finding in findings]
         print_json(verdict=judgement.verdict, reason=judgement.reason, findings=public, output=attempt.run.output)

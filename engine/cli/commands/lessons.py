@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..output import JsonFlag, print_json
+from ..output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
     from ...course import Course
@@ -24,7 +24,6 @@ def register(app: typer.Typer) -> None:
 def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFlag = False) -> None:
     """List the lessons and their fixes."""
     from ...render.terminal import printable
-    from ..judgement import console
 
     course = course_for(context, extra)
     for reason in course.broken.values():

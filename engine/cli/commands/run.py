@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import UserError
-from ..output import JsonFlag, print_json
+from ..output import JsonFlag, console, print_json
 from .lessons import LessonArgument, LessonsOption, course_for
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def run(
     from ...course import Examiner, choose, job_for, judge
     from ...records import Job
     from ...sandbox import Sandbox
-    from ..judgement import console, print_curves, print_judgement, print_output
+    from ..judgement import print_curves, print_judgement, print_output
 
     lesson = course_for(context, extra).get(lesson_id)
     chosen = choose(lesson, fixes or [])

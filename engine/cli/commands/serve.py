@@ -14,30 +14,38 @@ from typing import Annotated
 import typer
 
 from ...errors import UserError
+from .lessons import LessonsOption
 
 APP = Path(__file__).resolve().parents[3] / "app.py"
 LOOPBACK = "127.0.0.1"
 USUAL_PORTS = range(8501, 8521)
+
+PortOption = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
+]
 
 
 def register(app: typer.Typer) -> None:
     @app.callback(invoke_without_command=True)
     def tutorial(
         context: typer.Context,
-        port: Annotated[
-            int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
-        ] = None,
+        port: PortOption = None,
         no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
-        lessons: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the lessons in this folder.")] = None,
+        lessons: LessonsOption = None,
     ) -> None:
         """A tutorial and clinic for PyTorch autograd bugs. With no command, serve the tutorial on 127.0.0.1."""
-        if lessons:
-            from ...course import load_course
-
-            load_course(lessons)
-            os.environ["GRADCLINIC_LESSONS"] = str(lessons.expanduser().resolve())
+        offer_lessons(lessons)
         if context.invoked_subcommand is None:
             serve(free_port(LOOPBACK, port), browser=not no_browser)
+
+
+def offer_lessons(folder: Path | None) -> None:
+    """Tell the app of a teacher's lessons, once they are known to be there."""
+    if folder:
+        from ...course import load_course
+
+        load_course(folder)
+        os.environ["GRADCLINIC_LESSONS"] = str(folder.expanduser().resolve())
 
 
 def free_port(host: str, wanted: int | None) -> int:

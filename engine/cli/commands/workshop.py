@@ -6,16 +6,15 @@ from typing import Annotated
 
 import typer
 
-from .serve import LOOPBACK, free_port, serve
+from .lessons import LessonsOption
+from .serve import LOOPBACK, PortOption, free_port, offer_lessons, serve
 
 
 def register(app: typer.Typer) -> None:
     @app.command()
     def workshop(
         host: Annotated[str, typer.Option(help="Listen on this address. 0.0.0.0 serves your network.")] = LOOPBACK,
-        port: Annotated[
-            int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
-        ] = None,
+        port: PortOption = None,
         data: Annotated[
             Path | None, typer.Option(metavar="DIR", help="Keep the room here. A new folder is a new room.")
         ] = None,
@@ -25,10 +24,9 @@ def register(app: typer.Typer) -> None:
         scheduler: Annotated[
             str | None, typer.Option(metavar="ADDRESS", help="Send runs to this Dask cluster.")
         ] = None,
-        lessons: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the lessons in this folder.")] = None,
+        lessons: LessonsOption = None,
     ) -> None:
         """Serve a room: learners join with a code, and the host picks exercises and watches a live board."""
-        from ...course import load_course
         from ...course.progress import data_folder
         from ...sandbox import Sandbox
         from ...workshop import Room
@@ -36,9 +34,7 @@ def register(app: typer.Typer) -> None:
 
         folder = (data or data_folder() / "workshop").expanduser().resolve()
         require_out_of_reach(folder)
-        if lessons:
-            load_course(lessons)
-            os.environ["GRADCLINIC_LESSONS"] = str(lessons.expanduser().resolve())
+        offer_lessons(lessons)
         # Nothing listens, even for a moment, until the room is known to be safe.
         public = exposure(host, 0, url).public
         if public or scheduler:

@@ -4,10 +4,11 @@ from collections import Counter
 from statistics import multimode
 
 from ...records import Saved
+from ...words import counted, listed
 from .parts import Part
 from .records import Box, Reading
 from .stops import Stops
-from .story import Line, Story, count, listing, operation, shared_length, shared_prefix, shorten
+from .story import Line, Story, operation, shared_length, shared_prefix, shorten
 from .tags import MAX_TAGS, tags_of
 
 BODY, BADGE, TAG_LINE = 34, 15, 14
@@ -133,10 +134,10 @@ def contents(story: Story, parts: list[Part]) -> list[tuple[str, str | None, int
         text = shorten(text, 200) + (f" ×{part.repeats:,}" if part.repeats > 1 else "")
         saved = [f"{shorten(story.saved_name(node, one), 80)} ({_versions(one)})" for one in node.saved]
         file, line = part.frames[-1] if part.frames else (None, None)
-        rows.append((f"{text}\nsaves {listing(saved, MAX_TAGS + 1)}" if saved else text, file, line))
+        rows.append((f"{text}\nsaves {listed(saved, MAX_TAGS + 1)}" if saved else text, file, line))
     if rest := parts[MAX_CONTENTS:]:
         common = [f"{n} {op}" for op, n in Counter(operation(part.node.op) for part in rest).most_common(3)]
-        text = count(len(rest), "more parameter") if parts[0].leaf else f"{len(rest):,} more, with {listing(common)}"
+        text = counted(len(rest), "more parameter") if parts[0].leaf else f"{len(rest):,} more, with {listed(common)}"
         rows.append((shorten(text, 200), None, None))
     return rows
 

@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import msgspec
 
+from ...words import counted
 from .boxes import contents, describe
 from .folding import COLUMN_GAP, Folder, Group, by_structure, in_chunks
 from .layout import lay_out
 from .parts import split
 from .records import Box, Edge, Graph, Graphs
 from .stops import Stops
-from .story import Story, count
+from .story import Story
 
 WIDTH, HEIGHT = 780, 290  # Of the overview, in pixels.
 MAX_BOXES = 25
@@ -33,7 +34,7 @@ def draw_graphs(story: Story, stops: Stops) -> Graphs:
         adds_enough = len(groups) > len(levels[-1].boxes) * (1 if most == MAX_UNFOLDED else 1.4)
         if adds_enough and len(drawing.folder.shape(groups).edges) <= _MAX_EDGES:
             levels.append(drawing.graph(groups, roomy=True))
-    note = count(len(scene.nodes), "node")
+    note = counted(len(scene.nodes), "node")
     if scene.omitted_nodes:
         note += f", {scene.omitted_nodes:,} more left out"
     cause = stops.of_event(story.cause.time) if story.cause else None

@@ -8,8 +8,9 @@ from statistics import multimode
 from typing import Literal
 
 from ...records import Event, Node, Role
+from ...words import counted, listed
 from .records import Stop
-from .story import HIDDEN, Line, Story, count, listing, operation, shorten
+from .story import HIDDEN, Line, Story, operation, shorten
 
 MAX_STOPS = 40
 MAX_CAPTION = 300
@@ -144,17 +145,17 @@ def _forward(story: Story, moment: Moment) -> str:
 
     last = moment.nodes[-1]
     output = next((n.name for n in reversed(moment.nodes) if n.name and story.line(n.site) == moment.line), None)
-    modules = listing(dict.fromkeys(node.module.partition(".")[0] for node in moment.nodes if node.module))
+    modules = listed(node.module.partition(".")[0] for node in moment.nodes if node.module)
     if last.op == "CopySlices":
         text = f"Writing into {last.name or 'part of a tensor'} joins it to the graph"
     elif output:
         text = f"The forward pass computes {output}" + (f" through {modules}" if modules else "")
     else:
-        text = f"The forward pass runs {modules or listing(dict.fromkeys(operation(n.op) for n in moment.nodes))}"
+        text = f"The forward pass runs {modules or listed(operation(n.op) for n in moment.nodes)}"
     if moment.absorbed:
-        return f"{text}, after {count(moment.absorbed, 'earlier line')}"
+        return f"{text}, after {counted(moment.absorbed, 'earlier line')}"
     saved = round(sum(len(node.saved) for node in moment.nodes) / moment.repeats)
-    return f"{text}, saving {count(saved, 'tensor')}" if saved else text
+    return f"{text}, saving {counted(saved, 'tensor')}" if saved else text
 
 
 def _happening(story: Story, moment: Moment) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from ...records import Event, Node, Saved, Scene, Site, Write
+from ...words import counted, listed
 
 Line = tuple[str, int]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
@@ -79,11 +80,11 @@ class Story:
         if len(tensors) == 1:
             return self.tensor_name(tensors[0])
         found = [self.scene.tensors[tensor] for tensor in tensors]
-        counted = count(len(found), "parameter" if all(t.kind == "parameter" for t in found) else "tensor")
+        how_many = counted(len(found), "parameter" if all(t.kind == "parameter" for t in found) else "tensor")
         owners = dict.fromkeys((t.name or "").partition(".")[0] for t in found)
         if len(owners) <= 2 and all("." in (t.name or "") for t in found):
-            return f"{counted} of {listing(owners)}"
-        return listing(t.name or "" for t in found) if len(found) <= 3 and all(t.name for t in found) else counted
+            return f"{how_many} of {listed(owners)}"
+        return listed(t.name or "" for t in found) if len(found) <= 3 and all(t.name for t in found) else how_many
 
 
 @lru_cache(maxsize=1024)
@@ -102,17 +103,6 @@ def shared_prefix(names: Iterable[str | None]) -> list[str]:
     dotted = [f"{name}." if name else "" for name in names]
     first, last = min(dotted).split(".")[:-1], max(dotted).split(".")[:-1]
     return first[: shared_length(first, last)]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(names: Iterable[str], most: int = 3) -> str:
-    items = list(names)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def shorten(text: str, most: int) -> str:

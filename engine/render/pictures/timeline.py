@@ -8,10 +8,11 @@ from itertools import accumulate
 from typing import Any
 
 from ...records import Event, Write
+from ...words import counted
 from .records import Timeline
 from .rows import MAX_ROWS, Row, Span, choose_rows
 from .stops import Stops
-from .story import HIDDEN, Story, count, shorten
+from .story import HIDDEN, Story, shorten
 
 _PLOT_WIDTH, _CHARACTER = 640, 5.7  # Pixels, for keeping labels apart.
 _ABOVE, _BELOW = 12, -12
@@ -28,8 +29,8 @@ def draw_timeline(story: Story, stops: Stops) -> Timeline:
     chart = _Chart(story, stops, rows)
     for y, row in enumerate(rows):
         chart.add_row(y, row)
-    notes = [count(others, "more tensor") if others else ""]
-    notes.append(f"{count(story.scene.omitted_events, 'event')} left out" if story.scene.omitted_events else "")
+    notes = [counted(others, "more tensor") if others else ""]
+    notes.append(f"{counted(story.scene.omitted_events, 'event')} left out" if story.scene.omitted_events else "")
     return Timeline(chart.figure(), chart.x, ", ".join(filter(None, notes)), sorted(chart.legend))
 
 

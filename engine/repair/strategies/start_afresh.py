@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.wording import listing
+from ...words import listed
 from ..candidate import Candidate
 from ..code import Code, Statement
 from ..edits import Edit
@@ -32,7 +32,7 @@ def _emptying(place: Place, carrier: Place, name: str, cost: float, *, grows: bo
     for rank, names in enumerate([*groups, [name]]):
         edit = Edit(place.code).after(_last_use(place), *(f"{one}.clear()" for one in names))
         reason = "Each update then sees only what was stored since the one before."
-        title = f"Empty {listing(names)} after each update"
+        title = f"Empty {listed(names)} after each update"
         yield Candidate("afresh", title, reason, edit, cost + 0.1 * rank, why_different=_WHY)
 
 

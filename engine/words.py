@@ -1,0 +1,20 @@
+"""Numbers and names, as a sentence gives them."""
+
+import signal
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """Each name once: "a, b and 4 more"."""
+    items = list(dict.fromkeys(names))
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
