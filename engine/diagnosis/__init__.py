@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import get_args
 
 from ..records import Finding, Kind, Trace
+from . import unseen
 from .messages import kind_of
 from .obstacles import obstacle
 
@@ -18,8 +19,9 @@ _SEVERITIES = ("error", "warning", "question")
 def diagnose(trace: Trace) -> list[Finding]:
     """Most serious first."""
     findings: list[Finding] = []
-    if trace.failure and (kind := kind_of(trace.failure.message)):
-        findings.append(_RULES[kind].explain(trace, trace.failure))
+    if (failure := trace.failure) and (kind := kind_of(failure.message)):
+        seen = unseen.was_seen(failure)
+        findings.append(_RULES[kind].explain(trace, failure) if seen else unseen.explain(trace, failure, kind))
     for rule in _SILENT:
         findings += [found for found in rule.find(trace) if not _same_bug(found, findings)]
     return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))

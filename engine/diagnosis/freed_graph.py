@@ -66,8 +66,8 @@ def _carried(failure: Failure, name: str | None) -> Advice:
 
 
 def _shared(failure: Failure, graph: str) -> Advice:
-    first = failure.damage[0].label if failure.damage else "an earlier loss"
-    both = "Two passes" if first == failure.loss else f"{first} and {failure.loss}"
+    first = failure.damage[0].label if failure.damage else None
+    both = "Two passes" if first in (None, failure.loss) else f"{first} and {failure.loss}"
     retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"
     remedy = (
         "If only one of them should train that part, detach it in the other. "

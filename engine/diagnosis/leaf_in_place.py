@@ -12,7 +12,8 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         f"{name} is a leaf: gradients end there. A recorded write would turn it into the result of an operation, and "
         "it would get no gradient of its own.",
         "Initialising or updating it belongs under torch.no_grad(). "
-        "If the changed value is part of the model, compute a new tensor and leave the leaf alone.",
+        "If the changed value is part of the model, compute a new tensor and leave the leaf alone. "
+        "If it only collects results, create it without requires_grad.",
         "Rebinding the name to an updated copy will not help: the copy is no leaf, so its .grad stays None.",
     )
     message = f"{name} is a leaf that requires a gradient, and was changed in place"

@@ -57,6 +57,8 @@ def _why(failure: Failure, name: str) -> tuple[str, str]:
             "its own parameters, so that one loss does not train the other's network.",
         )
     remedy = "Turn off its in-place option." if damage.module_class else "Make a new tensor, or write to a clone."
+    if failure.subject and failure.subject.kind == "parameter":
+        remedy = "If the change is meant to last, make it before the forward pass or after the backward pass."
     if failure.save and failure.save.part:
         return (
             f"The forward pass saved a view of part of {name}. All views of a tensor share one version counter, so "

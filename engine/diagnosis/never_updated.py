@@ -30,6 +30,10 @@ _CASES = {
         "No backward pass reaches the parameters that it holds, so each step does nothing.",
         "Build the optimizer from the model that runs, after any layer is replaced.",
     ),
+    "no backward": (
+        "No backward pass ever runs, so .grad stays None and each step does nothing.",
+        "Call backward() on the loss, with its parentheses, before the step.",
+    ),
     "no step": ("backward() only fills .grad.", "It is the optimizer's step() that changes the parameters."),
     "plain-container": (
         "A module does not register what it keeps in a plain list or dict, so parameters() misses it.",
@@ -91,7 +95,11 @@ def _dead_optimizer(
             yield _finding("zero", "question", f"{message}. Is that meant?", tensor, sites + stepped)
     elif cuts and (not others or any(p.used for p in members)):
         yield _finding("cut", "warning", message, tensor, _cut_sites(trace, cuts) + stepped)
-    elif trace.backward_passes:
+    elif not trace.backward_passes:
+        if optimizer.zero_grads >= _LEAST_STEPS:  # Otherwise it may be of a kind that needs no gradients.
+            sites = site(trace, "cause", optimizer.step_site, "steps with no backward pass before it")
+            yield _finding("no backward", "warning", message, tensor, sites)
+    else:
         if others:
             tensor, networks = others[0].name, listed([p.network for p in others])
             message = f"{optimizer.name} holds parameters that no loss reaches, so {networks} does not train"

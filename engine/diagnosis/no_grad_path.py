@@ -4,7 +4,7 @@ import ast
 
 from ..records import Cut, Failure, Finding, FindingSite, Trace
 from .syntax import enclosing
-from .wording import Advice, cut_by, during, raised, site
+from .wording import LEAVES_TORCH, Advice, cut_by, during, raised, site
 
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
 _REASONS = {
@@ -17,11 +17,27 @@ _REASONS = {
         "A custom Function, which a reentrant checkpoint is, looks only at its inputs, not at the parameters inside.",
         "For a checkpoint, pass use_reentrant=False.",
     ),
+    "gradient": (
+        "A gradient is a plain value, unless the pass that computed it was recorded too.",
+        "To differentiate it again, pass create_graph=True to that autograd.grad.",
+    ),
     "operation": (
         "Here that record is cut.",
         "Compute the loss from values that are still in the graph, with operations that have a gradient.",
     ),
 }
+_WILL_NOT_HELP = "Calling requires_grad_() on the loss stops the error, but no gradient reaches the parameters."
+_NOT_RECORDED = Advice(
+    "That tensor does not require a gradient, so its part in the forward pass was not recorded.",
+    "Set requires_grad on it before the forward pass, or leave it out if it is frozen on purpose.",
+    "Setting requires_grad after the forward pass only changes the error: nothing is recorded in hindsight.",
+)
+_UNUSED = Advice(
+    "Either the forward pass did not use that tensor, or a cut such as detach() lies between the two, or it is a "
+    "slice or a copy of the one that was used.",
+    "Ask about the very tensor that went into the forward pass. If it is meant to be unused, pass allow_unused=True.",
+    "If its gradient is wanted, allow_unused=True only stops the error: that gradient is then None.",
+)
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -29,16 +45,12 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = [found for cut in failure.cuts for found in cut_sites(trace, cut)]
     if "differentiated Tensor" in failure.message:
         message = f"{loss} has no gradient path to a tensor that autograd.grad was asked about"
-        explanation = (
-            "A slice, a copy or a reshaped version made afterwards is another tensor, which the graph never saw."
-        )
-        remedy = "Ask about the very tensor that went into the forward pass, with requires_grad set before that pass."
+        advice = _UNUSED if "not have been used" in failure.message else _NOT_RECORDED
     else:
         message = f"{loss} has no gradient path to any parameter"
-        explanation, remedy = _why(failure.cuts, loss)
+        advice = Advice(*_why(failure.cuts, loss), _WILL_NOT_HELP)
     sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure)}")
-    will_not_help = "Calling requires_grad_() on the loss stops the error, but no gradient reaches the parameters."
-    finding = raised("no-grad-path", failure, message, sites, Advice(explanation, remedy, will_not_help))
+    finding = raised("no-grad-path", failure, message, sites, advice)
     finding.tensor = failure.loss
     return finding
 
@@ -68,7 +80,9 @@ def _why(cuts: list[Cut], loss: str) -> tuple[str, str]:
     if not cuts:
         return (
             f"{follows}, and nothing that {loss} was computed from requires a gradient.",
-            "Set requires_grad on what should train.",
+            "Check that the model's output goes into it, and that what should train has requires_grad set.",
         )
     reason, remedy = _REASONS[cuts[0].how]
+    if cuts[0].op in LEAVES_TORCH:
+        reason = "This is most likely the cut: values cannot be followed outside torch, and this one left it last."
     return f"{follows}. {reason}", remedy

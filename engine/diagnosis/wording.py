@@ -7,6 +7,7 @@ from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Sa
 from .messages import operation, translate
 
 MOST_SITES = 6
+LEAVES_TORCH = ("item", "tolist", "numpy", "__array__", "__float__")
 _SPELLED = {"__setitem__": "an indexed assignment", "data": "an assignment to .data", "": "a write from outside torch"}
 
 
@@ -95,11 +96,13 @@ def cut_by(cut: Cut) -> str:
         return "computed with gradient recording off"
     if cut.how == "frozen":
         return "requires_grad turned off here"
+    if cut.how == "gradient":
+        return "gives a gradient with no graph, since create_graph is off"
     if cut.how == "function":
         return f"{cut.op} got no input that requires a gradient, so nothing inside it was recorded"
     if cut.op in ("detach", "detach_", "data"):
         return f"{'.data' if cut.op == 'data' else 'detach()'} leaves the graph behind"
-    if cut.op in ("item", "tolist", "numpy", "__array__", "__float__"):
+    if cut.op in LEAVES_TORCH:
         return "the value leaves torch here, without its graph"
     if cut.op in ("tensor", "as_tensor", "asarray", "new_tensor"):
         return "a new tensor is built from bare values, without their graph"

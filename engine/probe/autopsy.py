@@ -1,7 +1,9 @@
 """When something goes wrong, works out which node, which tensor and which earlier event it was about."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 
@@ -20,12 +22,13 @@ from .tensors import Change, Tracked, base_of, node_of, shape_of
 _MOST_DAMAGE = 3
 _MOST_PATH_SITES = 40
 _MOST_OVERWRITES = 5
-_MOST_AUTOPSIES = 10  # Some libraries probe by catching errors, at every step.
+_MOST_REPEATS = 10  # Some libraries probe by catching errors, at every step.
+_MOST_CASES = 100
+_runs = count()
 
 
 @dataclass(slots=True)
 class Case:
-    error_id: int
     failure: Failure
     scene: Scene
 
@@ -33,23 +36,25 @@ class Case:
 class Autopsy:
     def __init__(self, state: State, cuts: Cuts, ledger: Ledger, scenes: Scenes) -> None:
         self.first_backward_case: Case | None = None
-        self.last_case: Case | None = None
         self.overwrites: dict[object, Overwrite] = {}
         self.overwrite_scene: Scene | None = None
         self._state, self._cuts, self._ledger, self._scenes = state, cuts, ledger, scenes
-        self._count = 0
+        self._cases: list[Case] = []
+        self._latest: dict[tuple[int | None, str], int] = {}  # For each site and wording.
+        # An error carries the number of its case: it takes no weak reference, and a caught one's id is soon reused.
+        self._mark = f"_gradclinic_case_{next(_runs)}"
 
     def case_of(self, error: BaseException) -> Case | None:
-        case = self.last_case
-        return case if case and case.error_id == id(error) and case.failure.message == str(error) else None
+        number = vars(error).get(self._mark)
+        return None if number is None else self._cases[number]
 
     def call_failed(self, error: RuntimeError, tensors: Sequence[torch.Tensor], *, backward: bool) -> None:
         """A torch call raised, or a backward pass refused to start."""
         about_autograd = backward or any(word in str(error) for word in ("grad", "inplace", "in-place"))
-        if self.case_of(error) or not tensors or not about_autograd or not self._has_budget(backward=backward):
-            return
         state = self._state
         site = state.sites.here()
+        if not tensors or not about_autograd or not self._is_new(error, site):
+            return
         failure = self._failure(error, site)
         tensor = next((t for t in tensors if t.requires_grad), tensors[0])
         if "a view" in str(error).lower():  # Asking for such a view's node would raise again.
@@ -77,7 +82,7 @@ class Autopsy:
     def backward_failed(
         self, error: RuntimeError, current: Pass, needed: Sequence[Shadow], outputs: Sequence[object]
     ) -> None:
-        if self.case_of(error) or not self._has_budget(backward=True):  # A checkpoint's inner pass was first.
+        if not self._is_new(error, current.event.site):
             return
         failure = self._failure(error, current.event.site)
         failure.loss, failure.attempt = current.event.label, self._state.passes_from[current.event.site]
@@ -232,17 +237,24 @@ class Autopsy:
         if tensor.name is None and changes and changes[0].event.kind == "write" and not changes[0].event.module:
             tensor.name = self._state.spelling.written(changes[0].event.site)
 
-    def _has_budget(self, *, backward: bool) -> bool:
-        self._count += 1
-        return self._count <= _MOST_AUTOPSIES or (backward and self.first_backward_case is None)
+    def _is_new(self, error: BaseException, site: int | None) -> bool:
+        """Past the budget, an error that repeats an earlier one is given that one's case."""
+        if self.case_of(error):  # A checkpoint's inner pass was first.
+            return False
+        earlier = self._latest.get(_sameness(str(error), site))
+        if earlier is not None and len(self._cases) >= _MOST_REPEATS:
+            vars(error)[self._mark] = earlier
+            return False
+        return len(self._cases) < _MOST_CASES
 
     def _failure(self, error: BaseException, site: int | None) -> Failure:
         return Failure(type(error).__name__, str(error), site, self._state.log.updates)
 
     def _keep(self, error: BaseException, failure: Failure, scene: Scene, *, backward: bool) -> None:
-        self.last_case = Case(id(error), failure, scene)
+        vars(error)[self._mark] = self._latest[_sameness(failure.message, failure.site)] = len(self._cases)
+        self._cases.append(Case(failure, scene))
         if backward and self.first_backward_case is None:
-            self.first_backward_case = self.last_case
+            self.first_backward_case = self._cases[-1]
 
     def _module(self, running: Running | None) -> str | None:
         return self._state.names.get(running.id) if running else None
@@ -269,6 +281,10 @@ class Autopsy:
         if event.module:
             damage.module, damage.module_class = self._module(event.module), event.module.class_name
         return damage
+
+
+def _sameness(message: str, site: int | None) -> tuple[int | None, str]:
+    return site, re.sub(r"\d+", "", message)
 
 
 def _changed_as(tensor: Tracked, since: Shadow, versions: tuple[int, int]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.autograd.graph import get_gradient_edge
 
-from ..records import Job, Scene
+from ..records import Cut, Job, Scene
 from . import private
 from .autopsy import Autopsy
 from .calls import Calls
@@ -97,7 +97,7 @@ class Backward:
         else:
             state.graph.last_unwalked = event.time
         if not accumulates:
-            guarded(self._returned, inputs, result, first, site)
+            guarded(self._returned, inputs, result, first, site, bool(args[2]))
         elif not nested:
             if self.curves.is_due(event.label):
                 guarded(self._plot, event.label, outputs[0])
@@ -160,10 +160,15 @@ class Backward:
             self.scenes.passes.append(walk.current)
             self.scenes.events.append(event)
 
-    def _returned(self, inputs: Sequence[Any], gradients: Sequence[Any], first: int, site: int | None) -> None:
-        """autograd.grad gave these gradients, with a graph of their own if it was asked to create one."""
+    def _returned(
+        self, inputs: Sequence[Any], gradients: Sequence[Any], first: int, site: int | None, create_graph: bool
+    ) -> None:
+        """autograd.grad gave these gradients."""
+        given = [gradient for gradient in gradients if gradient is not None]
         if private.next_sequence_number() != first:
-            self.calls.built([gradient for gradient in gradients if gradient is not None], first, site)
+            self.calls.built(given, first, site)
+        for gradient in () if create_graph else given:
+            self.cuts.mark(gradient, (Cut("gradient", "grad", site),))
         for leaf, gradient in zip(inputs, gradients, strict=True) if self.state.closely else ():
             if isinstance(leaf, torch.Tensor) and private.view_base(leaf) is None and leaf.is_leaf:
                 self.ledger.differentiated(leaf, gradient)

@@ -32,13 +32,16 @@ class Cuts:
         if outputs and not op.endswith(_SHAPE_ONLY):
             cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
             if not inputs and op in _FROM_PYTHON and self.escaped:
-                cuts = (*self.escaped[: _MOST_CUTS - 1], Cut("operation", op, self._state.sites.here()))
+                site = self._state.sites.here()
+                if self._state.spelling.may_carry(site):
+                    cuts = (*self.escaped[: _MOST_CUTS - 1], Cut("operation", op, site))
             for output in outputs if cuts else ():
                 self.mark(output, cuts)
 
     def escape(self, op: str, tensor: torch.Tensor) -> None:
-        if self._state.closely:
-            self.escaped = self._of_call(op, [tensor], gives_values=True) or self.escaped
+        cuts = self._of_call(op, [tensor], gives_values=True) if self._state.closely else ()
+        if cuts and self._state.spelling.may_carry(self._state.sites.here()):
+            self.escaped = cuts
 
     def _of_call(self, op: str, inputs: Sequence[torch.Tensor], *, gives_values: bool) -> tuple[Cut, ...]:
         cuts: tuple[Cut, ...] = ()

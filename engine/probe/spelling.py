@@ -9,6 +9,7 @@ from .sites import source_of
 
 _Span = tuple[int, int | None, int, int | None]
 _LONGEST_NAME = 48
+_LITERAL = (ast.Constant, ast.List, ast.Tuple, ast.UnaryOp, ast.USub, ast.Load)
 
 
 def _end(node: ast.expr | ast.stmt) -> tuple[int | None, int | None]:
@@ -16,16 +17,20 @@ def _end(node: ast.expr | ast.stmt) -> tuple[int | None, int | None]:
     return node.end_lineno, node.end_col_offset
 
 
+@lru_cache(maxsize=4)
+def _nodes(source: str) -> list[ast.AST]:
+    try:
+        return list(ast.walk(parse(source)))
+    except (SyntaxError, ValueError):
+        return []
+
+
 @lru_cache(maxsize=32)
 def _index(source: str) -> tuple[dict[_Span, str | None], dict[tuple[int | None, int | None], ast.Call]]:
     """The target of each assigned expression (None for a returned one), and each call."""
     targets: dict[_Span, str | None] = {}
     calls = {}
-    try:
-        nodes = list(ast.walk(parse(source)))
-    except (SyntaxError, ValueError):
-        return {}, {}
-    for node in nodes:
+    for node in _nodes(source):
         if isinstance(node, ast.Call):
             calls[_end(node)] = node
         elif isinstance(node, ast.Return) and node.value:
@@ -40,6 +45,22 @@ def _index(source: str) -> tuple[dict[_Span, str | None], dict[tuple[int | None,
             if isinstance(target, ast.Name | ast.Attribute):
                 targets[_key(node.value)] = ast.unparse(target)
     return targets, calls
+
+
+@lru_cache(maxsize=32)
+def _dead_ends(source: str) -> set[tuple[int | None, int | None]]:
+    """The calls that hand no value on, being only printed or tested, and those that take only literals."""
+    found = set()
+    for call in _index(source)[1].values():
+        if call.args and all(isinstance(part, _LITERAL) for part in ast.walk(call.args[0])):
+            found.add(_end(call))
+    for node in _nodes(source):
+        shown = isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "print"
+        looked_at = node if shown or isinstance(node, ast.JoinedStr) else getattr(node, "test", None)
+        parts = list(ast.walk(looked_at)) if looked_at else []
+        if not any(isinstance(part, ast.NamedExpr) for part in parts):
+            found |= {_end(part) for part in parts if isinstance(part, ast.Call)}
+    return found
 
 
 def _key(node: ast.expr | ast.stmt) -> _Span:
@@ -70,6 +91,12 @@ class Spelling:
                 return name
             index = site.caller
         return None
+
+    def may_carry(self, index: int | None) -> bool:
+        """Whether this call could be part of a value's way out of torch and back in."""
+        if index is None or (span := self._sites[index].span) is None:
+            return True
+        return (span[1], span[3]) not in _dead_ends(self._source(self._sites[index].file))
 
     def written(self, index: int | None) -> str | None:
         """The `x` of `x += y`, `x[i] = y` or `x.add_(y)`."""

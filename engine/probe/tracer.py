@@ -100,7 +100,7 @@ class Tracer:
                 "first ones, regular samples, and whenever a new line ran. "
                 "Errors that PyTorch raises were traced throughout."
             )
-        if state.log.updates and not self._backward.total:
+        if not self._backward.total and any(account.updates for account in self._ledger.accounts.values()):
             state.log.admit("The gradients did not come from backward() or autograd.grad, so they were not checked.")
         scene = scene or self._autopsy.overwrite_scene or leak_scene
         trace.scene = scene or self._scenes.last_round(cut_short=trace.ending == "stopped" or not state.closely)
@@ -119,8 +119,11 @@ class Tracer:
             if cause and (case := self._autopsy.case_of(cause)):
                 return case.failure, case.scene
             cause = cause and (cause.__cause__ or cause.__context__)
+        message = _describe(error)
+        if (case := self._autopsy.first_backward_case) and case.failure.message in message:  # Raised again, as text.
+            return case.failure, case.scene
         site = self.state.sites.of_error(error)
-        return Failure(type(error).__name__, _describe(error), site, self.state.log.updates), None
+        return Failure(type(error).__name__, message, site, self.state.log.updates), None
 
 
 def _ending(error: BaseException | None) -> Literal["finished", "raised", "stopped", "interrupted"]:
@@ -136,7 +139,9 @@ def _describe(error: BaseException) -> str:
         text = error.msg if isinstance(error, SyntaxError) else str(error)
     except Exception:
         text = ""
-    return text[:4_000].encode(errors="replace").decode()
+    if len(text) > 4_000:  # An error from another process has its traceback first, and its cause last.
+        text = f"{text[:2_000]} … {text[-2_000:]}"
+    return text.encode(errors="replace").decode()
 
 
 def _private_copy(tensor: torch.Tensor) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..diagnosis.messages import kind_of, translate
+from ..diagnosis.messages import MEANINGS, kind_of, translate
 from ..errors import UserError
 from ..records import Kind
 from .cleaning import EXCEPTION, clean, skip_tracebacks
@@ -11,47 +11,6 @@ from .decoding import MAX_SOURCE_BYTES
 from .lines import join, split
 from .syntax import looks_like_code, problem_in
 
-# What the error means and where to look, then the usual advice that does not cure it.
-_MEANINGS: dict[Kind, tuple[str, str]] = {
-    "modified-in-place": (
-        "The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
-        "backward pass used it. Look between the two for an optimizer's step(), `+=`, an assignment to a slice, "
-        "`inplace=True` or a method that ends in an underscore.",
-        "retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through .data "
-        "removes the error and leaves the gradient wrong.",
-    ),
-    "freed-graph": (
-        "A backward pass frees the tensors that its graph saved, and a later one went through part of the same graph. "
-        "Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a stored action, a "
-        "cached value) is still attached to its old graph. Add such losses together; detach such a tensor where it is "
-        "stored.",
-        "retain_graph=True is right only for several backward passes through one forward pass, with no step between "
-        "them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
-    ),
-    "no-grad-path": (
-        "The loss is not connected to anything that requires a gradient. Follow it back to where the graph was cut: "
-        "detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a model whose "
-        "parameters are all frozen.",
-        "Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
-    ),
-    "leaf-in-place": (
-        "A parameter, or another tensor created with requires_grad=True, was changed in place while autograd was "
-        "recording. Put an initialisation or a hand-written update under `with torch.no_grad():`. If the tensor only "
-        "collects results, create it without requires_grad.",
-        "Rebinding the name, as in `w = w - lr * w.grad`, makes a tensor that is no longer a leaf, so its .grad "
-        "stays None.",
-    ),
-    "non-scalar-backward": (
-        "backward() was called on a tensor with more than one element, so there is no single number to differentiate. "
-        "Reduce the loss with .mean() or .sum(), and look for reduction='none' or a reduction over one dimension only.",
-        "Passing torch.ones_like(loss) runs, but it is a sum: the gradient then grows with the batch size.",
-    ),
-    "numpy-on-grad": (
-        "A tensor that requires a gradient was handed to NumPy, directly or by a plotting or metrics library. NumPy "
-        "cannot record operations for autograd. For logging, use tensor.detach().numpy() or .item().",
-        "If the result goes into the loss, detach() cuts the gradient there: compute that part with torch instead.",
-    ),
-}
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _FRAME = re.compile(r'File "([^"\n]++)", line (\d++)|File (\S+?):(\d++)|Cell (In ?\[\d++\]), line (\d++)')
 _LIBRARY = re.compile(r"(?:site|dist)-packages|[/\\]torch[/\\]|[/\\]lib[/\\]python\d|^<frozen", re.IGNORECASE)
@@ -109,8 +68,8 @@ def _decode(text: str) -> DecodedError | None:
     parts = re.split(r"(?<![\w.])(?=[\w.]{1,80}(?:Error|Exception): )|\n[ \t]*+(?:\n|```)", text)
     for part in reversed(parts[-200:]):
         message = " ".join(part.split())[:5000]
-        if (kind := kind_of(message)) and kind in _MEANINGS:
-            return DecodedError(kind, message, *_MEANINGS[kind], translate(message), _last_own_frame(text))
+        if kind := kind_of(message):
+            return DecodedError(kind, message, *MEANINGS[kind], translate(message), _last_own_frame(text))
     return None
 
 

@@ -58,7 +58,7 @@ class Damage(Record):
 class Cut(Record):
     """A place where a value went on without its graph."""
 
-    how: Literal["operation", "no-grad", "frozen", "function"]
+    how: Literal["operation", "no-grad", "frozen", "function", "gradient"]
     op: str
     site: int | None
     switch: int | None = None  # For "no-grad", the site that turned recording off.

@@ -1,0 +1,21 @@
+"""An autograd error that was raised where the probe does not look. Only what its wording proves is said."""
+
+from ..records import Failure, Finding, Kind, Trace
+from .messages import MEANINGS, comes_from_backward
+from .wording import Advice, raised, site
+
+_REMEDY = (
+    "Its lines can be named if the code runs in the script's own process (one rank, num_workers=0), "
+    "through backward() or autograd.grad, and outside torch.func."
+)
+
+
+def was_seen(failure: Failure) -> bool:
+    return bool(failure.loss or (failure.subject and not comes_from_backward(failure.message)))
+
+
+def explain(trace: Trace, failure: Failure, kind: Kind) -> Finding:
+    meaning, will_not_help = MEANINGS[kind]
+    sites = site(trace, "failure", failure.site, "the error surfaced here; its cause is not known")
+    message = "this error was raised where gradclinic cannot look, so it names no tensor"
+    return raised(kind, failure, message, sites, Advice(meaning, _REMEDY, will_not_help))

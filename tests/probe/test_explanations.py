@@ -1,0 +1,93 @@
+"""Faults that look like a commoner one, and must not be explained as that one."""
+
+import pytest
+
+SET_UP = """
+net, x = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)), torch.randn(4, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def spoiled(w):
+    y = w.exp()
+    y += 1  # write
+    return y.sum()
+"""
+# The script, the comments on the lines that are named as its cause, and a phrase of the explanation.
+CASES = {
+    "an input that was never recorded": ("torch.autograd.grad(net(x).sum(), x)", [], "does not require a gradient"),
+    "an unused parameter": ("torch.autograd.grad(net[0](x).sum(), net.parameters())", [], "did not use that tensor"),
+    "a second derivative": (
+        "x.requires_grad_()\nslope, = torch.autograd.grad(net(x).sum(), x)  # first\nslope.sum().backward()",
+        ["first"],
+        "create_graph=True",
+    ),
+    "an empty loss": ("loss = net(x[:0])  # empty\nloss.backward()", ["empty"], "holds none"),
+    "a buffer for results": ("out = torch.zeros(4, requires_grad=True)\nout[0] = 1  # fill", ["fill"], "only collects"),
+    "weights that are loaded": (
+        "loss = net(x).sum()\nnet.load_state_dict(net.state_dict())  # load\nloss.backward()",
+        ["load"],
+        "after the backward pass",
+    ),
+    "a value that is only tested": (
+        "loss = torch.zeros(1)\nif net(x).sum().item() > 1e9:\n    loss = net(x)\nloss.backward()",
+        [],
+        "the model's output goes into it",
+    ),
+    "a value that is only printed": (
+        "v = net(x).sum().item()  # out\nprint(net(x).mean().item())\ntorch.tensor(v).backward()  # in",
+        ["out", "in"],
+        "most likely",
+    ),
+    "a literal after a logged value": (
+        "net(x[0]).item()\nnet.requires_grad_(False)  # freeze\n(net(x) - torch.tensor([-1])).sum().backward()",
+        ["freeze"],
+        "frozen",
+    ),
+    "a caught error before the real one": (
+        "try:\n    net(x).numpy()\nexcept RuntimeError:\n    pass\nnet(x).numpy()  # real",
+        ["real"],
+        "NumPy",
+    ),
+    "an error that is caught many times": (
+        "for i in range(150):\n    try:\n        spoiled(net(x)).backward()\n"
+        "    except RuntimeError:\n        if i == 149: raise",
+        ["write"],
+        "saved y",
+    ),
+    "an error that is raised again as text": (
+        "try:\n    spoiled(net(x)).backward()\nexcept RuntimeError as e:\n    said = str(e)\nraise OSError(said)",
+        ["write"],
+        "saved y",
+    ),
+    "backward without parentheses": (
+        "for _ in range(4):\n    opt.zero_grad()\n    net(x).sum().backward\n    opt.step()  # step",
+        ["step"],
+        "No backward pass ever runs",
+    ),
+}
+UNSEEN = {
+    "torch.func": ("torch.func.grad(spoiled)(x)  # here", "modified-in-place"),
+    "a saved tensor that is read": (
+        "y = net(x).exp(); y.sum().backward(); y.grad_fn._saved_result  # here",
+        "freed-graph",
+    ),
+    "another process": (
+        "from torch._utils import ExceptionWrapper  # As a DataLoader hands on its worker's error.\n"
+        "said = 'x' * 5000 + \"Can't call numpy() on Tensor that requires grad.\"\n"
+        "ExceptionWrapper((RuntimeError, RuntimeError(said), None)).reraise()  # here",
+        "numpy-on-grad",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "causes", "phrase"), CASES.values(), ids=CASES)
+def test_it_is_explained_as_what_it_is(traced, body, causes, phrase):
+    run = traced(SET_UP + body)
+    assert run.comments("cause") == causes
+    assert phrase in run.finding.with_remedy().explanation
+
+
+@pytest.mark.parametrize(("body", "kind"), UNSEEN.values(), ids=UNSEEN)
+def test_an_error_from_out_of_sight_blames_no_line(traced, body, kind):
+    run = traced(SET_UP + body)
+    assert (run.finding.kind, run.finding.tensor) == (kind, None)
+    assert [site.role for site in run.finding.sites] == ["failure"]
+    assert run.comments("failure") == ["here"]
