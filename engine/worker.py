@@ -3,6 +3,7 @@
 Users often have an engine.py of their own, so the package is loaded under a name that cannot collide.
 """
 
+import gc
 import importlib
 import importlib.util
 import sys
@@ -21,10 +22,13 @@ def _start() -> None:
     assert spec and spec.loader
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[PACKAGE])
+    gc.disable()  # Loading torch makes little garbage, and looking for it takes a fifth of the time.
     try:
         module = importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}")
     except importlib.import_module(f"{PACKAGE}.errors").UserError as error:  # A torch that cannot be traced.
         sys.exit(str(error))
+    gc.freeze()  # Nor need later collections, which our records bring on, go through all of torch.
+    gc.enable()
     module.main()
 
 

@@ -23,10 +23,12 @@ def main() -> None:
     control = socket.socket(fileno=os.dup(0))
     children: set[int] = set()
     try:
+        gc.disable()  # As in worker.py.
         child.warm_up()
         guards = confine.Guards(settings)
         gc.collect()
         gc.freeze()  # Or a collection in a child would copy most of the template's pages.
+        gc.enable()
         with contextlib.suppress(ConnectionError):
             _serve(control, children, settings, guards)
     except Exception:
