@@ -3,6 +3,7 @@ import { button, colour, download, fill, h, icon, panel } from "./dom.js";
 const MOST_PLOTS = 4;
 const MOST_POINTS = 300;
 const UNSMOOTHED = 60;
+const REST = 4; // Times as long as the last drawing took, so that a slow machine is left to train.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
 
 /** A trailing mean, of one width for the whole curve, or noise would seem to settle. A short run is left as it is. */
@@ -66,7 +67,7 @@ export function createCurves(host) {
   const save = button(".gc-quiet", { "aria-label": "Download the curves as SVG", onclick: saveSvg }, "SVG");
   const element = panel("curves", "Training", [bar, status, h(".gc-spacer"), action], h(".gc-stage", plot, hint),
     h("footer", legend, h(".gc-spacer"), picker, save));
-  let training = null, running = null, Plotly = null, revision = 0, queued = false;
+  let training = null, running = null, Plotly = null, revision = 0, queued = false, restedAt = 0, resting = 0;
   let own = new Map(), reference = new Map();
 
   async function saveSvg() {
@@ -86,7 +87,9 @@ export function createCurves(host) {
     const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
     fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
     plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
+    const began = performance.now();
     await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
+    restedAt = performance.now() + Math.min(REST * (performance.now() - began), 1000);
     element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
   }
 
@@ -140,7 +143,9 @@ export function createCurves(host) {
         extend(own, news.curves);
         extend(reference, news.reference);
         if (news.total) Object.assign(bar, { max: news.total, value: news.updates });
-        draw();
+        clearTimeout(resting);
+        if (news.ending || element.dataset.points === "0") draw();
+        else resting = setTimeout(draw, restedAt - performance.now());
         if (news.ending) return stop(news.status, news.ending);
         say("training", news.status);
       }
