@@ -2,6 +2,9 @@
 PYTHON ?= python3
 TORCH := torch==2.13.0
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $(TORCH) --editable
+# Quicker than pip's: on every core, and without the libraries' own tests. A library may hold files that do not compile.
+COMPILE := -$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|django)/' .venv
 
 .PHONY: run test lint
 
@@ -21,9 +24,11 @@ lint: .venv/.dev
 .venv/.run: requirements.txt pyproject.toml
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH) --editable .
+	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/.dev: .venv/.run
-	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH) --editable ".[dev,cluster]"
+	$(INSTALL) ".[dev,cluster]"
+	$(COMPILE)
 	touch $@

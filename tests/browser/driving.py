@@ -27,7 +27,13 @@ def find_browser():
 def launch_browser(playwright):
     # No name resolves, so a page that asks for something outside is caught without anything being sent.
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    return playwright.chromium.launch(executable_path=find_browser(), args=[offline])
+    # Chromium's own pages cost a second for each window. The flag replaces Playwright's, whence its last line.
+    unwanted = (
+        "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,"
+        "PreloadTopChromeWebUI,"
+        "MediaRouter,HttpsUpgrades,OptimizationHints,PaintHolding,DestroyProfileOnBrowserClose,LensOverlay"
+    )
+    return playwright.chromium.launch(executable_path=find_browser(), args=[offline, unwanted])
 
 
 def free_port():

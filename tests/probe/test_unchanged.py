@@ -186,6 +186,7 @@ except RuntimeError:
     del buffer
 """
     driver = f"""
+import gc; gc.disable()
 from engine.probe import run_script
 from engine.records import Job
 trace = run_script(Job({script!r}))
