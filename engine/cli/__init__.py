@@ -9,14 +9,18 @@ from ..errors import UserError
 from .commands import author, check, export, fix, grade, lessons, run, serve, workshop
 
 
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the terminal's encoding.
+def commands_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     for command in (serve, lessons, run, check, fix, grade, author, export, workshop):
         command.register(app)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the terminal's encoding.
     try:
-        app(prog_name="gradclinic")
+        commands_app()(prog_name="gradclinic")
     except UserError as error:
         from .output import refuse
 
