@@ -23,8 +23,16 @@ _CASES = {
         "The order is: zero_grad, backward, step.",
     ),
     "zero": (
-        "The loss does not change with them.",
-        "Look for rounding, a sign, a clamp or a dead activation on the way to the loss.",
+        "Every step finds only zeros in .grad.",
+        "Look for rounding, a sign, a clamp or a dead activation on the way to the loss, or a later write to .grad.",
+    ),
+    "returned": (
+        "autograd.grad returns its gradients and leaves .grad alone, which is all that an optimizer reads.",
+        "Call backward(), or assign each gradient to its parameter's .grad.",
+    ),
+    "passed over": (
+        "The forward pass uses them, but no backward pass leaves a gradient in them.",
+        "Check which loss calls backward(), and that any inputs= includes them.",
     ),
     "wrong model": (
         "No backward pass reaches the parameters that it holds, so each step does nothing.",
@@ -90,15 +98,29 @@ def _dead_optimizer(
         sites = site(trace, "cause", optimizer.wiped_at, "clears the gradients before the step can use them")
         yield _finding("wiped", "warning", message, tensor, sites + stepped)
     elif any(p.updates for p in members):
-        sites = site(trace, "cause", trace.losses[0].site if trace.losses else None, "gives a gradient of all zeros")
+        sites = site(
+            trace,
+            "cause",
+            trace.losses[0].site if trace.losses else None,
+            "its gradient is all zeros by the time of the step",
+        )
         if not trace.overwrites:  # That would explain it, and has its own finding.
             yield _finding("zero", "question", f"{message}. Is that meant?", tensor, sites + stepped)
+    elif any(p.received for p in members):  # Cleared by hand, as in `p.grad = None`.
+        sites = site(trace, "cause", optimizer.step_site, "the gradients are gone before this step")
+        yield _finding("wiped", "warning", message, tensor, sites)
+    elif any(p.differentiated for p in members):
+        sites = site(trace, "cause", optimizer.step_site, "steps on .grad, which nothing has filled")
+        yield _finding("returned", "warning", message, tensor, sites)
     elif cuts and (not others or any(p.used for p in members)):
         yield _finding("cut", "warning", message, tensor, _cut_sites(trace, cuts) + stepped)
     elif not trace.backward_passes:
         if optimizer.zero_grads >= _LEAST_STEPS:  # Otherwise it may be of a kind that needs no gradients.
             sites = site(trace, "cause", optimizer.step_site, "steps with no backward pass before it")
             yield _finding("no backward", "warning", message, tensor, sites)
+    elif any(p.used for p in members) and not others:
+        sites = site(trace, "cause", trace.losses[0].site if trace.losses else None, "leaves no gradient in them")
+        yield _finding("passed over", "warning", message, tensor, sites + stepped)
     else:
         if others:
             tensor, networks = others[0].name, listed([p.network for p in others])

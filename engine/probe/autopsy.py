@@ -56,7 +56,9 @@ class Autopsy:
         if not tensors or not about_autograd or not self._is_new(error, site):
             return
         failure = self._failure(error, site)
-        tensor = next((t for t in tensors if t.requires_grad), tensors[0])
+        suspects = [t for t in tensors if t.requires_grad] or tensors
+        not_scalar = backward and "scalar outputs" in str(error)
+        tensor = next((t for t in suspects if not_scalar and t.numel() != 1), suspects[0])
         if "a view" in str(error).lower():  # Asking for such a view's node would raise again.
             tensor = base_of(tensor)
         node = node_of(tensor)
@@ -65,7 +67,8 @@ class Autopsy:
         event = state.log.add("backward" if backward else "write", site, "")
         event.failed = True
         if backward:
-            failure.loss = event.label = state.spelling.differentiated(site) or failure.subject.name or "the loss"
+            spelled = state.spelling.differentiated(site) if tensor is tensors[0] else None
+            failure.loss = event.label = spelled or failure.subject.name or "the loss"
         fault = Fault(roots[0], roots[:1], event.time) if roots and backward else None
         self._keep(error, failure, self._scenes.at_fault(Pass(event, roots), fault), backward=backward)
 
@@ -96,9 +99,11 @@ class Autopsy:
         elif private.says_freed(error):
             fault = self._freed(failure, ordered, current, census)
         else:
-            for output in outputs:
-                if isinstance(output, torch.Tensor) and not output.requires_grad:
-                    failure.cuts = list(self._cuts.behind(output) or self._cuts.escaped)
+            for output in [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad][:1]:
+                failure.cuts = list(self._cuts.behind(output) or self._cuts.escaped)
+                if len(outputs) > 1:
+                    names = (place.name for place, held in census.tensors if held is output)
+                    failure.loss = current.event.label = next(names, "one of the losses")
         cut_off = [self._cuts.upstream[cut.site] for cut in failure.cuts if cut.site in self._cuts.upstream]
         self._keep(error, failure, self._scenes.at_fault(current, fault, cut_off), backward=True)
 

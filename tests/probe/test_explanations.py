@@ -62,6 +62,32 @@ CASES = {
         ["step"],
         "No backward pass ever runs",
     ),
+    "gradients that are cleared by hand": (
+        "for _ in range(4):\n    net(x).sum().backward()\n"
+        "    for p in net.parameters(): p.grad = None\n    opt.step()  # step",
+        ["step"],
+        "cleared between",
+    ),
+    "gradients that are only returned": (
+        "for _ in range(4):\n    torch.autograd.grad(net(x).sum(), [*net.parameters()])\n    opt.step()  # step",
+        ["step"],
+        "leaves .grad alone",
+    ),
+    "a backward pass for other inputs": (
+        "x.requires_grad_()\nfor _ in range(4):\n    net(x).sum().backward(inputs=[x])  # pass\n    opt.step()",
+        ["pass"],
+        "inputs=",
+    ),
+    "a second loss with no graph": (
+        "a, b = net(x).sum(), net(x).sum().detach()  # cut\ntorch.autograd.backward([a, b])",
+        ["cut"],
+        "from b down",
+    ),
+    "a second loss that is no scalar": (
+        "a = net(x).sum()\nb = net(x)  # many\ntorch.autograd.backward([a, b])",
+        ["many"],
+        "b holds several",
+    ),
 }
 UNSEEN = {
     "torch.func": ("torch.func.grad(spoiled)(x)  # here", "modified-in-place"),
