@@ -7,6 +7,7 @@ import torch
 from jupyter_client.manager import run_kernel
 
 from engine import watch
+from engine.probe.private import SHOWS_SAVED
 
 
 def patchable():
@@ -18,6 +19,8 @@ def test_an_error_is_explained_goes_on_its_way_and_leaves_torch_unpatched(capsys
     before = patchable()
     hidden = torch.ones(2, requires_grad=True).exp()
     with pytest.raises(RuntimeError, match="inplace"), watch() as report:
+        if not SHOWS_SAVED:  # Such a torch cannot show a graph that was built before the block.
+            hidden = hidden.exp()
         hidden += 1
         hidden.sum().backward()
     assert patchable() == before

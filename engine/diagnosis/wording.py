@@ -48,7 +48,7 @@ class Advice(NamedTuple):
 
 
 def raised(kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSite], advice: Advice) -> Finding:
-    tensor = failure.subject.name if failure.subject else failure.loss
+    tensor = failure.subject.name if failure.subject else None
     finding = found(kind, "error", message, tensor, sites, advice)
     finding.torch_message, finding.translations = failure.message, translate(failure.message, failure)
     if failure.caught:

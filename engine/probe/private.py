@@ -9,7 +9,7 @@ import torch
 
 from ..errors import UserError
 
-TESTED = ("2.8", "2.10", "2.13", "2.14")
+TESTED = ("2.8", "2.10", "2.13", "2.14", "2.16")
 
 
 def _needed(name: str) -> Any:

@@ -28,13 +28,15 @@ COMPILER_CACHE = "TORCHINDUCTOR_CACHE_DIR"
 THREADS = torch.get_num_threads()
 
 
-def warm_up() -> None:
-    """Load and exercise whatever a script would otherwise load on first use."""
+def warm_up(folder: Path) -> None:
+    """Load and exercise whatever a script would otherwise load on first use. `folder` is left as it was."""
     torch.set_num_threads(1)  # One parallel operation before a fork hangs the child.
-    # Importing the compiler makes its cache folder, which would be left behind.
-    os.environ[COMPILER_CACHE] = tempfile.gettempdir()
-    for name in MODULES:
-        importlib.import_module(name)
+    # Importing the compiler makes temporary folders, which would be left behind.
+    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as name:
+        tempfile.tempdir = os.environ[COMPILER_CACHE] = name
+        for module in MODULES:
+            importlib.import_module(module)
+    tempfile.tempdir = None
     del os.environ[COMPILER_CACHE]
     for optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
         model = torch.nn.Linear(2, 2)
@@ -156,7 +158,7 @@ def main() -> None:
     settings = wire.decode(sys.argv[1].encode(), Settings)
     folder = Path(sys.argv[2])
     with contextlib.redirect_stdout(sys.stderr):
-        warm_up()
+        warm_up(folder)
     try:
         serve(settings, folder, confine.Guards(settings, forked=False))
     except BrokenPipeError:

@@ -112,7 +112,7 @@ class ClusterRunner:
         try:
             distributed = importlib.import_module("distributed")
         except ImportError:
-            raise UserError("A cluster needs Dask: pip install 'gradclinic[cluster]'") from None
+            raise UserError("A cluster needs Dask. In gradclinic's folder, run: pip install '.[cluster]'") from None
         encrypted = self._address.startswith("tls://")
         security = distributed.Security(require_encryption=encrypted)
         if encrypted and not (security.tls_ca_file and security.tls_client_cert):

@@ -24,7 +24,7 @@ def main() -> None:
     children: set[int] = set()
     try:
         gc.disable()  # As in worker.py.
-        child.warm_up()
+        child.warm_up(Path(settings.root))
         guards = confine.Guards(settings)
         gc.collect()
         gc.freeze()  # Or a collection in a child would copy most of the template's pages.

@@ -189,6 +189,25 @@ def test_it_answers_only_to_loopback_names_and_serves_only_its_own_files(teacher
     assert status(teacher, "/gradclinic/any/view.py", "localhost") == 404
 
 
+def is_template(process):
+    with suppress(psutil.Error):
+        return "sandbox.template" in process.cmdline()
+
+
+def test_pages_show_before_the_sandbox_is_warm(page):
+    with serving() as server:
+        template = wait_until(lambda: next(filter(is_template, server.descendants()), None), "the sandbox starts")
+        template.suspend()
+        try:
+            page.goto(server.url)
+            page.locator('.gc-card[href*="=saved-tensors"]').click()
+            page.get_by_role("button", name="Skip the question").click()
+            expect(page.locator(".gc-verdict")).to_contain_text("while PyTorch loads")
+        finally:
+            template.resume()
+        assert verdict(page) == "raises"
+
+
 def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
@@ -209,5 +228,6 @@ def test_streamlit_run_says_what_is_unconfined_and_leaves_nothing_running(page):
         assert verdict(page) == "raises"
         expect(page.locator(".gc-notice").first).to_contain_text("A script can read and change your files")
         processes = server.descendants()
+        assert "not a valid config option" not in server.log.read_text()
     assert processes
     assert_ended(processes)

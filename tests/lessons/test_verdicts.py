@@ -115,9 +115,11 @@ def test_the_standard_fixes_go_together_in_any_combination(name):
 def test_plain_python_raises_the_same_error_on_the_same_line(attempt, name, tmp_path):
     script = f"{COURSE.get(name).folder}/train.py"
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    plain = subprocess.run([sys.executable, script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    # Torch 2.8 can hang while Python shuts down after this error.
+    launch = f"import atexit, os, runpy; atexit.register(os._exit, 1); runpy.run_path({script!r}, run_name='__main__')"
+    command = [sys.executable, "-c", launch]
+    plain = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     trace = attempt(name).run.trace
-    assert plain.returncode == 1
     assert f"RuntimeError: {trace.failure.message}" in plain.stderr
     assert f'train.py", line {trace.sites[trace.failure.site].line},' in plain.stderr
 
