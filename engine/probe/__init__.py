@@ -1,7 +1,7 @@
 """Runs beside the user's script, and is the only code that imports torch."""
 
 from ..records import Job
-from .script import run_script
+from .script import run_script, trace_script
 
 __all__ = ["run_script", "warm_up"]
 
@@ -22,4 +22,4 @@ def warm_up() -> None:
     """Load what torch and the probe load lazily, so that a process forked from this one starts at once."""
     import torch.fx.experimental.symbolic_shapes  # noqa: F401  (backward imports it)
 
-    run_script(Job(_WARM_UP, "<warm-up>", gradients=True))
+    trace_script(Job(_WARM_UP, "<warm-up>", gradients=True))

@@ -23,6 +23,7 @@ _ENDS = 24  # How many items to read from each end of a long collection.
 _LIBRARY_STEPS = 3  # An environment or a logger has much inside, and a trainer has its model near the top.
 _KEYS = frozenset({str, bytes, int, float, bool, type(None)})
 _PLAIN = _KEYS | {np.ndarray, np.float32, np.float64, np.int64, np.bool_, BuiltinFunctionType, MethodType}
+_SCRIPTED = tuple(filter(None, map(vars(torch.jit).get, ("ScriptModule", "ScriptFunction"))))  # On their way out.
 _MODULE_INTERNALS = frozenset(vars(nn.Module())) | {"_flat_weights", "_flat_weight_refs"}
 
 
@@ -80,7 +81,7 @@ class Census:
                 pending.extend(self._children(place, value, kind))
 
     def _children(self, place: Place, value: Any, kind: type) -> Iterator[tuple[Place, object]]:
-        if issubclass(kind, torch.jit.ScriptModule | torch.jit.ScriptFunction):
+        if issubclass(kind, _SCRIPTED):
             self.opaque.add("TorchScript")
         if issubclass(kind, torch.optim.Optimizer):
             self.names[id(value)] = place.name

@@ -22,6 +22,13 @@ from .tracer import Tracer
 def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
     """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
     warnings = doubts()
+    trace = trace_script(job, on_progress)
+    trace.unchecked[:0] = warnings
+    return trace
+
+
+def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
+    """Without the self-check, which runs backward passes of its own."""
     main = ModuleType("__main__")
     vars(main).update(__file__=job.file, __builtins__=builtins)
     register_source(job.file, job.source)
@@ -39,7 +46,6 @@ def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) 
         except BaseException as error:
             ended.insert(0, error)
         trace = tracer.finish(ended[0] if ended else None)
-    trace.unchecked[:0] = warnings
     if trace.ending == "raised":
         trace.traceback = _traceback(ended[0])
     return trace

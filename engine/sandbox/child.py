@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NoReturn
+from unittest import mock
 
 import numpy
 import torch
@@ -38,6 +39,12 @@ def warm_up(folder: Path) -> None:
             importlib.import_module(module)
     tempfile.tempdir = None
     del os.environ[COMPILER_CACHE]
+    # A step would look for a GPU, and no fork of a process that has done so can use one.
+    with mock.patch("torch.cuda.is_available", lambda: False), mock.patch("torch.xpu.is_available", lambda: False):
+        _exercise()
+
+
+def _exercise() -> None:
     for optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
         model = torch.nn.Linear(2, 2)
         for parameter in model.parameters():

@@ -177,6 +177,7 @@ def _redirect_libraries(view: Overlay) -> None:
     numpy.savetxt = relocate(numpy.savetxt, 0, "fname", overwritten)
     numpy.loadtxt = relocate(numpy.loadtxt, 0, "fname", view.readable)
     numpy.genfromtxt = relocate(numpy.genfromtxt, 0, "fname", view.readable)
-    torch.jit.load = relocate(torch.jit.load, 0, "f", view.readable)
-    for scripted in (vars(torch.jit)["ScriptModule"], vars(torch.jit)["RecursiveScriptModule"]):
-        scripted.save = relocate(scripted.save, 1, "f", overwritten)
+    if hasattr(torch.jit, "load"):  # Torch 2.16 has no TorchScript.
+        torch.jit.load = relocate(torch.jit.load, 0, "f", view.readable)
+        for scripted in (vars(torch.jit)["ScriptModule"], vars(torch.jit)["RecursiveScriptModule"]):
+            scripted.save = relocate(scripted.save, 1, "f", overwritten)

@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from engine import worker
-from engine.probe import private, self_check
+from engine.probe import private, self_check, warm_up
 from engine.probe.stock import stock_layers
 from engine.probe.tensors import shares_foreign_memory
 
@@ -138,6 +138,13 @@ def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch,
         assert "cannot be trusted" in traced("\n").trace.unchecked[0]
     finally:
         self_check.passes.cache_clear()
+
+
+def test_warming_up_leaves_the_self_check_and_its_backward_passes_to_the_forks(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "9.0.0")
+    self_check.passes.cache_clear()
+    warm_up()
+    assert self_check.passes.cache_info().misses == 0
 
 
 def test_a_torch_without_a_private_name_is_refused_in_a_sentence(tmp_path):

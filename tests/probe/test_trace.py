@@ -107,6 +107,8 @@ def test_a_swallowed_error_is_still_reported(traced):
     ("wrap", "note"), [("torch.jit.script(net)", "TorchScript"), ('torch.compile(net, backend="aot_eager")', "compile")]
 )
 def test_code_out_of_sight_runs_and_is_named(traced, capsys, wrap, note):
+    if "jit" in wrap and not hasattr(torch.jit, "script"):
+        pytest.skip("this torch has no TorchScript")
     body = """
         net = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 1))
         optimizer = torch.optim.Adam(net.parameters())

@@ -8,6 +8,7 @@ import textwrap
 from contextlib import closing
 
 import pytest
+import torch
 
 from engine.records import Job
 from engine.sandbox import Sandbox
@@ -139,6 +140,12 @@ def test_checkpoints_can_be_read_back(attempt):
     assert output == "tensor([1., 1.]) tensor([1.])\n[3] [4] 5.0\n[1.]\n"
 
 
+@pytest.mark.skipif(torch.version.cuda is None, reason="needs a CUDA build of torch, though no GPU")
+def test_a_trial_can_still_start_cuda(attempt):
+    assert attempt("import torch; print(torch.cuda._is_in_bad_fork())") == "False\n"
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
 def test_a_scripted_module_can_be_saved(attempt):
     output = attempt("""
         import torch
