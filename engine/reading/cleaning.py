@@ -1,9 +1,8 @@
 """Undoing what web pages, chats and consoles do to code. No line is added or removed, so none changes its number."""
 
-import os.path
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from .lines import STRING_OR_COMMENT, Line, join, outside_strings, positions, split, statements
 from .magics import skip_exported_magics, skip_magics
@@ -137,12 +136,18 @@ def skip_tracebacks(lines: Sequence[Line]) -> str | None:
     return "A pasted traceback was skipped." if found else None
 
 
+def _shared_indent(lines: Sequence[Line]) -> str:
+    indents = [line.indent for line in lines] or [""]
+    pairs = zip(min(indents), max(indents), strict=False)
+    return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
 def _dedent(lines: Sequence[Line]) -> str | None:
     starts = statements(lines)
-    margin = os.path.commonprefix([line.indent for line in starts])  # noqa: RUF071
+    margin = _shared_indent(starts)
     if not margin and len(starts) > 1 and not starts[0].indent and not problem_in(starts[0].code):
         # A selection usually begins at the first word, and leaves that line's indentation behind.
-        margin = os.path.commonprefix([line.indent for line in starts[1:]])  # noqa: RUF071
+        margin = _shared_indent(starts[1:])
     if not margin:
         return None
     for line in lines:

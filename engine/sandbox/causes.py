@@ -49,4 +49,10 @@ def _of_exception(kind: str, message: str, limits: Limits) -> str | None:
 
 
 _MEMORY_SIGNS = ("DefaultCPUAllocator", "Cannot allocate memory", "std::bad_alloc")
-_SCRATCH_SIGNS = ("File too large", "Too many open files", "PytorchStreamWriter failed", "unexpected pos")
+_SCRATCH_SIGNS = (
+    "File too large",
+    "Too many open files",
+    "PytorchStreamWriter failed",
+    "unexpected pos",
+    "iostream error",
+)

@@ -161,5 +161,5 @@ def test_no_connection_is_tried_without_tls(monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match=r"gradclinic\[cluster\]"):
+    with pytest.raises(UserError, match=r"pip install '\.\[cluster\]'"):
         Sandbox(scheduler="127.0.0.1:1")

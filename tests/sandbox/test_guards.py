@@ -109,7 +109,7 @@ def test_another_process_cannot_be_signalled_limited_or_read(denied):
 
 
 @pytest.mark.parametrize(
-    "statement", ["resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", "os.nice(-1)", "os.setsid()"]
+    "statement", ["resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)", "os.nice(-1)", "os.setsid()"]
 )
 def test_not_even_root_can_lift_its_limits(denied, statement):
     assert denied(statement)
