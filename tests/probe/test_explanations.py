@@ -84,7 +84,7 @@ CASES = {
         "from b down",
     ),
     "a second loss that is no scalar": (
-        "a = net(x).sum()\nb = net(x)  # many\ntorch.autograd.backward([a, b])",
+        "a = net(x).sum()\nb = net(x)  # many\ntorch.autograd.grad([a, b], net[0].bias)",
         ["many"],
         "b holds several",
     ),
