@@ -21,8 +21,11 @@ from workloads import WORKLOADS, script
 FULL_TRACE = f"""
 import sys
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
-from engine.probe import run_script
-from engine.records import Job
+from engine.worker import loading
+with loading():  # As in the sandbox, where the full trace runs.
+    import torch._dynamo
+    from engine.probe import run_script
+    from engine.records import Job
 assert run_script(Job(open(sys.argv[1]).read(), sys.argv[1], tuple(sys.argv[2:]))).ending == "finished"
 """
 

@@ -7,6 +7,8 @@ import gc
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = "_gradclinic_engine"
@@ -17,18 +19,31 @@ def command(module: str, *args: str) -> list[str]:
     return [sys.executable, "-P", __file__, module, *args]
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Keep the garbage collector away from what is loaded here, for good. Never use it once a script has started.
+
+    Collections take a fifth of the time of importing torch. Each later one would go through all of it again,
+    and in a fork would copy its pages.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _start() -> None:
     spec = importlib.util.spec_from_file_location(PACKAGE, Path(__file__).with_name("__init__.py"))
     assert spec and spec.loader
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[PACKAGE])
-    gc.disable()  # Loading torch makes little garbage, and looking for it takes a fifth of the time.
     try:
-        module = importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}")
+        with loading():
+            module = importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}")
     except importlib.import_module(f"{PACKAGE}.errors").UserError as error:  # A torch that cannot be traced.
         sys.exit(str(error))
-    gc.freeze()  # Nor need later collections, which our records bring on, go through all of torch.
-    gc.enable()
     module.main()
 
 

@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from ..worker import loading
 from . import child, confine, scratch, wire
 from .wire import Settings
 
@@ -23,12 +24,10 @@ def main() -> None:
     control = socket.socket(fileno=os.dup(0))
     children: set[int] = set()
     try:
-        gc.disable()  # As in worker.py.
-        child.warm_up(Path(settings.root))
-        guards = confine.Guards(settings)
-        gc.collect()
-        gc.freeze()  # Or a collection in a child would copy most of the template's pages.
-        gc.enable()
+        with loading():
+            child.warm_up(Path(settings.root))
+            guards = confine.Guards(settings)
+            gc.collect()
         with contextlib.suppress(ConnectionError):
             _serve(control, children, settings, guards)
     except Exception:
