@@ -28,6 +28,8 @@ with loading():  # As in the sandbox, where the full trace runs.
     from engine.records import Job
 assert run_script(Job(open(sys.argv[1]).read(), sys.argv[1], tuple(sys.argv[2:]))).ending == "finished"
 """
+# Whether glibc gives the conv net's buffers back at every step varies by process, and moves its time by 30%.
+STEADY_HEAP = {"MALLOC_TRIM_THRESHOLD_": 1 << 30, "MALLOC_MMAP_THRESHOLD_": 1 << 25}
 
 
 class Variant(NamedTuple):
@@ -69,6 +71,11 @@ def run(variant: Variant, steps: int) -> tuple[float, float]:
 
 
 def measure(workload: str, seconds: float, rounds: int, only: list[str] | None) -> None:
+    for name, size in STEADY_HEAP.items():
+        if workload == "conv":
+            os.environ[name] = str(size)
+        else:
+            os.environ.pop(name, None)
     plain = Variant(script(workload))
     per_step = run(plain, 300)[1]
     print(f"{workload}: {seconds / per_step:,.0f} steps of {per_step * 1e3:.2f} ms")
