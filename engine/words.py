@@ -1,7 +1,7 @@
 """Numbers and names, as a sentence gives them."""
 
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(number: int, noun: str) -> str:
@@ -14,6 +14,12 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shared_length(first: Sequence[object], last: Sequence[object]) -> int:
+    """How many items two sequences start with in common."""
+    pairs = zip(first, last, strict=False)
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), min(len(first), len(last)))
 
 
 def signal_name(number: int) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, takewhile
+from itertools import groupby
 
+from ..words import shared_length
 from .lines import STRING_OR_COMMENT, Line, join, outside_strings, positions, split, statements
 from .magics import skip_exported_magics, skip_magics
 from .syntax import looks_like_code, problem_in
@@ -138,8 +139,7 @@ def skip_tracebacks(lines: Sequence[Line]) -> str | None:
 
 def _shared_indent(lines: Sequence[Line]) -> str:
     indents = [line.indent for line in lines] or [""]
-    pairs = zip(min(indents), max(indents), strict=False)
-    return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return min(indents)[: shared_length(min(indents), max(indents))]
 
 
 def _dedent(lines: Sequence[Line]) -> str | None:

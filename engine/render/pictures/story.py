@@ -4,15 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import TypeVar
 
 from ...records import Event, Node, Saved, Scene, Site, Write
-from ...words import counted, listed
+from ...words import counted, listed, shared_length
 
 Line = tuple[str, int]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
 _DEEPEST = 50  # Frames. Beyond them, only the innermost is kept.
-_Item = TypeVar("_Item")
 _MODULE_METHODS = {"forward", "__call__", "<listcomp>", "<genexpr>", "<dictcomp>", "<lambda>"}
 
 
@@ -90,12 +88,6 @@ class Story:
 @lru_cache(maxsize=1024)
 def operation(op: str) -> str:
     return re.sub(r"(?<=.)Backward\d*$", "", op)
-
-
-def shared_length(first: Sequence[_Item], last: Sequence[_Item]) -> int:
-    """How many items two sequences start with in common."""
-    pairs = zip(first, last, strict=False)
-    return next((index for index, (a, b) in enumerate(pairs) if a != b), min(len(first), len(last)))
 
 
 def shared_prefix(names: Iterable[str | None]) -> list[str]:
