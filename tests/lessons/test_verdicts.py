@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from itertools import combinations
 from statistics import mean
 
@@ -115,11 +116,13 @@ def test_the_standard_fixes_go_together_in_any_combination(name):
 def test_plain_python_raises_the_same_error_on_the_same_line(attempt, name, tmp_path):
     script = f"{COURSE.get(name).folder}/train.py"
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    # Torch 2.8 can hang while Python shuts down after this error.
-    launch = f"import atexit, os, runpy; atexit.register(os._exit, 1); runpy.run_path({script!r}, run_name='__main__')"
-    command = [sys.executable, "-c", launch]
+    command = [sys.executable, script]
+    if version("torch").startswith("2.8."):  # It can hang while Python shuts down after this error.
+        leave = "import atexit, os, runpy; atexit.register(os._exit, 1)"
+        command[1:] = ["-c", f"{leave}; runpy.run_path({script!r}, run_name='__main__')"]
     plain = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     trace = attempt(name).run.trace
+    assert plain.returncode == 1
     assert f"RuntimeError: {trace.failure.message}" in plain.stderr
     assert f'train.py", line {trace.sites[trace.failure.site].line},' in plain.stderr
 
