@@ -1,7 +1,10 @@
 """A backward pass reached part of a graph that an earlier one had freed."""
 
+import re
+
 from ..records import Failure, Finding, Trace
-from .carriers import carrier_site, short_name
+from .carriers import carrier_line, carrier_site, short_name
+from .syntax import line_of
 from .wording import Advice, during, raised, saver, site, site_and_caller
 
 _FREES = "A backward pass frees the tensors that its graph saved."
@@ -10,8 +13,14 @@ _SPOILED = (
     "so you would get an in-place error in place of this one."
 )
 _KEEP_FOR_GRAD = (
-    "autograd.grad is a backward pass too. Keep the graph in the first pass with retain_graph=True, "
-    "and run both before any step."
+    "autograd.grad is a backward pass too. Keep the graph in the first pass with retain_graph=True, or with "
+    "create_graph=True if that pass gives a derivative that goes into a loss. Run both before any step."
+)
+_AFRESH = "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant."
+_SHARE = "If these passes are meant to share one forward pass, give retain_graph=True to all but the last."
+_MAKE_A_LEAF = "If it is itself meant to be trained, compute its first value, and only then make that a parameter."
+_RETAINS_UNTIL_A_STEP = (
+    "retain_graph=True is right only while no step comes between the passes: nothing in a kept graph is recomputed."
 )
 _RETAINS_FOR_EVER = (
     "retain_graph=True only treats the symptom: every later pass would go through the old graph again, "
@@ -43,7 +52,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         sites += site_and_caller(trace, "cause", earlier.site, label, failure.site)
     label = f"needed again here{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, earlier.site if earlier else None)
-    advice = _carried(failure, name) if holder else _shared(failure, graph)
+    advice = _carried(trace, failure, name) if holder else _shared(failure, name)
     message = f"{graph} was freed by an earlier backward pass"
     finding = raised("freed-graph", failure, message, sites, advice)
     finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
@@ -56,16 +65,23 @@ def _saved(failure: Failure) -> str:
     return f"saved here by {saver(failure.save)}, for one backward pass"
 
 
-def _carried(failure: Failure, name: str | None) -> Advice:
+def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
+    stored = line_of(trace, *carrier_line(trace, failure.holders[0]) or ("", 0))
+    remedies, caveat = [_AFRESH], _RETAINS_FOR_EVER
+    if re.search(r"requires_grad\s*=\s*True|\bParameter\(", stored):  # As in `randn(3, requires_grad=True) * 0.1`.
+        remedies.append(_MAKE_A_LEAF)
+    elif not failure.stepped and not failure.spoiled:
+        remedies, caveat = [_AFRESH, _SHARE], _RETAINS_UNTIL_A_STEP
     return Advice(
         f"{_FREES} {name} still carries a graph that an earlier pass has used{leads_back}.",
-        "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant.",
-        _SPOILED if failure.spoiled else _RETAINS_FOR_EVER,
+        " ".join(remedies),
+        _SPOILED if failure.spoiled else caveat,
     )
 
 
-def _shared(failure: Failure, graph: str) -> Advice:
+def _shared(failure: Failure, name: str | None) -> Advice:
+    graph = f"the graph behind {name}" if name else "part of their graphs"
     first = failure.damage[0].label if failure.damage else None
     both = "Two passes" if first in (None, failure.loss) else f"{first} and {failure.loss}"
     retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"

@@ -5,6 +5,7 @@ from .carriers import carrier_site, short_name
 from .wording import Advice, called, during, raised, saver, site, site_and_caller, writer
 
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
+_RESHAPES = ("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_")
 _DATA = "Writing through .data only hides the error, and usually leaves the gradient wrong."
 
 
@@ -29,13 +30,15 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     label = f"needed here{now}{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, cause)
     message = f"{name} changed before the backward pass that needed it"
-    finding = raised("modified-in-place", failure, message, sites, Advice(*_why(failure, name), f"{_RETAIN} {_DATA}"))
+    finding = raised(
+        "modified-in-place", failure, message, sites, Advice(*_why(trace, failure, name), f"{_RETAIN} {_DATA}")
+    )
     by_step = any(damage.kind == "step" for damage in failure.damage[:1])
     finding.pattern = "carried" if failure.holders else "step" if by_step else ""
     return finding
 
 
-def _why(failure: Failure, name: str) -> tuple[str, str]:
+def _why(trace: Trace, failure: Failure, name: str) -> tuple[str, str]:
     if not failure.damage:
         return (
             f"Backward needs {name} as it was in the forward pass, and it has been written to since.",
@@ -50,15 +53,26 @@ def _why(failure: Failure, name: str) -> tuple[str, str]:
             f"Detach what goes into {holder}, or compute it afresh if its gradient is wanted.",
         )
     if damage.kind == "step":
+        reordered = (
+            "the steps, each with inputs= set to its own parameters, so that one loss does not train "
+            "the other's network"
+            if len(trace.optimizers) > 1
+            else "the step, if one update is meant to follow them all"
+        )
         return (
             f"{loss} was computed with the old {name}, and its gradient needs that value. {writer(damage)} "
             "overwrote it first.",
-            f"Compute {loss} after the step. Or run the backward passes before the steps, each with inputs= set to "
-            "its own parameters, so that one loss does not train the other's network.",
+            f"Compute {loss} after the step. Or run the backward passes before {reordered}.",
         )
     remedy = "Turn off its in-place option." if damage.module_class else "Make a new tensor, or write to a clone."
     if failure.subject and failure.subject.kind == "parameter":
         remedy = "If the change is meant to last, make it before the forward pass or after the backward pass."
+    if damage.label in _RESHAPES:
+        return (
+            f"The forward pass saved {name} without copying it, and {damage.label} then changed its shape in place. "
+            "That counts as a write, though no value changed.",
+            f"Use {damage.label[:-1]}, which gives a view and leaves {name} as it is.",
+        )
     if failure.save and failure.save.part:
         return (
             f"The forward pass saved a view of part of {name}. All views of a tensor share one version counter, so "

@@ -1,10 +1,12 @@
 """Parameters that look meant to train, and do not. Leaving some out can be deliberate, so most cases are questions."""
 
+import ast
 from collections.abc import Iterator, Sequence
 
 from ..records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
 from ..words import listed
-from .no_grad_path import cut_sites
+from .no_grad_path import cut_sites, reason_for
+from .syntax import enclosing, line_of, rebound_by_update
 from .wording import Advice, found, site
 
 _LEAST_STEPS = 3
@@ -24,7 +26,8 @@ _CASES = {
     ),
     "zero": (
         "Every step finds only zeros in .grad.",
-        "Look for rounding, a sign, a clamp or a dead activation on the way to the loss, or a later write to .grad.",
+        "Look for rounding, a sign, a clamp, a dead activation or a draw by torch.normal on the way to the loss, "
+        "or for a later write to .grad.",
     ),
     "returned": (
         "autograd.grad returns its gradients and leaves .grad alone, which is all that an optimizer reads.",
@@ -32,7 +35,8 @@ _CASES = {
     ),
     "passed over": (
         "The forward pass uses them, but no backward pass leaves a gradient in them.",
-        "Check which loss calls backward(), and that any inputs= includes them.",
+        "Check which loss calls backward(), that any inputs= includes them, and that any custom Function's backward "
+        "returns their gradient.",
     ),
     "wrong model": (
         "No backward pass reaches the parameters that it holds, so each step does nothing.",
@@ -43,6 +47,14 @@ _CASES = {
         "Call backward() on the loss, with its parentheses, before the step.",
     ),
     "no step": ("backward() only fills .grad.", "It is the optimizer's step() that changes the parameters."),
+    "scaled": (
+        "A GradScaler skips the step whenever a gradient is infinite or NaN, and never takes it unless it is asked to.",
+        "Check that scaler.step() is called, and that the loss is finite.",
+    ),
+    "rebound": (
+        "Assigning to the loop's variable gives that name to a new tensor, and leaves the parameter as it was.",
+        "Update it in place, with -= under no_grad.",
+    ),
     "plain-container": (
         "A module does not register what it keeps in a plain list or dict, so parameters() misses it.",
         "Use nn.ModuleList, nn.ModuleDict or nn.ParameterList.",
@@ -66,6 +78,8 @@ def find(trace: Trace) -> Iterator[Finding]:
     idle = [finding for number in range(len(trace.optimizers)) for finding in _of_optimizer(trace, number)]
     by_cause = {tuple((s.file, s.line) for s in one.sites if s.role == "cause"): one for one in reversed(idle)}
     yield from reversed(by_cause.values())
+    if not idle:
+        yield from _rebound(trace)
     # An optimizer built for the wrong model also leaves the right one without: that is one bug.
     if trace.updates >= _LEAST_STEPS and not any(finding.severity == "warning" for finding in idle):
         yield from _without_optimizer(trace)
@@ -94,39 +108,45 @@ def _dead_optimizer(
     message = f"{optimizer.name} never has a gradient to apply, so {networks} does not train"
     cuts = next((one.cuts for one in trace.losses if one.cuts), None) or next((p.cuts for p in members if p.cuts), [])
     others = [p for p in trace.parameters if p.optimizer is None and p.received and p.is_parameter]
-    if optimizer.wiped_at is not None:
-        sites = site(trace, "cause", optimizer.wiped_at, "clears the gradients before the step can use them")
-        yield _finding("wiped", "warning", message, tensor, sites + stepped)
-    elif any(p.updates for p in members):
-        sites = site(
-            trace,
-            "cause",
-            trace.losses[0].site if trace.losses else None,
-            "its gradient is all zeros by the time of the step",
-        )
-        if not trace.overwrites:  # That would explain it, and has its own finding.
-            yield _finding("zero", "question", f"{message}. Is that meant?", tensor, sites + stepped)
-    elif any(p.received for p in members):  # Cleared by hand, as in `p.grad = None`.
-        sites = site(trace, "cause", optimizer.step_site, "the gradients are gone before this step")
-        yield _finding("wiped", "warning", message, tensor, sites)
-    elif any(p.differentiated for p in members):
-        sites = site(trace, "cause", optimizer.step_site, "steps on .grad, which nothing has filled")
-        yield _finding("returned", "warning", message, tensor, sites)
-    elif cuts and (not others or any(p.used for p in members)):
-        yield _finding("cut", "warning", message, tensor, _cut_sites(trace, cuts) + stepped)
-    elif not trace.backward_passes:
-        if optimizer.zero_grads >= _LEAST_STEPS:  # Otherwise it may be of a kind that needs no gradients.
-            sites = site(trace, "cause", optimizer.step_site, "steps with no backward pass before it")
-            yield _finding("no backward", "warning", message, tensor, sites)
-    elif any(p.used for p in members) and not others:
-        sites = site(trace, "cause", trace.losses[0].site if trace.losses else None, "leaves no gradient in them")
-        yield _finding("passed over", "warning", message, tensor, sites + stepped)
+    case, index, label = _why_dead(trace, optimizer, members, is_cut=bool(cuts), has_rivals=bool(others))
+    if case == "zero" and trace.overwrites:  # That would explain it, and has its own finding.
+        return
+    if case == "no backward" and optimizer.zero_grads < _LEAST_STEPS:  # It may be of a kind that needs no gradients.
+        return
+    if case == "wrong model" and others:
+        tensor, networks = others[0].name, listed([p.network for p in others])
+        message = f"{optimizer.name} holds parameters that no loss reaches, so {networks} does not train"
+    sites = _cut_sites(trace, cuts) if case == "cut" else site(trace, "cause", index, label)
+    sites += stepped if index != optimizer.step_site else []
+    if case == "zero":
+        yield _finding(case, "question", f"{message}. Is that meant?", tensor, sites)
     else:
-        if others:
-            tensor, networks = others[0].name, listed([p.network for p in others])
-            message = f"{optimizer.name} holds parameters that no loss reaches, so {networks} does not train"
-        sites = site(trace, "cause", optimizer.site, "built for parameters that no loss reaches")
-        yield _finding("wrong model", "warning", message, tensor, sites + stepped)
+        finding = _finding(case, "warning", message, tensor, sites)
+        finding.remedy = reason_for(trace, cuts)[1] if case == "cut" else finding.remedy
+        yield finding
+
+
+def _why_dead(
+    trace: Trace, optimizer: Optimizer, members: list[Parameter], *, is_cut: bool, has_rivals: bool
+) -> tuple[str, int | None, str]:
+    """The case, and the site and label of its cause. Rivals are parameters that get gradients in their stead."""
+    backward = trace.losses[0].site if trace.losses else None
+    used = any(p.used for p in members)
+    if optimizer.wiped_at is not None:
+        return "wiped", optimizer.wiped_at, "clears the gradients before the step can use them"
+    if any(p.updates for p in members):
+        return "zero", backward, "its gradient is all zeros by the time of the step"
+    if any(p.received for p in members):  # Cleared by hand, as in `p.grad = None`.
+        return "wiped", optimizer.step_site, "the gradients are gone before this step"
+    if any(p.differentiated for p in members):
+        return "returned", optimizer.step_site, "steps on .grad, which nothing has filled"
+    if is_cut and (used or not has_rivals):
+        return "cut", None, ""
+    if not trace.backward_passes:
+        return "no backward", optimizer.step_site, "steps with no backward pass before it"
+    if used and not has_rivals:
+        return "passed over", backward, "leaves no gradient in them"
+    return "wrong model", optimizer.site, "built for parameters that no loss reaches"
 
 
 def _never_stepped(trace: Trace, optimizer: Optimizer, members: list[Parameter]) -> Iterator[Finding]:
@@ -134,7 +154,8 @@ def _never_stepped(trace: Trace, optimizer: Optimizer, members: list[Parameter])
         severity: Severity = "warning" if optimizer.zero_grads >= _LEAST_STEPS else "question"
         sites = site(trace, "cause", optimizer.site, f"built here, and {optimizer.name}.step() is never called")
         message = f"{optimizer.name} never steps, so {_first_of([p.network for p in members])} does not train"
-        yield _finding("no step", severity, message, members[0].name, sites)
+        scaled = any("GradScaler(" in source for source in trace.sources.values())
+        yield _finding("scaled" if scaled else "no step", severity, message, members[0].name, sites)
 
 
 def _without_optimizer(trace: Trace) -> Iterator[Finding]:
@@ -167,9 +188,27 @@ def _built_anew(trace: Trace) -> Iterator[Finding]:
             used_once.setdefault((p.site, tuple(p.shape)), []).append(p)
     group = max(used_once.values(), key=len, default=[])
     if len(group) > _LEAST_STEPS:
-        sites = site(trace, "cause", group[0].site, f"made new parameters here {len(group):,} times, each used once")
+        sites = site(trace, "cause", group[0].site, f"met new parameters here {len(group):,} times, each used once")
         message = "a layer is built anew for every step, so it never trains. Is that meant?"
         yield _finding("built anew", "question", message, None, sites)
+
+
+def _rebound(trace: Trace) -> Iterator[Finding]:
+    stuck = [p for p in trace.parameters if p.received >= _LEAST_STEPS]
+    if not stuck or trace.updates or any(p.written for p in stuck):
+        return
+    for index, place in enumerate(trace.sites):
+        if ".grad" not in line_of(trace, place.file, place.line):
+            continue
+        around = list(enclosing(trace, place))
+        name = rebound_by_update(around[0]) if around else None
+        loop = next((one for one in around if isinstance(one, ast.For) and ast.unparse(one.target) == name), None)
+        names = [part for part in ast.walk(loop) if isinstance(part, ast.Name)] if loop else []
+        if names and not any(one.id == name and one.lineno > (around[0].end_lineno or 0) for one in names):
+            sites = site(trace, "cause", index, f"makes a new tensor, which only the name {name} holds")
+            message = f"the update never reaches {_first_of([p.network for p in stuck])}, so it does not train"
+            yield _finding("rebound", "warning", message, stuck[0].name, sites)
+            return
 
 
 def _cut_sites(trace: Trace, cuts: Sequence[Cut]) -> list[FindingSite]:

@@ -1,17 +1,34 @@
 """Nothing connects the loss to a tensor that requires a gradient."""
 
 import ast
+from collections.abc import Sequence
 
 from ..records import Cut, Failure, Finding, FindingSite, Trace
-from .syntax import enclosing
+from .syntax import enclosing, rebound_by_update, statement_at
 from .wording import LEAVES_TORCH, Advice, cut_by, during, raised, site
 
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
+_FROZEN = "Nothing was recorded, because the parameters that it uses are frozen.", "Unfreeze those that should train."
+_CUT_AND_FROZEN = (
+    "That record is cut on the way, and the parameters that come after the cut are frozen.",
+    "If this loss is meant to train the frozen ones, unfreeze them first. "
+    "If it is meant to train what comes before the cut, keep that in the graph.",
+)
+_SAMPLED = (
+    "sample() records nothing, so no gradient passes through a sample.",
+    "Use rsample() if the distribution has one, or train on the sample's log_prob, as policy gradients do.",
+)
 _REASONS = {
     "no-grad": ("Nothing was recorded, because recording was off during the forward pass.", "Turn it on for training."),
-    "frozen": (
-        "Nothing was recorded, because the parameters that it uses are frozen.",
-        "Unfreeze those that should train.",
+    "library": (
+        "A function that the script calls records nothing, so its result has no graph.",
+        "Use a form of it that has a gradient.",
+    ),
+    "frozen": _FROZEN,
+    "paused": _FROZEN,
+    "constant": (
+        "That derivative depends on nothing that requires a gradient, as when the function is linear.",
+        "Its own derivative is zero. If it should not be, look at the function that was differentiated.",
     ),
     "function": (
         "A custom Function, which a reentrant checkpoint is, looks only at its inputs, not at the parameters inside.",
@@ -34,7 +51,7 @@ _NOT_RECORDED = Advice(
 )
 _UNUSED = Advice(
     "Either the forward pass did not use that tensor, or a cut such as detach() lies between the two, or it is a "
-    "slice or a copy of the one that was used.",
+    "slice or a copy of the one that was used. A derivative also loses a tensor in which the function is linear.",
     "Ask about the very tensor that went into the forward pass. If it is meant to be unused, pass allow_unused=True.",
     "If its gradient is wanted, allow_unused=True only stops the error: that gradient is then None.",
 )
@@ -48,7 +65,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         advice = _UNUSED if "not have been used" in failure.message else _NOT_RECORDED
     else:
         message = f"{loss} has no gradient path to any parameter"
-        advice = Advice(*_why(failure.cuts, loss), _WILL_NOT_HELP)
+        advice = Advice(*_why(trace, failure.cuts, loss), _WILL_NOT_HELP)
     sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure)}")
     finding = raised("no-grad-path", failure, message, sites, advice)
     finding.tensor = failure.loss
@@ -58,6 +75,8 @@ def explain(trace: Trace, failure: Failure) -> Finding:
 def cut_sites(trace: Trace, cut: Cut) -> list[FindingSite]:
     if cut.how != "no-grad":
         return site(trace, "cause", cut.site, cut_by(cut))
+    if name := rebound_by_update(statement_at(trace, cut.site)):
+        return site(trace, "cause", cut.site, f"replaces {name} with a new tensor that requires no gradient")
     off = "gradient recording is turned off here"
     switch = _enclosing_switch(trace, cut, off)
     return (switch or site(trace, "cause", cut.switch, f"{off}, and left off")) + site(
@@ -75,14 +94,30 @@ def _enclosing_switch(trace: Trace, cut: Cut, label: str) -> list[FindingSite]:
     return []
 
 
-def _why(cuts: list[Cut], loss: str) -> tuple[str, str]:
+def _why(trace: Trace, cuts: list[Cut], loss: str) -> tuple[str, str]:
     follows = f"Backward follows the recorded operations from {loss} down to the parameters"
     if not cuts:
         return (
             f"{follows}, and nothing that {loss} was computed from requires a gradient.",
             "Check that the model's output goes into it, and that what should train has requires_grad set.",
         )
-    reason, remedy = _REASONS[cuts[0].how]
-    if cuts[0].op in LEAVES_TORCH:
-        reason = "This is most likely the cut: values cannot be followed outside torch, and this one left it last."
+    reason, remedy = reason_for(trace, cuts)
     return f"{follows}. {reason}", remedy
+
+
+def reason_for(trace: Trace, cuts: Sequence[Cut]) -> tuple[str, str]:
+    """What the cuts did, and the remedy."""
+    cut = cuts[0]
+    reason, remedy = _REASONS[cut.how]
+    if cuts[-1].how == "paused" and (reason, remedy) != _FROZEN:
+        return _CUT_AND_FROZEN
+    if (cut.how, cut.op) == ("library", "sample"):
+        return _SAMPLED
+    if cut.how == "no-grad" and (name := rebound_by_update(statement_at(trace, cut.site))):
+        return (
+            f"The update did not change the parameter: it gave the name {name} to a copy that requires no gradient.",
+            f"Update it in place, with `{name} -= ...` under no_grad, and then clear its .grad.",
+        )
+    if cut.op in LEAVES_TORCH:
+        reason = "This is most likely the cut: values cannot be followed outside torch, and this one left it last."
+    return reason, remedy

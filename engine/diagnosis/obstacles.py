@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..records import Failure, Trace
 from .messages import kind_of
+from .syntax import reads_grad, statement_at
 
 _NO_GPU = (
     "not compiled with CUDA",
@@ -51,5 +52,11 @@ def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str
     if any(phrase in failure.message for phrase in _NO_GPU):
         return (
             f'The script asks for a GPU{where}, and this PyTorch has none. Use "cpu" there. ({error.splitlines()[0]})'
+        )
+    if "NoneType" in failure.message and reads_grad(statement_at(trace, failure.site)):
+        return (
+            f"The script failed{where}, most likely on a .grad that is None. Only a leaf that a backward pass has "
+            "reached has one: the result of an operation, such as `w = w - lr * w.grad` or `.to(device)`, is no leaf, "
+            f"and zero_grad() sets it back to None. {error}"
         )
     return f"The script failed{where}, for a reason that is not an autograd fault that gradclinic knows. {error}"

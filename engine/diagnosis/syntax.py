@@ -24,3 +24,29 @@ def enclosing(trace: Trace, site: Site) -> Iterator[ast.stmt]:
     """The statements around a site, innermost first."""
     tree = parsed(trace.sources.get(site.file, ""))
     yield from reversed([node for node in ast.walk(tree) if isinstance(node, ast.stmt) and contains(node, site.line)])
+
+
+def line_of(trace: Trace, file: str, line: int) -> str:
+    return "".join(_lines(trace.sources.get(file, ""))[line - 1 : line])
+
+
+@lru_cache(maxsize=16)
+def _lines(source: str) -> list[str]:
+    return source.split("\n")
+
+
+def statement_at(trace: Trace, index: int | None) -> ast.stmt | None:
+    return None if index is None else next(enclosing(trace, trace.sites[index]), None)
+
+
+def reads_grad(node: ast.AST | None, of: str | None = None) -> bool:
+    reads = (part for part in (ast.walk(node) if node else ()) if isinstance(part, ast.Attribute))
+    return any(part.attr == "grad" and of in (None, ast.unparse(part.value)) for part in reads)
+
+
+def rebound_by_update(statement: ast.stmt | None) -> str | None:
+    """The `w` of `w = w - lr * w.grad`."""
+    if not isinstance(statement, ast.Assign) or not isinstance(value := statement.value, ast.BinOp):
+        return None
+    name = ast.unparse(statement.targets[0])
+    return name if ast.unparse(value.left) == name and reads_grad(value.right, name) else None

@@ -9,6 +9,15 @@ from .messages import operation, translate
 MOST_SITES = 6
 LEAVES_TORCH = ("item", "tolist", "numpy", "__array__", "__float__")
 _SPELLED = {"__setitem__": "an indexed assignment", "data": "an assignment to .data", "": "a write from outside torch"}
+_CUTS = {
+    "no-grad": "computed with gradient recording off",
+    "library": "this call turns gradient recording off while it runs",
+    "frozen": "requires_grad turned off here",
+    "paused": "requires_grad turned off here",
+    "gradient": "gives a gradient with no graph, since create_graph is off",
+    "constant": "gives a derivative that is a constant",
+    "function": "{} got no input that requires a gradient, so nothing inside it was recorded",
+}
 
 
 def site(trace: Trace, role: Role, index: int | None, label: str) -> list[FindingSite]:
@@ -92,16 +101,10 @@ def during(failure: Failure) -> str:
 
 
 def cut_by(cut: Cut) -> str:
-    if cut.how == "no-grad":
-        return "computed with gradient recording off"
-    if cut.how == "frozen":
-        return "requires_grad turned off here"
-    if cut.how == "gradient":
-        return "gives a gradient with no graph, since create_graph is off"
-    if cut.how == "function":
-        return f"{cut.op} got no input that requires a gradient, so nothing inside it was recorded"
-    if cut.op in ("detach", "detach_", "data"):
-        return f"{'.data' if cut.op == 'data' else 'detach()'} leaves the graph behind"
+    if cut.how in _CUTS:
+        return _CUTS[cut.how].format(cut.op)
+    if cut.op in ("detach", "detach_", "data", "Variable", "Parameter"):
+        return f"{'.data' if cut.op == 'data' else cut.op.rstrip('_') + '()'} leaves the graph behind"
     if cut.op in LEAVES_TORCH:
         return "the value leaves torch here, without its graph"
     if cut.op in ("tensor", "as_tensor", "asarray", "new_tensor"):

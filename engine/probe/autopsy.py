@@ -53,7 +53,7 @@ class Autopsy:
         about_autograd = backward or any(word in str(error) for word in ("grad", "inplace", "in-place"))
         state = self._state
         site = state.sites.here()
-        if not tensors or not about_autograd or not self._is_new(error, site):
+        if not tensors or not about_autograd or not self._is_new(error, site, backward=backward):
             return
         failure = self._failure(error, site)
         suspects = [t for t in tensors if t.requires_grad] or tensors
@@ -85,7 +85,7 @@ class Autopsy:
     def backward_failed(
         self, error: RuntimeError, current: Pass, needed: Sequence[Shadow], outputs: Sequence[object]
     ) -> None:
-        if not self._is_new(error, current.event.site):
+        if not self._is_new(error, current.event.site, backward=True):
             return
         failure = self._failure(error, current.event.site)
         failure.loss, failure.attempt = current.event.label, self._state.passes_from[current.event.site]
@@ -98,12 +98,11 @@ class Autopsy:
             fault = self._stale(failure, ordered, (-1, -1), current, census)
         elif private.says_freed(error):
             fault = self._freed(failure, ordered, current, census)
-        else:
-            for output in [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad][:1]:
-                failure.cuts = list(self._cuts.behind(output) or self._cuts.escaped)
-                if len(outputs) > 1:
-                    names = (place.name for place, held in census.tensors if held is output)
-                    failure.loss = current.event.label = next(names, "one of the losses")
+        elif bare := [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad]:
+            failure.cuts = list(self._cuts.behind(bare[0]) or self._cuts.escaped)
+            if len(outputs) > 1:
+                names = (place.name for place, held in census.tensors if held is bare[0])
+                failure.loss = current.event.label = next(names, "one of the losses")
         cut_off = [self._cuts.upstream[cut.site] for cut in failure.cuts if cut.site in self._cuts.upstream]
         self._keep(error, failure, self._scenes.at_fault(current, fault, cut_off), backward=True)
 
@@ -180,6 +179,8 @@ class Autopsy:
         stored = below(shadow.inputs[-1:], 200) if shadow.op == "CopySlices" else ()
         failure.save = self._save(next((step for step in stored if step.slots), shadow), None)
         failure.by_grad = not (cause.accumulates and current.event.accumulates)
+        steps = (event for event in self._state.log.events if event.kind == "step" and event.time > cause.time)
+        failure.stepped = failure.update != cause.update or any(steps)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
         failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)
@@ -242,7 +243,7 @@ class Autopsy:
         if tensor.name is None and changes and changes[0].event.kind == "write" and not changes[0].event.module:
             tensor.name = self._state.spelling.written(changes[0].event.site)
 
-    def _is_new(self, error: BaseException, site: int | None) -> bool:
+    def _is_new(self, error: BaseException, site: int | None, *, backward: bool) -> bool:
         """Past the budget, an error that repeats an earlier one is given that one's case."""
         if self.case_of(error):  # A checkpoint's inner pass was first.
             return False
@@ -250,7 +251,7 @@ class Autopsy:
         if earlier is not None and len(self._cases) >= _MOST_REPEATS:
             vars(error)[self._mark] = earlier
             return False
-        return len(self._cases) < _MOST_CASES
+        return len(self._cases) < _MOST_CASES or (backward and self.first_backward_case is None)
 
     def _failure(self, error: BaseException, site: int | None) -> Failure:
         return Failure(type(error).__name__, str(error), site, self._state.log.updates)

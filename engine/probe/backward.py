@@ -167,8 +167,9 @@ class Backward:
         given = [gradient for gradient in gradients if gradient is not None]
         if private.next_sequence_number() != first:
             self.calls.built(given, first, site)
-        for gradient in () if create_graph else given:
-            self.cuts.mark(gradient, (Cut("gradient", "grad", site),))
+        for gradient in given:
+            if not gradient.requires_grad:
+                self.cuts.mark(gradient, (Cut("constant" if create_graph else "gradient", "grad", site),))
         for leaf, gradient in zip(inputs, gradients, strict=True) if self.state.closely else ():
             if isinstance(leaf, torch.Tensor) and private.view_base(leaf) is None and leaf.is_leaf:
                 self.ledger.differentiated(leaf, gradient)

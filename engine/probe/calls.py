@@ -82,9 +82,7 @@ class Calls(TorchFunctionMode):
 
     def _switch(self, set_grad_enabled: Callable[[bool], None], enabled: bool) -> None:
         if enabled != is_grad_enabled():
-            # A `with` block is found in the source afterwards, which saves a walk up the stack.
-            in_block = enabled or sys._getframe(3).f_code.co_name == "__enter__"
-            self._cuts.switch, self._cuts.unrecorded = None if in_block else self._state.sites.here(), ()
+            self._cuts.switched(None if enabled else sys._getframe(3))
         set_grad_enabled(enabled)
 
     def failed(self, error: RuntimeError, args: Sequence[Any], *, backward: bool) -> None:
@@ -143,7 +141,8 @@ class Calls(TorchFunctionMode):
                 self._state.tensors.adopt_storage(args[0], before[1])
                 self._wrote("data", [(before[1], version(args[0]), version(args[0]))], self._state.here())
         elif role is Role.SETS_REQUIRES_GRAD and before and not args[0].requires_grad:
-            self._cuts.mark(args[0], (Cut("frozen", op, self._state.sites.here()),))
+            held = self._ledger.holds(args[0])
+            self._cuts.mark(args[0], (Cut("paused" if held else "frozen", op, self._state.sites.here()),))
 
     def computed(
         self, op: str, args: Sequence[Any], result: Any, first: int, watched: Sequence[Any] = (), silently: bool = False

@@ -1,6 +1,8 @@
 """Follows values that have lost their graph, so that a loss with no gradient path leads back to the cut."""
 
+import sys
 from collections.abc import Callable, Sequence
+from types import CodeType, FrameType
 
 import torch
 
@@ -17,7 +19,7 @@ _FROM_PYTHON = frozenset({"tensor", "as_tensor", "asarray", "new_tensor"})
 
 class Cuts:
     def __init__(self, state: State, starving: Callable[[], set[Tracked]]) -> None:
-        self.switch: int | None = None  # Where gradient recording was last turned off.
+        self.open_functions = 0  # A custom Function's forward is not recorded, and yet cuts nothing.
         self.escaped: tuple[Cut, ...] = ()  # Behind the value that last left torch for Python or NumPy.
         self.made = 0
         self.downstream_of: dict[Tracked, list[Cut]] = {}
@@ -26,6 +28,23 @@ class Cuts:
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
         self.unrecorded: tuple[Cut, ...] = ()  # The first cut of this stretch without recording stands for the rest.
         self._searched: set[int | None] = set()
+        self._switch: int | None = None  # The site that turned recording off, unless that was a `with` block.
+        self._switcher: tuple[CodeType, int] | None = None
+
+    def switched(self, off_in: FrameType | None) -> None:
+        """Gradient recording was turned on, or turned off in this frame."""
+        self.unrecorded, self._switch, self._switcher = (), None, None
+        if off_in and off_in.f_code.co_name == "__enter__":
+            off_in = off_in.f_back  # The walk up the stack can wait for a cut.
+        elif off_in:
+            self._switch = self._state.sites.here()
+        if off_in:
+            self._switcher = off_in.f_code, off_in.f_lasti
+
+    def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
+        """Variable() and Parameter() start a new graph, and no mode sees them."""
+        if isinstance(source, torch.Tensor) and node_of(source):
+            self.follow(op, [source], [result])
 
     def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         """`op` gave `outputs` and built no graph."""
@@ -61,8 +80,9 @@ class Cuts:
     def _cut(self, op: str, tensor: torch.Tensor, *, gives_values: bool) -> Cut:
         site = self._state.sites.here()
         recording = torch.is_grad_enabled()
-        switch = None if torch.is_inference_mode_enabled() else self.switch
-        cut = Cut("operation", op, site) if recording else Cut("no-grad", op, site, switch)
+        cut = Cut("operation", op, site) if recording else self._unrecorded(op, site)
+        if self.open_functions:
+            return cut
         shadow = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn) if self._state.closely else None
         if shadow:
             self.upstream[site] = shadow
@@ -76,17 +96,33 @@ class Cuts:
                 self.downstream_of.setdefault(leaf, []).append(cut)
         return cut
 
+    def _unrecorded(self, op: str, site: int | None) -> Cut:
+        sites = self._state.sites
+        if self._switcher is None or torch.is_inference_mode_enabled():
+            return Cut("no-grad", op, site)
+        code = self._switcher[0]
+        if sites.is_user_file[code.co_filename]:
+            return Cut("no-grad", op, site, sites.of_stack([self._switcher]) if self._switch is None else self._switch)
+        frame: FrameType | None = sys._getframe()
+        while frame and not sites.is_user_file[frame.f_code.co_filename]:
+            if frame.f_code is code:
+                return Cut("library", code.co_name, site)
+            frame = frame.f_back
+        return Cut("no-grad", op, site, self._switch)
+
 
 def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
     """Keeps the better explanations. That a new tensor holds the value that last escaped is only a guess."""
     if first == second:
         return first
-    best = min(_doubt(first), _doubt(second))
-    cuts = [cut for side in (first, second) if _doubt(side) == best for cut in side]
-    return tuple(cut for position, cut in enumerate(cuts) if cut not in cuts[:position])[
-        : 1 if best == 2 else _MOST_CUTS
-    ]
+    # A network that an optimizer trains may have been left frozen, whatever cut lies before it.
+    paused = [cut for cut in (*first, *second) if cut.how == "paused"][:1]
+    sides = [rest for side in (first, second) if (rest := [cut for cut in side if cut.how != "paused"])]
+    best = min(map(_doubt, sides), default=0)
+    cuts = [cut for side in sides if _doubt(side) == best for cut in side]
+    distinct = [cut for position, cut in enumerate(cuts) if cut not in cuts[:position]]
+    return (*distinct[: 1 if best == 2 else _MOST_CUTS], *paused)
 
 
-def _doubt(cuts: tuple[Cut, ...]) -> int:
+def _doubt(cuts: Sequence[Cut]) -> int:
     return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in _FROM_PYTHON)

@@ -67,6 +67,11 @@ class Leaks:
         return any(shadow.call.site in known for shadow in below(shadows, 2_000) if not shadow.leaf)
 
     def facts(self) -> list[Leak]:
+        if not self._found and len(self._alive) >= LEAST_AGE and not self._needed_late:
+            self._state.log.admit(
+                f"The graphs of at least {len(self._alive):,} backward passes were still alive at the end. "
+                "That may be a leak, but what holds them was not found."
+            )
         for leak in self._found.values():
             leak.needed_later = leak.holder.site in self._needed_late
         return list(self._found.values())

@@ -77,6 +77,7 @@ class Ledger:
         self.routes: dict[tuple[Term, Account, OptimizerRecord | None], None] = {}
         self._state, self._keep_gradients = state, keep_gradients
         self._records: weakref.WeakKeyDictionary[torch.optim.Optimizer, OptimizerRecord] = weakref.WeakKeyDictionary()
+        self._member_ids: weakref.WeakKeyDictionary[torch.optim.Optimizer, set[int]] = weakref.WeakKeyDictionary()
 
     def account(self, leaf: torch.Tensor) -> Account:
         tracked = self._state.tensors.track_leaf(leaf, None)
@@ -118,6 +119,12 @@ class Ledger:
                 if record not in account.optimizers:
                     account.optimizers.append(record)
                 yield account, leaf
+
+    def holds(self, leaf: torch.Tensor) -> bool:
+        """Whether an optimizer was built with it."""
+        for optimizer in [one for one in self._records if one not in self._member_ids]:
+            self._member_ids[optimizer] = {id(one) for group in optimizer.param_groups for one in group["params"]}
+        return any(id(leaf) in ids for ids in self._member_ids.values())
 
     def starving(self) -> set[Tracked]:
         """Leaves that an optimizer has stepped without ever finding a gradient."""

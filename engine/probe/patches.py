@@ -7,7 +7,9 @@ from functools import wraps
 from typing import Any
 
 import torch
+from torch.autograd import Variable
 from torch.compiler import is_dynamo_compiling
+from torch.nn import Parameter
 from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
@@ -44,6 +46,11 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
         quick.close()  # The compiler treats these differently when they are not torch's own.
         return _unwatched_compiled(calls, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
 
+    def rewrap(original: Callable[..., Any], kind: type, /, *args: Any, **kwargs: Any) -> Any:
+        result = original(kind, *args, **kwargs)
+        calls.guarded(backward.cuts.rewrapped, kind.__name__, args[0] if args else kwargs.get("data"), result)
+        return result
+
     def start(original: Callable[..., None], thread: threading.Thread) -> None:
         thread.run = _watched_thread(calls, thread)  # type: ignore[method-assign]
         original(thread)
@@ -51,6 +58,8 @@ def patched(backward: Backward, steps: Steps) -> Iterator[None]:
     with ExitStack() as stack, ExitStack() as quick:
         dispatch = shortcuts.functional_dispatch(torch.overrides.handle_torch_function, calls)
         quick.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
+        quick.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, calls)))
+        quick.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, calls))))
         if state.sampled:
             call = shortcuts.module_call(torch.nn.Module.__call__, state, calls)
             quick.enter_context(_replaced(torch.nn.Module, "__call__", call))
@@ -91,12 +100,15 @@ def patched_for_curves(backward: Backward, steps: Steps) -> Iterator[None]:
 
 @contextmanager
 def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
-    original = vars(owner)[name]
+    original = vars(owner).get(name)
     setattr(owner, name, replacement)
     try:
         yield
     finally:
-        setattr(owner, name, original)
+        if original is None:  # It was inherited.
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)
 
 
 def _around(original: Callable[..., Any], replacement: Callable[..., Any], calls: Calls) -> Callable[..., Any]:
@@ -140,7 +152,11 @@ def _watched_apply(backward: Backward) -> Any:
             return bound(*args, **kwargs)
         first, cuts = private.next_sequence_number(), backward.cuts.made
         backward.cuts.unrecorded = ()
-        result = bound(*args, **kwargs)
+        backward.cuts.open_functions += 1
+        try:
+            result = bound(*args, **kwargs)
+        finally:
+            backward.cuts.open_functions -= 1
         backward.calls.function_applied(cls.__name__, result, first, cuts)
         return result
 

@@ -58,7 +58,8 @@ class Damage(Record):
 class Cut(Record):
     """A place where a value went on without its graph."""
 
-    how: Literal["operation", "no-grad", "frozen", "function", "gradient"]
+    # "library" is no-grad within a call that the user's line made. "paused" is frozen, and held by an optimizer.
+    how: Literal["operation", "no-grad", "library", "frozen", "paused", "function", "gradient", "constant"]
     op: str
     site: int | None
     switch: int | None = None  # For "no-grad", the site that turned recording off.
@@ -78,6 +79,7 @@ class Failure(Record):
     holders: list[Holder] = []  # Of a graph from an earlier step. The first is the one that carried it.
     cuts: list[Cut] = []
     by_grad: bool = False  # This pass, or the one that freed its graph, was an autograd.grad.
+    stepped: bool = False  # There was an update between the pass that freed the graph and this one.
     spoiled: bool = False  # The freed graph had also saved something that has changed since.
     path: list[int] = []  # The sites between the loss and `save`, from the loss downwards.
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from engine.diagnosis import obstacle
+
 SET_UP = """
 net, x = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)), torch.randn(4, 3)
 opt = torch.optim.SGD(net.parameters(), lr=0.1)
@@ -88,6 +90,91 @@ CASES = {
         ["many"],
         "b holds several",
     ),
+    "a parameter that is replaced by its update": (
+        "w = torch.ones(3, requires_grad=True)\nfor _ in range(2):\n    (x @ w).sum().backward()\n"
+        "    with torch.no_grad():\n        w = w - 0.1 * w.grad  # rebind",
+        ["rebind"],
+        "`w -= ...`",
+    ),
+    "an update to a loop's variable": (
+        "del opt\nfor _ in range(4):\n    net(x).sum().backward()\n    for p in net.parameters():\n"
+        "        p = p - 0.1 * p.grad  # rebind",
+        ["rebind"],
+        "leaves the parameter as it was",
+    ),
+    "a sample": ("a = torch.distributions.Normal(net(x), 1).sample()  # draw\na.sum().backward()", ["draw"], "rsample"),
+    "a sample that starves an optimizer": (
+        "critic = nn.Linear(1, 1)\nfor _ in range(4):\n    a = torch.distributions.Normal(net(x), 1).sample()  # draw\n"
+        "    critic(a).sum().backward()\n    opt.step()",
+        ["draw"],
+        "rsample",
+    ),
+    "a loss that is wrapped again": (
+        "loss = torch.autograd.Variable(net(x).sum())  # wrap\nloss.backward()",
+        ["wrap"],
+        "that record is cut",
+    ),
+    "an activation that is made a Parameter": (
+        "for _ in range(4):\n    h = nn.Parameter(net(x))  # wrap\n    h.sum().backward()\n    opt.step()",
+        ["wrap"],
+        "the graph is cut",
+    ),
+    "a generator that leaves recording off": (
+        "def batches():\n    with torch.no_grad():  # off\n        yield x\n"
+        "source = batches()\nloss = net(next(source)).sum()  # forward\nloss.backward()",
+        ["off", "forward"],
+        "recording was off",
+    ),
+    "a trained network that is left frozen": (
+        "fake = nn.Linear(3, 3)(x).detach()  # cut\nnet.requires_grad_(False)  # freeze\nnet(fake).sum().backward()",
+        ["cut", "freeze"],
+        "unfreeze them first",
+    ),
+    "a cut before a network that is frozen for good": (
+        "fixed = nn.Linear(1, 1).requires_grad_(False)\nout = net(x).detach()  # cut\nfixed(out).sum().backward()",
+        ["cut"],
+        "that record is cut",
+    ),
+    "a Function that returns no gradient": (
+        "class Twice(torch.autograd.Function):\n    forward = staticmethod(lambda ctx, a: a * 2)\n"
+        "    backward = staticmethod(lambda ctx, g: None)\n"
+        "for _ in range(4):\n    Twice.apply(net(x)).sum().backward()  # pass\n    opt.step()",
+        ["pass"],
+        "custom Function",
+    ),
+    "the rows of a Jacobian": (
+        "u = net(x)\nfor i in range(4):\n    torch.autograd.grad(u[i], net[0].bias)  # row",
+        ["row"],
+        "retain_graph=True to all but the last",
+    ),
+    "a derivative that goes into the loss": (
+        "x.requires_grad_()\nu = net(x).sum()\nslope, = torch.autograd.grad(u, x)  # slope\n"
+        "(u + slope.sum()).backward()",
+        ["slope"],
+        "create_graph=True",
+    ),
+    "a constant derivative": (
+        "x.requires_grad_()\nslope, = torch.autograd.grad((3 * x).sum(), x, create_graph=True)  # slope\n"
+        "torch.autograd.grad(slope.sum(), x)",
+        ["slope"],
+        "linear",
+    ),
+    "a parameter that is scaled as it is made": (
+        "w = torch.ones(3, requires_grad=True) * 0.1\nfor _ in range(2):\n    (x @ w).sum().backward()  # pass",
+        ["pass"],
+        "only then make that a parameter",
+    ),
+    "one loss for several steps": (
+        "loss = net(x).sum()\nfor _ in range(2):\n    loss.backward(retain_graph=True)\n    opt.step()  # step",
+        ["step"],
+        "if one update is meant to follow them all",
+    ),
+    "a change of shape": ("y = net(x).exp()\ny.unsqueeze_(0)  # shape\ny.sum().backward()", ["shape"], "no value"),
+    "a backward error after many others": (
+        "try: net(x).numpy()\nexcept RuntimeError: pass\n" * 100 + "spoiled(net(x)).backward()",
+        ["write"],
+        "saved y",
+    ),
 }
 UNSEEN = {
     "torch.func": ("torch.func.grad(spoiled)(x)  # here", "modified-in-place"),
@@ -117,3 +204,22 @@ def test_an_error_from_out_of_sight_blames_no_line(traced, body, kind):
     assert (run.finding.kind, run.finding.tensor) == (kind, None)
     assert [site.role for site in run.finding.sites] == ["failure"]
     assert run.comments("failure") == ["here"]
+
+
+def test_a_grad_that_is_none_is_named(traced):
+    run = traced("\nw = torch.ones(3, requires_grad=True) * 2\nw.sum().backward()\nw = w - 0.1 * w.grad")
+    assert "is no leaf" in obstacle(run.trace)
+
+
+def test_a_retained_graph_is_not_advised_across_steps(traced):
+    body = "y = nn.Linear(3, 1)(x)\nfor _ in range(2):\n    (net(x) - y).sum().backward()\n    opt.step()"
+    assert "retain_graph" not in traced(SET_UP + body).finding.remedy
+
+
+def test_a_leak_whose_holder_is_hidden_gets_a_note(traced):
+    body = (
+        "opt, kept = None, []\nfor _ in range(30):\n    y = net(x)\n    y.sum().backward()\n    kept.append(iter([y]))"
+    )
+    run = traced(SET_UP + body)
+    assert not run.findings
+    assert "what holds them was not found" in run.trace.unchecked[0]

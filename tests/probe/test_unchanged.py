@@ -93,6 +93,12 @@ FEATURES = {
         (a * a).sum().backward()
         torch.utils.swap_tensors(a, b)
         print(a)""",
+    "Variable and a Parameter's subclass": """
+        class Scaled(nn.Parameter):
+            def __new__(cls, data, *, by):
+                return super().__new__(cls, data * by, requires_grad=True)
+        print(Scaled(torch.ones(2), by=3), nn.Parameter(), nn.Parameter(data=torch.ones(1)).__new__(nn.Parameter))
+        print(torch.autograd.Variable(torch.ones(1), requires_grad=True), torch.autograd.Variable())""",
     "resize after a save": """
         x = torch.ones(2)
         (nn.Parameter(torch.ones(2)) * x).sum().backward()
@@ -162,11 +168,13 @@ def test_no_activation_or_parameter_lives_longer(traced, capsys):
 
 def test_torch_is_as_it_was_afterwards(traced):
     owners = (torch, torch.autograd, torch.autograd.Function, torch.optim.Optimizer, torch.nn.Module, threading.Thread)
+    owners += (torch.overrides, torch.utils, torch.Tensor, torch.nn.Parameter, type(torch.autograd.Variable))
     traced("\ntorch.optim.SGD([nn.Parameter(torch.ones(1))]).step()")  # Torch sets some things up on first use.
-    before = [dict(vars(owner)) for owner in (*owners, torch.overrides, torch.utils)]
+    before = [dict(vars(owner)) for owner in owners]
     assert traced("\nnn.Linear(2, 2)(torch.ones(2)).backward()").trace.ending == "raised"
-    for owner, attributes in zip((*owners, torch.overrides, torch.utils), before, strict=True):
+    for owner, attributes in zip(owners, before, strict=True):
         assert all(vars(owner)[name] is value for name, value in attributes.items())
+    assert "__call__" not in vars(type(torch.autograd.Variable))
     assert not torch.overrides._get_current_function_mode_stack()
     assert sys.gettrace() is None or "line_watch" not in repr(sys.gettrace())
 
