@@ -24,7 +24,7 @@ def find_browser():
     return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
-def launch_browser(playwright):
+def launch_browser(playwright, *flags):
     # No name resolves, so a page that asks for something outside is caught without anything being sent.
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     # Chromium's own pages cost a second for each window. The flag replaces Playwright's, whence its last line.
@@ -33,7 +33,7 @@ def launch_browser(playwright):
         "PreloadTopChromeWebUI,"
         "MediaRouter,HttpsUpgrades,OptimizationHints,PaintHolding,DestroyProfileOnBrowserClose,LensOverlay"
     )
-    return playwright.chromium.launch(executable_path=find_browser(), args=[offline, unwanted])
+    return playwright.chromium.launch(executable_path=find_browser(), args=[offline, unwanted, *flags])
 
 
 def free_port():

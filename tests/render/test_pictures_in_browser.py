@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from engine import render
 from engine.records import Trace
 from engine.render.pictures import draw
-from tests.browser.conftest import browser, new_page  # noqa: F401  (fixtures)
+from tests.browser.conftest import new_page, tab_pool  # noqa: F401  (fixtures)
 from tests.render.scenes import deep, recurrent
 
 PAGE = """<!doctype html><meta charset="utf-8">
