@@ -3,8 +3,8 @@ PYTHON ?= python3
 TORCH := torch==2.13.0
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $(TORCH) --editable
-# Quicker than pip's: on every core, and without the libraries' own tests. A library may hold files that do not compile.
-COMPILE := -$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|django)/' .venv
+# Quicker than pip's: on every core, and without what is never imported. A library may hold files that do not compile.
+COMPILE := -$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv
 
 .PHONY: run test lint
 
@@ -21,14 +21,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/.run: requirements.txt pyproject.toml
+.venv/.dev: EXTRAS := [dev,cluster]
+.venv/.run .venv/.dev: requirements.txt pyproject.toml
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
-	$(INSTALL) .
+	$(INSTALL) ".$(EXTRAS)"
 	$(COMPILE)
-	touch $@
-
-.venv/.dev: .venv/.run
-	$(INSTALL) ".[dev,cluster]"
-	$(COMPILE)
-	touch $@
+	touch .venv/.run $@
