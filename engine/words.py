@@ -1,7 +1,9 @@
 """Numbers and names, as a sentence gives them."""
 
+import re
 import signal
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 
 def counted(number: int, noun: str) -> str:
@@ -20,6 +22,12 @@ def shared_length(first: Sequence[object], last: Sequence[object]) -> int:
     """How many items two sequences start with in common."""
     pairs = zip(first, last, strict=False)
     return next((index for index, (a, b) in enumerate(pairs) if a != b), min(len(first), len(last)))
+
+
+@lru_cache(maxsize=1024)
+def operation(op: str) -> str:
+    """A node's name without its suffix: "Addmm" for "AddmmBackward0"."""
+    return re.sub(r"(?<=.)Backward\d*$", "", op)
 
 
 def signal_name(number: int) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from ..records import Failure, Kind
+from ..words import operation
 
 _STALE = "has been modified by an inplace operation"
 _PHRASES: tuple[tuple[str, Kind], ...] = (
@@ -90,11 +91,6 @@ def kind_of(message: str) -> Kind | None:
 def comes_from_backward(message: str) -> bool:
     """As opposed to a forward operation that PyTorch refused."""
     return kind_of(message) in ("freed-graph", "no-grad-path", "non-scalar-backward") or _STALE in message
-
-
-def operation(op: str) -> str:
-    """ "AddmmBackward0" -> "Addmm"."""
-    return re.sub(r"Backward\d*$", "", op) or op
 
 
 def translate(message: str, failure: Failure | None = None) -> list[tuple[str, str]]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Severity, Subject, Trace
-from .messages import operation, translate
+from ..words import operation
+from .messages import translate
 
 MOST_SITES = 6
 LEAVES_TORCH = ("item", "tolist", "numpy", "__array__", "__float__")

@@ -44,6 +44,13 @@ class Code:
     def find(self, kind: type[Node], within: cst.CSTNode | None = None) -> list[Node]:
         return [node for node in self.walk(within or self.module) if isinstance(node, kind)]
 
+    def imports(self) -> dict[str, str]:
+        """Each name that an import binds, and what was imported."""
+        return {
+            alias.evaluated_alias or alias.evaluated_name.partition(".")[0]: alias.evaluated_name
+            for alias in self.find(cst.ImportAlias)
+        }
+
     def walk(self, within: cst.CSTNode) -> list[cst.CSTNode]:
         start, end = self._extents[within]
         return self._nodes[start:end]

@@ -4,11 +4,11 @@ from collections import Counter
 from statistics import multimode
 
 from ...records import Saved
-from ...words import counted, listed, shared_length
+from ...words import counted, listed, operation, shared_length
 from .parts import Part
 from .records import Box, Reading
 from .stops import Stops
-from .story import Line, Story, operation, shared_prefix, shorten
+from .story import Line, Story, shared_prefix, shorten
 from .tags import MAX_TAGS, tags_of
 
 BODY, BADGE, TAG_LINE = 34, 15, 14

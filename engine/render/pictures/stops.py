@@ -8,9 +8,9 @@ from statistics import multimode
 from typing import Literal
 
 from ...records import Event, Node, Role
-from ...words import counted, listed
+from ...words import counted, listed, operation
 from .records import Stop
-from .story import HIDDEN, Line, Story, operation, shorten
+from .story import HIDDEN, Line, Story, shorten
 
 MAX_STOPS = 40
 MAX_CAPTION = 300

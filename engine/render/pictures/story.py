@@ -3,10 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from ...records import Event, Node, Saved, Scene, Site, Write
-from ...words import counted, listed, shared_length
+from ...words import counted, listed, operation, shared_length
 
 Line = tuple[str, int]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
@@ -83,11 +82,6 @@ class Story:
         if len(owners) <= 2 and all("." in (t.name or "") for t in found):
             return f"{how_many} of {listed(owners)}"
         return listed(t.name or "" for t in found) if len(found) <= 3 and all(t.name for t in found) else how_many
-
-
-@lru_cache(maxsize=1024)
-def operation(op: str) -> str:
-    return re.sub(r"(?<=.)Backward\d*$", "", op)
 
 
 def shared_prefix(names: Iterable[str | None]) -> list[str]:

@@ -46,9 +46,7 @@ def propose(fault: Fault) -> Iterator[Candidate]:
 
 
 def _is_layer_or_library(place: Place, owner: cst.BaseExpression | None) -> bool:
-    aliases = place.code.find(cst.ImportAlias)
-    known = {alias.evaluated_alias or alias.evaluated_name.partition(".")[0] for alias in aliases}
-    known |= {one.name.value for one in place.code.find(cst.ClassDef)}
+    known = {*place.code.imports(), *(one.name.value for one in place.code.find(cst.ClassDef))}
     return (dotted(owner) or "").partition(".")[0] in known
 
 

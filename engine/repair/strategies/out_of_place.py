@@ -71,17 +71,11 @@ def _written(place: Place) -> cst.BaseExpression | None:
     owner = receiver(call)
     if keyword(call, "inplace") or not in_place(call):
         return None
-    if owner is None or _is_imported(place.code, owner):
+    if owner is None or (dotted(owner) or "").partition(".")[0] in place.code.imports():
         return call.args[0].value if call.args else None
     while (in_place(owner) or callee(owner) == "detach") and (inner := receiver(owner)):
         owner = inner
     return owner
-
-
-def _is_imported(code: Code, owner: cst.BaseExpression) -> bool:
-    root = (dotted(owner) or "").partition(".")[0]
-    aliases = code.find(cst.ImportAlias)
-    return any(root == (alias.evaluated_alias or alias.evaluated_name.partition(".")[0]) for alias in aliases)
 
 
 def _read_later(code: Code, statement: Statement, name: str) -> bool:

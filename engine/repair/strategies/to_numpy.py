@@ -19,8 +19,6 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     code, node = place.code, place.node
     where = f"on line {code.line(node)}"
     owner, library = receiver(node, "numpy"), receiver(node)
-    imports = code.find(cst.ImportAlias)
-    aliases = {alias.evaluated_alias or "numpy" for alias in imports if alias.evaluated_name == "numpy"}
     given = [owner] if owner else [one for one in operands(node) if one is not library][:_MOST_ARGUMENTS]
     if not isinstance(node, cst.Call | cst.BinaryOperation) and isinstance(place.statement, cst.Assign | cst.AugAssign):
         given = [place.statement.value]  # array[i] = tensor
@@ -33,7 +31,7 @@ def propose(fault: Fault) -> Iterator[Candidate]:
             yield Candidate(
                 "detach", f"Detach the items of {code.brief(one)} {where}", _REASON, edit, 1.5, neutral=True
             )
-    if library and dotted(library) in aliases:
+    if library and code.imports().get(dotted(library) or "") == "numpy":
         edit = Edit(code)
         edit.replace(library, edit.torch())
         reason = "The value stays in the graph, so a loss that is computed from it has its whole gradient."
