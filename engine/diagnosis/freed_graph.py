@@ -2,11 +2,12 @@
 
 import re
 
-from ..records import Failure, Finding, Trace
+from ..records import Failure, Finding, Site, Trace
 from .carriers import carrier_line, carrier_site, short_name
-from .syntax import line_of
-from .wording import Advice, during, raised, saver, site, site_and_caller
+from .syntax import enclosing, line_of, rebound
+from .wording import Advice, during, in_place_instead, raised, saver, site, site_and_caller
 
+_MAKES_A_LEAF = re.compile(r"requires_grad\s*=\s*True|\bParameter\(")
 _FREES = "A backward pass frees the tensors that its graph saved."
 _SPOILED = (
     "retain_graph=True alone will not help: a tensor that this graph saved has been changed since, "
@@ -52,7 +53,10 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         sites += site_and_caller(trace, "cause", earlier.site, label, failure.site)
     label = f"needed again here{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, earlier.site if earlier else None)
-    advice = _carried(trace, failure, name) if holder else _shared(failure, name)
+    if holder:
+        advice = _carried(trace, failure, name)
+    else:
+        advice = _carried_unseen(failure) if repeated and failure.stepped else _shared(failure, name)
     message = f"{graph} was freed by an earlier backward pass"
     finding = raised("freed-graph", failure, message, sites, advice)
     finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
@@ -67,9 +71,11 @@ def _saved(failure: Failure) -> str:
 
 def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
-    stored = line_of(trace, *carrier_line(trace, failure.holders[0]) or ("", 0))
+    file, line = carrier_line(trace, failure.holders[0]) or ("", 0)
     remedies, caveat = [_AFRESH], _RETAINS_FOR_EVER
-    if re.search(r"requires_grad\s*=\s*True|\bParameter\(", stored):  # As in `randn(3, requires_grad=True) * 0.1`.
+    if parameter := rebound(trace, next(enclosing(trace, Site(file, line, "")), None)):
+        remedies = [f"It is no longer the tensor that is trained. {in_place_instead(parameter)}"]
+    elif _MAKES_A_LEAF.search(line_of(trace, file, line)):  # As in `randn(3, requires_grad=True) * 0.1`.
         remedies.append(_MAKE_A_LEAF)
     elif not failure.stepped and not failure.spoiled:
         remedies, caveat = [_AFRESH, _SHARE], _RETAINS_UNTIL_A_STEP
@@ -77,6 +83,14 @@ def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
         f"{_FREES} {name} still carries a graph that an earlier pass has used{leads_back}.",
         " ".join(remedies),
         _SPOILED if failure.spoiled else caveat,
+    )
+
+
+def _carried_unseen(failure: Failure) -> Advice:
+    return Advice(
+        f"{_FREES} Something still carries a graph from an earlier step, and gradclinic could not find what.",
+        f"Look for a value that is kept from step to step, as in a cache or a default argument. {_AFRESH}",
+        _SPOILED if failure.spoiled else _RETAINS_FOR_EVER,
     )
 
 

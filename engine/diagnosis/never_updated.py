@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
 from ..words import listed
 from .no_grad_path import cut_sites, reason_for
-from .syntax import enclosing, line_of, rebound_by_update
+from .syntax import enclosing, line_of, rebound
 from .wording import Advice, found, site
 
 _LEAST_STEPS = 3
@@ -40,7 +40,7 @@ _CASES = {
     ),
     "wrong model": (
         "No backward pass reaches the parameters that it holds, so each step does nothing.",
-        "Build the optimizer from the model that runs, after any layer is replaced.",
+        "Build the optimizer from the model that runs, after any layer is replaced, and do not run it under no_grad.",
     ),
     "no backward": (
         "No backward pass ever runs, so .grad stays None and each step does nothing.",
@@ -79,7 +79,7 @@ def find(trace: Trace) -> Iterator[Finding]:
     by_cause = {tuple((s.file, s.line) for s in one.sites if s.role == "cause"): one for one in reversed(idle)}
     yield from reversed(by_cause.values())
     if not idle:
-        yield from _rebound(trace)
+        yield from _rebound_in_loop(trace)
     # An optimizer built for the wrong model also leaves the right one without: that is one bug.
     if trace.updates >= _LEAST_STEPS and not any(finding.severity == "warning" for finding in idle):
         yield from _without_optimizer(trace)
@@ -193,7 +193,7 @@ def _built_anew(trace: Trace) -> Iterator[Finding]:
         yield _finding("built anew", "question", message, None, sites)
 
 
-def _rebound(trace: Trace) -> Iterator[Finding]:
+def _rebound_in_loop(trace: Trace) -> Iterator[Finding]:
     stuck = [p for p in trace.parameters if p.received >= _LEAST_STEPS]
     if not stuck or trace.updates or any(p.written for p in stuck):
         return
@@ -201,7 +201,7 @@ def _rebound(trace: Trace) -> Iterator[Finding]:
         if ".grad" not in line_of(trace, place.file, place.line):
             continue
         around = list(enclosing(trace, place))
-        name = rebound_by_update(around[0]) if around else None
+        name = rebound(trace, around[0]) if around else None
         loop = next((one for one in around if isinstance(one, ast.For) and ast.unparse(one.target) == name), None)
         names = [part for part in ast.walk(loop) if isinstance(part, ast.Name)] if loop else []
         if names and not any(one.id == name and one.lineno > (around[0].end_lineno or 0) for one in names):

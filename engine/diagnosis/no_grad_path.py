@@ -4,8 +4,8 @@ import ast
 from collections.abc import Sequence
 
 from ..records import Cut, Failure, Finding, FindingSite, Trace
-from .syntax import enclosing, rebound_by_update, statement_at
-from .wording import LEAVES_TORCH, Advice, cut_by, during, raised, site
+from .syntax import enclosing, rebound, statement_at
+from .wording import LEAVES_TORCH, Advice, cut_by, during, in_place_instead, raised, site
 
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
 _FROZEN = "Nothing was recorded, because the parameters that it uses are frozen.", "Unfreeze those that should train."
@@ -19,7 +19,14 @@ _SAMPLED = (
     "Use rsample() if the distribution has one, or train on the sample's log_prob, as policy gradients do.",
 )
 _REASONS = {
-    "no-grad": ("Nothing was recorded, because recording was off during the forward pass.", "Turn it on for training."),
+    "no-grad": (
+        "Nothing was recorded, because recording was off during the forward pass.",
+        "Turn it on for training. An evaluation needs no backward pass.",
+    ),
+    "copied": (
+        "A parameter is a leaf: gradients end there, wherever its values came from.",
+        "Use the computed tensor itself in the forward pass, through torch.nn.functional or functional_call.",
+    ),
     "library": (
         "A function that the script calls records nothing, so its result has no graph.",
         "Use a form of it that has a gradient.",
@@ -73,9 +80,12 @@ def explain(trace: Trace, failure: Failure) -> Finding:
 
 
 def cut_sites(trace: Trace, cut: Cut) -> list[FindingSite]:
+    statement = statement_at(trace, cut.site)
+    if cut.how == "operation" and cut.op in ("detach", "data") and statement and cut.op not in ast.unparse(statement):
+        return site(trace, "cause", cut.site, "this call gives values without their graph")  # Such as state_dict().
     if cut.how != "no-grad":
         return site(trace, "cause", cut.site, cut_by(cut))
-    if name := rebound_by_update(statement_at(trace, cut.site)):
+    if name := rebound(trace, statement):
         return site(trace, "cause", cut.site, f"replaces {name} with a new tensor that requires no gradient")
     off = "gradient recording is turned off here"
     switch = _enclosing_switch(trace, cut, off)
@@ -109,15 +119,12 @@ def reason_for(trace: Trace, cuts: Sequence[Cut]) -> tuple[str, str]:
     """What the cuts did, and the remedy."""
     cut = cuts[0]
     reason, remedy = _REASONS[cut.how]
+    if cut.how == "no-grad" and (name := rebound(trace, statement_at(trace, cut.site))):
+        return f"The name {name} now stands for a copy, which requires no gradient.", in_place_instead(name)
     if cuts[-1].how == "paused" and (reason, remedy) != _FROZEN:
         return _CUT_AND_FROZEN
     if (cut.how, cut.op) == ("library", "sample"):
         return _SAMPLED
-    if cut.how == "no-grad" and (name := rebound_by_update(statement_at(trace, cut.site))):
-        return (
-            f"The update did not change the parameter: it gave the name {name} to a copy that requires no gradient.",
-            f"Update it in place, with `{name} -= ...` under no_grad, and then clear its .grad.",
-        )
     if cut.op in LEAVES_TORCH:
         reason = "This is most likely the cut: values cannot be followed outside torch, and this one left it last."
     return reason, remedy

@@ -44,9 +44,12 @@ def reads_grad(node: ast.AST | None, of: str | None = None) -> bool:
     return any(part.attr == "grad" and of in (None, ast.unparse(part.value)) for part in reads)
 
 
-def rebound_by_update(statement: ast.stmt | None) -> str | None:
-    """The `w` of `w = w - lr * w.grad`."""
-    if not isinstance(statement, ast.Assign) or not isinstance(value := statement.value, ast.BinOp):
+def rebound(trace: Trace, statement: ast.stmt | None) -> str | None:
+    """The `w` of `w = w - lr * w.grad`, or of `w = w.clamp(0, 1)` if an optimizer has been updating it."""
+    if not isinstance(statement, ast.Assign):
         return None
-    name = ast.unparse(statement.targets[0])
-    return name if ast.unparse(value.left) == name and reads_grad(value.right, name) else None
+    name, value = ast.unparse(statement.targets[0]), statement.value
+    by_hand = isinstance(value, ast.BinOp) and ast.unparse(value.left) == name and reads_grad(value.right, name)
+    trained = any(p.name == name and p.updates and p.optimizer is not None for p in trace.parameters)
+    names = (ast.unparse(part) for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute))
+    return name if by_hand or (trained and name in names) else None

@@ -15,6 +15,7 @@ _CUTS = {
     "library": "this call turns gradient recording off while it runs",
     "frozen": "requires_grad turned off here",
     "paused": "requires_grad turned off here",
+    "copied": "puts the values into a parameter, without their graph",
     "gradient": "gives a gradient with no graph, since create_graph is off",
     "constant": "gives a derivative that is a constant",
     "function": "{} got no input that requires a gradient, so nothing inside it was recorded",
@@ -79,7 +80,7 @@ def called(subject: Subject | None) -> str:
         return "a saved tensor"
     if subject.name:
         return subject.name
-    return f"the output of {subject.module}" if subject.module else f"a {subject.shape} tensor"
+    return f"the output of {subject.module}" if subject.module else f"a {subject.shape or 'scalar'} tensor"
 
 
 def writer(damage: Damage) -> str:
@@ -99,6 +100,10 @@ def saver(save: Save) -> str:
 def during(failure: Failure) -> str:
     """Passes of the line, not updates: with several optimizers there is no one count of those."""
     return f" (pass {failure.attempt:,} of this line)" if failure.attempt > 1 else ""
+
+
+def in_place_instead(name: str) -> str:
+    return f"Change the parameter itself, in place and under no_grad, as `{name} -= ...` or `{name}.clamp_(...)` does."
 
 
 def cut_by(cut: Cut) -> str:

@@ -24,6 +24,7 @@ from .state import State
 from .tensors import Tracked, base_of, shape_of
 
 _LONGEST_LIST = 64  # Of a longer list of tensors, an operation that only reads is judged by its first items.
+_MOST_ROWS = 8
 # Looking a member up on an Enum is slow enough to matter here.
 _READS, _WRITES, _IGNORED, _SWITCHES_GRAD = Role.READS, Role.WRITES, Role.IGNORED, Role.SWITCHES_GRAD
 _CLOSE_ONLY = (Role.READS_GRAD, Role.ESCAPES)
@@ -137,6 +138,8 @@ class Calls(TorchFunctionMode):
         elif role is Role.READS_GRAD:
             self._ledger.gradient_read(args[0])
         elif role is Role.SETS_DATA:
+            if args[0].requires_grad:
+                self._cuts.copied(op, args[1:])
             if before and before[0] != args[0].data_ptr():
                 self._state.tensors.adopt_storage(args[0], before[1])
                 self._wrote("data", [(before[1], version(args[0]), version(args[0]))], self._state.here())
@@ -168,6 +171,8 @@ class Calls(TorchFunctionMode):
         elif len(watched) > 1:
             destinations = [tensor for tensor, _ in changed if not tensor.requires_grad]
             self._cuts.follow(op, [tensor for tensor, _ in watched[:_LONGEST_LIST]], destinations)
+            if any(tensor.requires_grad and tensor.is_leaf for tensor, _ in changed[:1]):
+                self._cuts.copied(op, args[1:])
 
     def _change(self, tensor: Tensor, old: int, site: int | None) -> tuple[Tracked, int, int]:
         tracked = self._state.tensors.track(tensor, site)
@@ -222,6 +227,8 @@ def _tensors_in(values: Sequence[Any], *, everything: bool = False) -> list[Tens
             tensors.append(value)
         elif isinstance(value, list | tuple):
             tensors += [item for item in (value if everything else value[:_LONGEST_LIST]) if isinstance(item, Tensor)]
+            if value and type(value[0]) in (list, tuple):  # The rows of a matrix that is written out.
+                tensors += _tensors_in(value[:_MOST_ROWS])
     return tensors
 
 

@@ -46,6 +46,12 @@ class Cuts:
         if isinstance(source, torch.Tensor) and node_of(source):
             self.follow(op, [source], [result])
 
+    def copied(self, op: str, sources: Sequence[object]) -> None:
+        """Values went into a leaf, where gradients end."""
+        for source in sources if self._state.closely else ():
+            if isinstance(source, torch.Tensor) and node_of(source):
+                self._note(Cut("copied", op, self._state.sites.here()), source, gives_values=True)
+
     def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         """`op` gave `outputs` and built no graph."""
         if outputs and not op.endswith(_SHAPE_ONLY):
@@ -79,22 +85,24 @@ class Cuts:
 
     def _cut(self, op: str, tensor: torch.Tensor, *, gives_values: bool) -> Cut:
         site = self._state.sites.here()
-        recording = torch.is_grad_enabled()
-        cut = Cut("operation", op, site) if recording else self._unrecorded(op, site)
-        if self.open_functions:
-            return cut
-        shadow = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn) if self._state.closely else None
-        if shadow:
+        cut = Cut("operation", op, site) if torch.is_grad_enabled() else self._unrecorded(op, site)
+        if self._state.closely and not self.open_functions:
+            self._note(cut, tensor, gives_values=gives_values)
+        return cut
+
+    def _note(self, cut: Cut, tensor: torch.Tensor, *, gives_values: bool) -> None:
+        """Remember the graph that was cut off, and the starving leaves in it."""
+        site = cut.site
+        if shadow := self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn):
             self.upstream[site] = shadow
-        if gives_values and self._state.closely and site not in self._searched and (starving := self._starving()):
+        if gives_values and site not in self._searched and (starving := self._starving()):
             self._searched.add(site)
             if shadow:
                 leaves = {found.leaf for found in below([shadow], 5_000)}
             else:  # A layer that runs under no_grad is frozen on purpose.
-                leaves = {self._state.tensors.find(tensor)} if recording else set()
+                leaves = {self._state.tensors.find(tensor)} if torch.is_grad_enabled() else set()
             for leaf in starving & leaves:
                 self.downstream_of.setdefault(leaf, []).append(cut)
-        return cut
 
     def _unrecorded(self, op: str, site: int | None) -> Cut:
         sites = self._state.sites

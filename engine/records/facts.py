@@ -59,7 +59,7 @@ class Cut(Record):
     """A place where a value went on without its graph."""
 
     # "library" is no-grad within a call that the user's line made. "paused" is frozen, and held by an optimizer.
-    how: Literal["operation", "no-grad", "library", "frozen", "paused", "function", "gradient", "constant"]
+    how: Literal["operation", "no-grad", "library", "frozen", "paused", "copied", "function", "gradient", "constant"]
     op: str
     site: int | None
     switch: int | None = None  # For "no-grad", the site that turned recording off.

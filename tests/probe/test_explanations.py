@@ -96,6 +96,41 @@ CASES = {
         ["rebind"],
         "`w -= ...`",
     ),
+    "a trained input that is replaced": (
+        "z = torch.ones(3, requires_grad=True)\nopt = torch.optim.SGD([z])\nfor _ in range(3):\n"
+        "    z.pow(2).sum().backward()  # pass\n    opt.step()\n    opt.zero_grad()\n    z = z.clamp(0, 1)",
+        ["pass"],
+        "no longer the tensor that is trained",
+    ),
+    "a trained input that is replaced under no_grad": (
+        "z = torch.ones(3, requires_grad=True)\nopt = torch.optim.SGD([z])\nfor _ in range(2):\n"
+        "    z.pow(2).sum().backward()\n    opt.step()\n    with torch.no_grad():\n        z = z.clamp(0, 1)  # rebind",
+        ["rebind"],
+        "`z.clamp_(...)`",
+    ),
+    "weights that are assigned through .data": (
+        "main = nn.Linear(4, 1)\nfor _ in range(4):\n    main.weight.data = net(x).t()  # put\n"
+        "    main(x.t()).sum().backward()\n    opt.step()",
+        ["put"],
+        "functional_call",
+    ),
+    "weights that are copied in": (
+        "main = nn.Linear(4, 1)\nfor _ in range(4):\n    made = net(x).t()\n    with torch.no_grad():\n"
+        "        main.weight.copy_(made)  # put\n    main(x.t()).sum().backward()\n    opt.step()",
+        ["put"],
+        "functional_call",
+    ),
+    "a matrix that is written out": (
+        "a = net(x).sum()\nturn = torch.tensor([[1, 0], [0, a.cos()]])  # matrix\nturn.sum().backward()",
+        ["matrix"],
+        "that record is cut",
+    ),
+    "a carrier that cannot be found": (
+        "def total(loss, seen=[]):\n    seen.append(loss)\n    return sum(seen)\n"
+        "for _ in range(2):\n    total(net(x).sum()).backward()  # pass\n    opt.step()",
+        ["pass"],
+        "could not find what",
+    ),
     "an update to a loop's variable": (
         "del opt\nfor _ in range(4):\n    net(x).sum().backward()\n    for p in net.parameters():\n"
         "        p = p - 0.1 * p.grad  # rebind",
@@ -204,6 +239,11 @@ def test_an_error_from_out_of_sight_blames_no_line(traced, body, kind):
     assert (run.finding.kind, run.finding.tensor) == (kind, None)
     assert [site.role for site in run.finding.sites] == ["failure"]
     assert run.comments("failure") == ["here"]
+
+
+def test_a_cut_inside_a_call_is_not_given_a_name_that_the_line_lacks(traced):
+    run = traced(SET_UP + 'net.state_dict()["0.weight"].sum().backward()')
+    assert run.finding.sites[0].label == "this call gives values without their graph"
 
 
 def test_a_grad_that_is_none_is_named(traced):
