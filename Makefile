@@ -4,7 +4,7 @@ TORCH := torch==2.13.0
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $(TORCH) --editable
 # Quicker than pip's: on every core, and without what is never imported. A library may hold files that do not compile.
-COMPILE := -$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv || true
 
 .PHONY: run test lint
 
@@ -23,8 +23,8 @@ lint: .venv/.dev
 
 .venv/.dev: EXTRAS := [dev,cluster]
 .venv/.run .venv/.dev: requirements.txt pyproject.toml
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 	$(INSTALL) ".$(EXTRAS)"
-	$(COMPILE)
-	touch .venv/.run $@
+	@$(COMPILE)
+	@touch .venv/.run $@
