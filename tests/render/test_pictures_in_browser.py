@@ -68,6 +68,9 @@ def test_stepping_selecting_and_unfolding(mount):
     page = mount(deep(100, lines=2))
     focus, boxes = page.locator(".pic-focus"), page.locator(".pic-box")
     expect(focus).to_contain_text("saved v0, now v1")
+    assert focus.get_attribute("aria-label").endswith(
+        f", {focus.locator('.pic-name').text_content()}, saved v0, now v1"
+    )
     expect(page.locator(".pic-edge.pic-failing")).to_have_count(2)
     smallest = "Math.min(...[...graph.querySelectorAll('text')].map(t => parseFloat(getComputedStyle(t).fontSize) * t.getCTM().a))"  # noqa: E501
     assert page.evaluate(smallest) >= 11

@@ -51,7 +51,7 @@ function drawBox(box, { cause, failure }) {
     if (tag.name) group.append(text("pic-name", y + TAG_LINE, tag.name));
     y += height + 2;
     node.append(group);
-    return { group, reading, readings: tag.readings };
+    return { group, reading, name: tag.name, readings: tag.readings };
   });
 
   function show(stop) {
@@ -64,7 +64,8 @@ function drawBox(box, { cause, failure }) {
       reading.textContent = words;
       group.setAttribute("class", `pic-tag pic-${condition}`);
     }
-    const words = [box.title, subtitle.textContent, box.badge, ...tags.map((tag) => tag.group.textContent)];
+    const saved = tags.flatMap(({ name, reading }) => [name, reading.textContent]);
+    const words = [box.title, subtitle.textContent, box.badge, ...saved];
     node.setAttribute("aria-label", `${shape}: ${words.filter(Boolean).join(", ")}`);
   }
   return { node, show };
