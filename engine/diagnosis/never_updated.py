@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
 from ..words import listed
 from .no_grad_path import cut_sites, reason_for
-from .syntax import enclosing, line_of, rebound
+from .syntax import enclosing, line_of, rebound, statement_at
 from .wording import Advice, found, site
 
 _LEAST_STEPS = 3
@@ -26,8 +26,8 @@ _CASES = {
     ),
     "zero": (
         "Every step finds only zeros in .grad.",
-        "Look for rounding, a sign, a clamp, a dead activation or a draw by torch.normal on the way to the loss, "
-        "or for a later write to .grad.",
+        "Look for rounding, a sign, a clamp, a dead activation, a softmax over one value or a draw by torch.normal on "
+        "the way to the loss, or for a later write to .grad.",
     ),
     "returned": (
         "autograd.grad returns its gradients and leaves .grad alone, which is all that an optimizer reads.",
@@ -66,8 +66,16 @@ _CASES = {
     ),
     "left out": (
         "Only what an optimizer holds is updated.",
-        "If it is meant to train, make it an nn.Parameter and give it to an optimizer. If it is meant to stay fixed, "
-        "requires_grad_(False) says so, and saves the work of computing its gradient.",
+        "If it is meant to train, build the optimizer with it, and again whenever it is replaced. If it is meant to "
+        "stay fixed, requires_grad_(False) says so, and saves the work of computing its gradient.",
+    ),
+    "unregistered": (
+        "A module does not register a plain tensor, so parameters() misses it.",
+        "If it is meant to train, make it an nn.Parameter. If it is meant to stay fixed, it needs no requires_grad.",
+    ),
+    "replaced": (
+        "An optimizer keeps the tensors that it was built with, and knows nothing of one that takes over a name.",
+        "Keep the one tensor, and change its values in place under no_grad, with clamp_() or copy_() for example.",
     ),
     "built anew": ("No optimizer holds its parameters.", "Build it once, in __init__, before the optimizer is built."),
 }
@@ -99,6 +107,18 @@ def _of_optimizer(trace: Trace, number: int) -> Iterator[Finding]:
     elif group := [p for p in members if p.cuts and not p.written]:
         message = f"{_first_of([p.name for p in group])} never gets a gradient. Is it meant to train?"
         yield _finding("cut off", "question", message, group[0].name, _cut_sites(trace, group[0].cuts) + stepped)
+    elif optimizer.zero_grads >= _LEAST_STEPS and not optimizer.regrouped:  # Unlike steps, these are sampled too.
+        yield from _replaced(trace, {p.name for p in members if p.received == 1}, stepped)
+
+
+def _replaced(trace: Trace, used_once: set[str], stepped: list[FindingSite]) -> Iterator[Finding]:
+    names = {name.rpartition(".")[2] for name in used_once}
+    for index, place in enumerate(trace.sites):
+        line = line_of(trace, place.file, place.line)
+        if any(name in line for name in names) and (name := rebound(trace, statement_at(trace, index))) in used_once:
+            sites = site(trace, "cause", index, f"gives the name {name} to a new tensor") + stepped
+            yield _finding("replaced", "warning", f"{name} is replaced, and stops training after one step", name, sites)
+            return
 
 
 def _dead_optimizer(
@@ -113,7 +133,7 @@ def _dead_optimizer(
         return
     if case == "no backward" and optimizer.zero_grads < _LEAST_STEPS:  # It may be of a kind that needs no gradients.
         return
-    if case == "wrong model" and others:
+    if case == "wrong model" and others and not any(p.written for p in others):
         tensor, networks = others[0].name, listed([p.network for p in others])
         message = f"{optimizer.name} holds parameters that no loss reaches, so {networks} does not train"
     sites = _cut_sites(trace, cuts) if case == "cut" else site(trace, "cause", index, label)
@@ -169,13 +189,13 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
         if p.placement in _CASES and p.is_parameter and p.network in training:
             groups.setdefault(p.placement, []).append(p)
         elif trains_a_model and (p.is_parameter or (p.placement == "attribute" and not p.differentiated)):
-            groups.setdefault("left out", []).append(p)
+            groups.setdefault("left out" if p.is_parameter else "unregistered", []).append(p)
     for case, group in groups.items():
         sites = site(trace, "cause", group[0].site, f"{group[0].name} first appears here")
         for optimizer in [one for one in trace.optimizers if one.steps][:1]:
             sites += site(trace, "failure", optimizer.site, f"{optimizer.name} is built without it")
         message = f"{_first_of([p.name for p in group])} gets gradients, but no optimizer holds it"
-        if case == "left out":
+        if case in ("left out", "unregistered"):
             yield _finding(case, "question", f"{message}. Is it meant to train?", group[0].name, sites)
         else:
             yield _finding(case, "warning", message, group[0].name, sites)
@@ -184,13 +204,18 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
 def _built_anew(trace: Trace) -> Iterator[Finding]:
     used_once: dict[tuple[int | None, tuple[int, ...]], list[Parameter]] = {}
     for p in trace.parameters:
-        if p.is_parameter and p.received == 1 and p.optimizer is None and not p.written and p.site is not None:
+        if p.is_parameter and p.received == 1 and p.optimizer is None and not (p.written or p.differentiated):
             used_once.setdefault((p.site, tuple(p.shape)), []).append(p)
     group = max(used_once.values(), key=len, default=[])
-    if len(group) > _LEAST_STEPS:
-        sites = site(trace, "cause", group[0].site, f"met new parameters here {len(group):,} times, each used once")
-        message = "a layer is built anew for every step, so it never trains. Is that meant?"
-        yield _finding("built anew", "question", message, None, sites)
+    if len(group) <= _LEAST_STEPS or group[0].site is None:
+        return
+    line = "".join(line_of(trace, place.file, place.line) for place in trace.stack(group[0].site)[:1])
+    if "deepcopy(" in line:  # A copy for each task is meant to be thrown away.
+        return
+    sites = site(trace, "cause", group[0].site, f"met new parameters here {len(group):,} times, each used once")
+    case, what = ("replaced", "parameter") if "Parameter(" in line else ("built anew", "layer")
+    message = f"a {what} is built anew for every step, so it never trains. Is that meant?"
+    yield _finding(case, "question", message, None, sites)
 
 
 def _rebound_in_loop(trace: Trace) -> Iterator[Finding]:

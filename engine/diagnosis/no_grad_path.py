@@ -126,5 +126,5 @@ def reason_for(trace: Trace, cuts: Sequence[Cut]) -> tuple[str, str]:
     if (cut.how, cut.op) == ("library", "sample"):
         return _SAMPLED
     if cut.op in LEAVES_TORCH:
-        reason = "This is most likely the cut: values cannot be followed outside torch, and this one left it last."
+        reason = "This is most likely the cut: the value leaves torch here, and cannot be followed any further."
     return reason, remedy

@@ -70,9 +70,8 @@ def _name(record: OptimizerRecord, names: dict[int, str]) -> str:
 
 
 def _optimizer(record: OptimizerRecord, names: dict[int, str]) -> Optimizer:
-    return Optimizer(
-        _name(record, names), record.steps, record.site, record.step_site, record.zero_grads, record.wiped_at
-    )
+    counted = record.steps, record.site, record.step_site, record.zero_grads, record.wiped_at, record.regrouped
+    return Optimizer(_name(record, names), *counted)
 
 
 def _parameter(account: Account, optimizers: dict[OptimizerRecord, int], cuts: Cuts) -> Parameter:

@@ -99,7 +99,7 @@ class Autopsy:
         elif private.says_freed(error):
             fault = self._freed(failure, ordered, current, census)
         elif bare := [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad]:
-            failure.cuts = list(self._cuts.behind(bare[0]) or self._cuts.escaped)
+            failure.cuts = list(self._cuts.behind(bare[0]) or self._cuts.escaped_to(failure.site))
             if len(outputs) > 1:
                 names = (place.name for place, held in census.tensors if held is bare[0])
                 failure.loss = current.event.label = next(names, "one of the losses")

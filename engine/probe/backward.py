@@ -144,7 +144,7 @@ class Backward:
             terms = self._losses.terms(event.label, event.site, current.roots, walk.needed, leaves)
             if current.roots[0].leaf or not any(account.is_parameter for account, _ in walk.accounts):
                 cuts = [cut for _, leaf in walk.accounts for cut in self.cuts.behind(leaf)]
-                terms[0].cuts = tuple(cuts) or (self.cuts.escaped if current.roots[0].leaf else ())
+                terms[0].cuts = tuple(cuts) or (self.cuts.escaped_to(event.site) if current.roots[0].leaf else ())
             walk.deposit = Deposit(event.time, terms)
         return walk
 
@@ -179,7 +179,7 @@ class Backward:
             self.curves.add(name, loss.item())
 
     def _end_generation(self) -> None:
-        self.cuts.escaped = ()
+        self.cuts.escapes.clear()
         self.leaks.next_generation()
         if self.leaks.focus and self.leak_scene is None:
             self.leak_scene = self.scenes.of_leak(self.leaks.focus)

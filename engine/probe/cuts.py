@@ -20,7 +20,7 @@ _FROM_PYTHON = frozenset({"tensor", "as_tensor", "asarray", "new_tensor"})
 class Cuts:
     def __init__(self, state: State, starving: Callable[[], set[Tracked]]) -> None:
         self.open_functions = 0  # A custom Function's forward is not recorded, and yet cuts nothing.
-        self.escaped: tuple[Cut, ...] = ()  # Behind the value that last left torch for Python or NumPy.
+        self.escapes: dict[int | None, tuple[Cut, ...]] = {}  # Behind what left torch at each site, oldest first.
         self.made = 0
         self.downstream_of: dict[Tracked, list[Cut]] = {}
         self.upstream: dict[int | None, Shadow] = {}  # The graph that each site last cut off.
@@ -43,8 +43,12 @@ class Cuts:
 
     def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
         """Variable() and Parameter() start a new graph, and no mode sees them."""
-        if isinstance(source, torch.Tensor) and node_of(source):
+        if not isinstance(source, torch.Tensor):
+            return
+        if node_of(source):
             self.follow(op, [source], [result])
+        if self._state.closely and result.requires_grad and (source.requires_grad or self.behind(source)):
+            self._state.tensors.track_leaf(result, self._state.sites.here())
 
     def copied(self, op: str, sources: Sequence[object]) -> None:
         """Values went into a leaf, where gradients end."""
@@ -56,17 +60,26 @@ class Cuts:
         """`op` gave `outputs` and built no graph."""
         if outputs and not op.endswith(_SHAPE_ONLY):
             cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
-            if not inputs and op in _FROM_PYTHON and self.escaped:
+            if not inputs and op in _FROM_PYTHON and self.escapes:
                 site = self._state.sites.here()
                 if self._state.spelling.may_carry(site):
-                    cuts = (*self.escaped[: _MOST_CUTS - 1], Cut("operation", op, site))
+                    cuts = (*self.escaped_to(site)[: _MOST_CUTS - 1], Cut("operation", op, site))
             for output in outputs if cuts else ():
                 self.mark(output, cuts)
 
     def escape(self, op: str, tensor: torch.Tensor) -> None:
         cuts = self._of_call(op, [tensor], gives_values=True) if self._state.closely else ()
-        if cuts and self._state.spelling.may_carry(self._state.sites.here()):
-            self.escaped = cuts
+        if cuts and self._state.spelling.may_carry(site := self._state.sites.here()):
+            self.escapes.pop(site, None)
+            self.escapes[site] = cuts
+
+    def escaped_to(self, site: int | None) -> tuple[Cut, ...]:
+        """A guess at what came back here: the last value to leave that the source leads here, or else the last."""
+        if len(self.escapes) > 1:
+            for start in reversed(self.escapes):
+                if self._state.spelling.feeds(start, site):
+                    return self.escapes[start]
+        return next(reversed(self.escapes.values()), ())
 
     def _of_call(self, op: str, inputs: Sequence[torch.Tensor], *, gives_values: bool) -> tuple[Cut, ...]:
         cuts: tuple[Cut, ...] = ()
@@ -120,7 +133,7 @@ class Cuts:
 
 
 def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
-    """Keeps the better explanations. That a new tensor holds the value that last escaped is only a guess."""
+    """Keeps the better explanations. That a new tensor holds a value that escaped is only a guess."""
     if first == second:
         return first
     # A network that an optimizer trains may have been left frozen, whatever cut lies before it.

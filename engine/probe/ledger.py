@@ -28,6 +28,7 @@ class OptimizerRecord:
     step_site: int | None = None
     zero_grads: int = 0
     wiped_at: int | None = None
+    regrouped: bool = False
 
 
 class Deposit(Struct, eq=False):
@@ -118,6 +119,7 @@ class Ledger:
                 account.trainable |= leaf.requires_grad
                 if record not in account.optimizers:
                     account.optimizers.append(record)
+                    record.regrouped |= record.steps > 0
                 yield account, leaf
 
     def holds(self, leaf: torch.Tensor) -> bool:

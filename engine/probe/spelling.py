@@ -6,6 +6,7 @@ from functools import lru_cache
 from ..parsing import parse
 from ..records import Site
 from .sites import source_of
+from .slices import lines_feeding
 
 _Span = tuple[int, int | None, int, int | None]
 _LONGEST_NAME = 48
@@ -63,6 +64,11 @@ def _dead_ends(source: str) -> set[tuple[int | None, int | None]]:
     return found
 
 
+@lru_cache(maxsize=256)
+def _feeding(source: str, line: int) -> set[int]:
+    return lines_feeding(_nodes(source), line)
+
+
 def _key(node: ast.expr | ast.stmt) -> _Span:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.end_lineno != node.lineno:
         start = (node.func.end_col_offset or 0) - len(node.func.attr)
@@ -74,6 +80,7 @@ class Spelling:
     def __init__(self, sites: list[Site]) -> None:
         self._sites = sites
         self._sources: dict[str, str] = {}
+        self.feeds = lru_cache(maxsize=1024)(self._feeds)
 
     def _source(self, file: str) -> str:
         if file not in self._sources:
@@ -97,6 +104,18 @@ class Spelling:
         if index is None or (span := self._sites[index].span) is None:
             return True
         return (span[1], span[3]) not in _dead_ends(self._source(self._sites[index].file))
+
+    def _feeds(self, index: int | None, other: int | None) -> bool:
+        """Whether the source shows a way for one site's value to get to another."""
+        ours, theirs = self._stack(index), self._stack(other)
+        return any(
+            start.file == end.file and start.line in _feeding(self._source(end.file), end.line)
+            for start in (self._sites[one] for one in ours - theirs)
+            for end in (self._sites[one] for one in theirs - ours)
+        )
+
+    def _stack(self, index: int | None) -> set[int]:
+        return set() if index is None else {index} | self._stack(self._sites[index].caller)
 
     def written(self, index: int | None) -> str | None:
         """The `x` of `x += y`, `x[i] = y` or `x.add_(y)`."""

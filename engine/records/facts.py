@@ -114,6 +114,7 @@ class Optimizer(Record):
     step_site: int | None = None
     zero_grads: int = 0
     wiped_at: int | None = None  # A zero_grad that came between a backward pass and the step.
+    regrouped: bool = False  # It was given a tensor after its first step.
 
 
 # How a module holds a leaf: registered, in a plain list or dict, only as a converted copy, or as a plain tensor.

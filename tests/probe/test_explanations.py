@@ -4,6 +4,8 @@ import pytest
 
 from engine.diagnosis import obstacle
 
+pytestmark = pytest.mark.filterwarnings("ignore:Converting a tensor", "ignore:The .grad attribute")
+
 SET_UP = """
 net, x = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)), torch.randn(4, 3)
 opt = torch.optim.SGD(net.parameters(), lr=0.1)
@@ -35,6 +37,18 @@ CASES = {
     ),
     "a value that is only printed": (
         "v = net(x).sum().item()  # out\nprint(net(x).mean().item())\ntorch.tensor(v).backward()  # in",
+        ["out", "in"],
+        "most likely",
+    ),
+    "a value that only goes into a log": (
+        "log, other = [], []\ntotal = 0\na = net(x).detach().numpy()  # out\nm = net(x).mean().item()\ntotal += m\n"
+        "log.append(net(x).sum().item())\nprint(total, log)\ntorch.FloatTensor(np.tanh(a)).sum().backward()",
+        ["out"],
+        "that record is cut",
+    ),
+    "a value that comes back through a function and a list": (
+        "def plain(t):\n    return t.item()  # out\ndef main(log):\n    kept = []\n    v = plain(net(x).sum())\n"
+        "    kept.append(v)\n    log.append(net(x).mean().item())\n    torch.tensor(kept).backward()  # in\nmain([])",
         ["out", "in"],
         "most likely",
     ),
@@ -107,6 +121,30 @@ CASES = {
         "    z.pow(2).sum().backward()\n    opt.step()\n    with torch.no_grad():\n        z = z.clamp(0, 1)  # rebind",
         ["rebind"],
         "`z.clamp_(...)`",
+    ),
+    "a trained input that is made anew": (
+        "z = torch.ones(3, requires_grad=True)\nopt = torch.optim.SGD([z])\nfor _ in range(4):\n    opt.zero_grad()\n"
+        "    z.sum().backward()\n    opt.step()\n    z = z.detach().clamp(0, 1).requires_grad_()  # anew",
+        ["anew"],
+        "keeps the tensors that it was built with",
+    ),
+    "a weight that is wrapped again after the step": (
+        "one = nn.Linear(3, 1)\nopt = torch.optim.SGD(one.parameters())\nfor _ in range(6):\n    opt.zero_grad()\n"
+        "    one(x).sum().backward()\n    opt.step()\n    one.weight = nn.Parameter(one.weight.relu())  # anew",
+        ["anew"],
+        "keeps the tensors that it was built with",
+    ),
+    "a weight that is wrapped again before it is used": (
+        "for _ in range(6):\n    net[0].weight = nn.Parameter(net[0].weight.data.relu())  # anew\n"
+        "    net.zero_grad()\n    net(x).sum().backward()\n    opt.step()",
+        ["anew"],
+        "keeps the tensors that it was built with",
+    ),
+    "a model that is replaced by its copy": (
+        "import copy\nfor i in range(8):\n    net.zero_grad()\n    net(x).sum().backward()\n    opt.step()\n"
+        "    if i == 2:\n        net = copy.deepcopy(net)  # copy",
+        ["copy"],
+        "whenever it is replaced",
     ),
     "weights that are assigned through .data": (
         "main = nn.Linear(4, 1)\nfor _ in range(4):\n    main.weight.data = net(x).t()  # put\n"
@@ -263,3 +301,31 @@ def test_a_leak_whose_holder_is_hidden_gets_a_note(traced):
     run = traced(SET_UP + body)
     assert not run.findings
     assert "what holds them was not found" in run.trace.unchecked[0]
+
+
+def test_a_copy_for_each_task_is_no_layer_that_is_built_anew(traced):
+    body = (
+        "import copy\nfor _ in range(8):\n    task = copy.deepcopy(net)\n    task(x).sum().backward()\n"
+        "    for ours, theirs in zip(net.parameters(), task.parameters()):\n        ours.grad = theirs.grad\n"
+        "    opt.step()\n    opt.zero_grad()"
+    )
+    assert traced(SET_UP + body).findings == []
+
+
+def test_the_network_that_does_not_train_is_not_one_that_is_written_to(traced):
+    body = (
+        "main = nn.Linear(4, 1)\nfor _ in range(4):\n    with torch.no_grad():\n"
+        "        main.weight.copy_(net(x).t())\n    main(x.t()).sum().backward()\n    opt.step()"
+    )
+    assert traced(SET_UP + body).finding.message.endswith("so net does not train")
+
+
+@pytest.mark.parametrize(
+    "afterwards", ["opt.param_groups[0]['params'][0] = z", "opt = torch.optim.SGD([z])"], ids=["regrouped", "rebuilt"]
+)
+def test_a_new_tensor_that_an_optimizer_is_given_trains_on(traced, afterwards):
+    body = (
+        "z = torch.ones(3, requires_grad=True)\nopt = torch.optim.SGD([z])\nfor _ in range(6):\n    opt.zero_grad()\n"
+        f"    z.sum().backward()\n    opt.step()\n    z = z.detach().relu().requires_grad_()\n    {afterwards}"
+    )
+    assert traced(SET_UP + body).findings == []
