@@ -4,9 +4,19 @@ import re
 
 from ..records import Failure, Finding, Site, Trace
 from .carriers import carrier_line, carrier_site, short_name
+from .messages import KnownError
 from .syntax import enclosing, line_of, rebound
 from .wording import Advice, during, in_place_instead, raised, saver, site, site_and_caller
 
+ERROR = KnownError(
+    meaning="A backward pass frees the tensors that its graph saved, and a later one went through part of the same "
+    "graph. Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a "
+    "stored action, a cached value) is still attached to its old graph. Add such losses together; detach such "
+    "a tensor where it is stored.",
+    will_not_help="retain_graph=True is right only for several backward passes through one forward pass, with no step "
+    "between them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
+    from_backward=["backward through the graph a second time"],
+)
 _MAKES_A_LEAF = re.compile(r"requires_grad\s*=\s*True|\bParameter\(")
 _FREES = "A backward pass frees the tensors that its graph saved."
 _SPOILED = (

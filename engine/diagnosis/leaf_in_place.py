@@ -1,7 +1,21 @@
 """A parameter was written to while autograd was recording."""
 
 from ..records import Failure, Finding, Trace
+from .messages import KnownError
 from .wording import Advice, called, raised, site
+
+ERROR = KnownError(
+    meaning="A parameter, or another tensor created with requires_grad=True, was changed in place while autograd was "
+    "recording. Put an initialisation or a hand-written update under `with torch.no_grad():`. If the tensor "
+    "only collects results, create it without requires_grad.",
+    will_not_help="Rebinding the name, as in `w = w - lr * w.grad`, makes a tensor that is no longer a leaf, so "
+    "its .grad stays None.",
+    from_forward=[
+        "leaf Variable that requires grad is being used in an in-place operation",
+        "leaf Variable that requires grad has been used in an in-place operation",
+        "leaf variable has been moved into the graph interior",
+    ],
+)
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:

@@ -1,68 +1,12 @@
-"""Recognises PyTorch's autograd errors, in old and new wordings, and translates their odd parts."""
+"""PyTorch's autograd errors, and what their odd parts mean."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..records import Failure, Kind
+from ..records import Failure
 from ..words import operation
 
-_STALE = "has been modified by an inplace operation"
-_PHRASES: tuple[tuple[str, Kind], ...] = (
-    (_STALE, "modified-in-place"),
-    ("backward through the graph a second time", "freed-graph"),
-    ("does not require grad and does not have a grad_fn", "no-grad-path"),
-    ("differentiated Tensors does not require grad", "no-grad-path"),
-    ("appears to not have been used in the graph", "no-grad-path"),
-    ("leaf Variable that requires grad is being used in an in-place operation", "leaf-in-place"),
-    ("leaf Variable that requires grad has been used in an in-place operation", "leaf-in-place"),
-    ("leaf variable has been moved into the graph interior", "leaf-in-place"),
-    ("can be implicitly created only for scalar outputs", "non-scalar-backward"),
-    ("call numpy() on Tensor that requires grad", "numpy-on-grad"),
-    ("call numpy() on Variable that requires grad", "numpy-on-grad"),
-    ("is a view and is being modified inplace", "modified-in-place"),
-    ("is a view and its base or another view of its base has been modified inplace", "modified-in-place"),
-    ("A view was created in no_grad mode and", "modified-in-place"),
-)
-# With no trace to go on: what the error means and where to look, then the usual advice that does not cure it.
-MEANINGS: dict[Kind, tuple[str, str]] = {
-    "modified-in-place": (
-        "The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
-        "backward pass used it. Look between the two for an optimizer's step(), `+=`, an assignment to a slice, "
-        "`inplace=True` or a method that ends in an underscore.",
-        "retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through .data "
-        "removes the error and leaves the gradient wrong.",
-    ),
-    "freed-graph": (
-        "A backward pass frees the tensors that its graph saved, and a later one went through part of the same graph. "
-        "Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a stored action, a "
-        "cached value) is still attached to its old graph. Add such losses together; detach such a tensor where it is "
-        "stored.",
-        "retain_graph=True is right only for several backward passes through one forward pass, with no step between "
-        "them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
-    ),
-    "no-grad-path": (
-        "The loss is not connected to anything that requires a gradient. Follow it back to where the graph was cut: "
-        "detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a model whose "
-        "parameters are all frozen.",
-        "Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
-    ),
-    "leaf-in-place": (
-        "A parameter, or another tensor created with requires_grad=True, was changed in place while autograd was "
-        "recording. Put an initialisation or a hand-written update under `with torch.no_grad():`. If the tensor only "
-        "collects results, create it without requires_grad.",
-        "Rebinding the name, as in `w = w - lr * w.grad`, makes a tensor that is no longer a leaf, so its .grad "
-        "stays None.",
-    ),
-    "non-scalar-backward": (
-        "backward() was called on a tensor with more than one element, so there is no single number to differentiate. "
-        "Reduce the loss with .mean() or .sum(), and look for reduction='none' or a reduction over one dimension only.",
-        "Passing torch.ones_like(loss) runs, but it is a sum: the gradient then grows with the batch size.",
-    ),
-    "numpy-on-grad": (
-        "A tensor that requires a gradient was handed to NumPy, directly or by a plotting or metrics library. NumPy "
-        "cannot record operations for autograd. For logging, use tensor.detach().numpy() or .item().",
-        "If the result goes into the loss, detach() cuts the gradient there: compute that part with torch instead.",
-    ),
-}
 _TENSOR = re.compile(r"\[(?:torch\.[\w.]+|CPU\w+|CUDA\w+|MPS\w+) (\[[\d, ]*\])\]")
 _MAKER = re.compile(r"output \d+ of (?:[\w:]+::)?(\w+)")
 _VERSIONS = re.compile(r"is at version (\d+); expected version (\d+)")
@@ -83,14 +27,13 @@ _GLOSSARY = (
 )
 
 
-def kind_of(message: str) -> Kind | None:
-    flat = " ".join(message.split())
-    return next((kind for phrase, kind in _PHRASES if phrase in flat), None)
+class KnownError(NamedTuple):
+    """How PyTorch words one kind of error, in old and new releases, and what can be said with no trace to go on."""
 
-
-def comes_from_backward(message: str) -> bool:
-    """As opposed to a forward operation that PyTorch refused."""
-    return kind_of(message) in ("freed-graph", "no-grad-path", "non-scalar-backward") or _STALE in message
+    meaning: str
+    will_not_help: str
+    from_backward: Sequence[str] = ()
+    from_forward: Sequence[str] = ()  # An operation that PyTorch refused.
 
 
 def translate(message: str, failure: Failure | None = None) -> list[tuple[str, str]]:

@@ -2,8 +2,22 @@
 
 from ..records import Failure, Finding, Trace
 from .carriers import carrier_site, short_name
+from .messages import KnownError
 from .wording import Advice, called, during, raised, saver, site, site_and_caller, writer
 
+ERROR = KnownError(
+    meaning="The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
+    "backward pass used it. Look between the two for an optimizer's step(), `+=`, an assignment to a slice, "
+    "`inplace=True` or a method that ends in an underscore.",
+    will_not_help="retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through "
+    ".data removes the error and leaves the gradient wrong.",
+    from_backward=["has been modified by an inplace operation"],
+    from_forward=[
+        "is a view and is being modified inplace",
+        "is a view and its base or another view of its base has been modified inplace",
+        "A view was created in no_grad mode and",
+    ],
+)
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
 _RESHAPES = ("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_")
 _DATA = "Writing through .data only hides the error, and usually leaves the gradient wrong."

@@ -4,9 +4,21 @@ import ast
 from collections.abc import Sequence
 
 from ..records import Cut, Failure, Finding, FindingSite, Trace
+from .messages import KnownError
 from .syntax import enclosing, rebound, statement_at
 from .wording import LEAVES_TORCH, Advice, cut_by, during, in_place_instead, raised, site
 
+ERROR = KnownError(
+    meaning="The loss is not connected to anything that requires a gradient. Follow it back to where the graph was "
+    "cut: detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a "
+    "model whose parameters are all frozen.",
+    will_not_help="Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
+    from_backward=[
+        "does not require grad and does not have a grad_fn",
+        "differentiated Tensors does not require grad",
+        "appears to not have been used in the graph",
+    ],
+)
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
 _FROZEN = "Nothing was recorded, because the parameters that it uses are frozen.", "Unfreeze those that should train."
 _CUT_AND_FROZEN = (

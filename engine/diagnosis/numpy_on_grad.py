@@ -1,7 +1,16 @@
 """A tensor that is still in a graph was handed to NumPy."""
 
 from ..records import Failure, Finding, Trace
+from .messages import KnownError
 from .wording import Advice, called, raised, site
+
+ERROR = KnownError(
+    meaning="A tensor that requires a gradient was handed to NumPy, directly or by a plotting or metrics library. "
+    "NumPy cannot record operations for autograd. For logging, use tensor.detach().numpy() or .item().",
+    will_not_help="If the result goes into the loss, detach() cuts the gradient there: compute that part with torch "
+    "instead.",
+    from_forward=["call numpy() on Tensor that requires grad", "call numpy() on Variable that requires grad"],
+)
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..records import Failure, Trace
-from .messages import kind_of
+from .rules import kind_of
 from .syntax import reads_grad, statement_at
 
 _NO_GPU = (

@@ -1,7 +1,7 @@
 """An autograd error that was raised where the probe does not look. Only what its wording proves is said."""
 
 from ..records import Failure, Finding, Kind, Trace
-from .messages import MEANINGS, comes_from_backward
+from .rules import ERRORS, comes_from_backward
 from .wording import Advice, raised, site
 
 _REMEDY = (
@@ -15,7 +15,7 @@ def was_seen(failure: Failure) -> bool:
 
 
 def explain(trace: Trace, failure: Failure, kind: Kind) -> Finding:
-    meaning, will_not_help = MEANINGS[kind]
+    error = ERRORS[kind]
     sites = site(trace, "failure", failure.site, "the error surfaced here; its cause is not known")
     message = "this error was raised where gradclinic cannot look, so it names no tensor"
-    return raised(kind, failure, message, sites, Advice(meaning, _REMEDY, will_not_help))
+    return raised(kind, failure, message, sites, Advice(error.meaning, _REMEDY, error.will_not_help))

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ..diagnosis.messages import MEANINGS, kind_of, translate
+from ..diagnosis.messages import translate
+from ..diagnosis.rules import ERRORS, kind_of
 from ..errors import UserError
 from ..records import Kind
 from .cleaning import EXCEPTION, clean, skip_tracebacks
@@ -69,7 +70,8 @@ def _decode(text: str) -> DecodedError | None:
     for part in reversed(parts[-200:]):
         message = " ".join(part.split())[:5000]
         if kind := kind_of(message):
-            return DecodedError(kind, message, *MEANINGS[kind], translate(message), _last_own_frame(text))
+            said = ERRORS[kind].meaning, ERRORS[kind].will_not_help
+            return DecodedError(kind, message, *said, translate(message), _last_own_frame(text))
     return None
 
 

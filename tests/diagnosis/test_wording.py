@@ -7,7 +7,8 @@ import pytest
 
 from engine.course import job_for, load_course
 from engine.diagnosis import diagnose
-from engine.diagnosis.messages import kind_of, translate
+from engine.diagnosis.messages import translate
+from engine.diagnosis.rules import kind_of
 from engine.render.terminal import finding_text
 
 TRANSCRIPT = Path(__file__).with_name("findings.txt")
