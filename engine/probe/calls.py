@@ -66,8 +66,8 @@ class Calls(TorchFunctionMode):
             self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
         elif (end := next_sequence_number()) != first:
             self.built_one(result, first, end, sys._getframe(1))
-        elif self._cuts.unrecorded and not is_grad_enabled():
-            self._cuts.mark(result, self._cuts.unrecorded)
+        elif (cuts := self._cuts).unrecorded and args and cuts.continues(args[0]):
+            cuts.mark(result, cuts.unrecorded)
         elif not result.requires_grad:
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
         return result

@@ -26,7 +26,7 @@ class Cuts:
         self.upstream: dict[int | None, Shadow] = {}  # The graph that each site last cut off.
         self._state, self._starving = state, starving
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
-        self.unrecorded: tuple[Cut, ...] = ()  # The first cut of this stretch without recording stands for the rest.
+        self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. It stands for what follows from it.
         self._searched: set[int | None] = set()
         self._switch: int | None = None  # The site that turned recording off, unless that was a `with` block.
         self._switcher: tuple[CodeType, int] | None = None
@@ -40,6 +40,10 @@ class Cuts:
             self._switch = self._state.sites.here()
         if off_in:
             self._switcher = off_in.f_code, off_in.f_lasti
+
+    def continues(self, value: object) -> bool:
+        """Whether this comes from the latest cut under no_grad, and not from other work in the same stretch."""
+        return type(value) is torch.Tensor and self.behind(value) is self.unrecorded
 
     def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
         """Variable() and Parameter() start a new graph, and no mode sees them."""
@@ -88,7 +92,8 @@ class Cuts:
                 self.made += 1
                 if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
                     return (self._cut(op, tensor, gives_values=gives_values),)
-                self.unrecorded = self.unrecorded or (self._cut(op, tensor, gives_values=gives_values),)
+                if not (self.unrecorded and any(map(self.continues, inputs))):
+                    self.unrecorded = (self._cut(op, tensor, gives_values=gives_values),)
                 return self.unrecorded
             if not cuts:
                 cuts = self.behind(tensor)

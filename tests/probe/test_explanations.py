@@ -57,6 +57,22 @@ CASES = {
         ["freeze"],
         "frozen",
     ),
+    "an evaluation that leaves recording off": (
+        "torch.set_grad_enabled(False)  # off\nscore = net(x).mean()\nloss = net(x).sum()  # loss\nloss.backward()",
+        ["off", "loss"],
+        "recording was off",
+    ),
+    "a target that belongs under no_grad": (
+        "with torch.no_grad():  # off\n    target = net(-x)\n    q = net(x)  # q\nq.sum().backward()",
+        ["off", "q"],
+        "recording was off",
+    ),
+    "two unrecorded passes that take turns": (
+        "with torch.no_grad():  # off\n    h = net[0](x)  # h\n    other = net(-x)\n    h = h.relu()\n"
+        "    other = other * 2\nh.sum().backward()",
+        ["off", "h"],
+        "recording was off",
+    ),
     "a caught error before the real one": (
         "try:\n    net(x).numpy()\nexcept RuntimeError:\n    pass\nnet(x).numpy()  # real",
         ["real"],
