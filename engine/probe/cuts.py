@@ -92,7 +92,7 @@ class Cuts:
                 self.made += 1
                 if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
                     return (self._cut(op, tensor, gives_values=gives_values),)
-                if not (self.unrecorded and any(map(self.continues, inputs))):
+                if not self._same_unrecorded(inputs):
                     self.unrecorded = (self._cut(op, tensor, gives_values=gives_values),)
                 return self.unrecorded
             if not cuts:
@@ -100,6 +100,11 @@ class Cuts:
             elif (more := self.behind(tensor)) and more is not cuts:
                 cuts = _merged(cuts, more)
         return cuts
+
+    def _same_unrecorded(self, inputs: Sequence[torch.Tensor]) -> bool:
+        """A rollout comes back to one line at every step, and need not pay for a new cut each time."""
+        latest = self.unrecorded
+        return bool(latest) and (any(map(self.continues, inputs)) or latest[0].site == self._state.sites.here())
 
     def _cut(self, op: str, tensor: torch.Tensor, *, gives_values: bool) -> Cut:
         site = self._state.sites.here()
