@@ -1,6 +1,7 @@
 """Grade what learners hand in, whether or not their page is still open."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -14,6 +15,7 @@ from .room import Answer, Outcome, Room
 
 STOPPED = "The run was stopped."
 MAX_REASON = 400
+DOUBLE_CLICK = 2  # Seconds within which the same text again is the same attempt.
 RETRY = 2  # Seconds between tries to write a verdict to a full disk.
 
 
@@ -65,8 +67,18 @@ class Grader:
             self._enqueue(answer)
 
     def hand_in(self, learner: int, lesson: str, source: str) -> Handed:
-        """Once this returns, the answer is on disk, and will be graded by this server or the next."""
+        """Once this returns, the answer is on disk, and will be graded by this server or the next.
+
+        The same text again is no new attempt while the first is being graded, or just after it was handed in.
+        """
         with self._lock:  # So that answers line up in the order of their ids.
+            last = self._room.last_answer(learner, lesson)
+            if last and last.source == source and last.outcome != "stopped":
+                if (handed := self.waiting(learner).get(lesson)) and not last.outcome:
+                    if not handed.cancelled:
+                        return handed
+                elif time.time() - last.submitted < DOUBLE_CLICK:
+                    return self.replay(last, f"{learner}/replay")
             return self._enqueue(self._room.accept(learner, lesson, source))
 
     def waiting(self, learner: int) -> dict[str, Handed]:
@@ -89,8 +101,7 @@ class Grader:
         with self._lock:
             line = self._lines.setdefault(answer.learner, [])
             for earlier in line:
-                # A second press of Run keeps the learner's place, and is then answered from the cache.
-                if earlier.answer.lesson == answer.lesson and earlier.answer.source != answer.source:
+                if earlier.answer.lesson == answer.lesson:
                     earlier.cancel()
             line.append(handed)
             if len(line) == 1:
@@ -111,9 +122,10 @@ class Grader:
         attempt = self._examine(handed, f"{answer.learner}/answer")
         outcome, reason = _summary(attempt)
         edit = ""
-        if attempt.judgement and outcome != "correct":
+        crashed_at = _crashed_at(attempt)
+        if outcome != "correct" and (attempt.judgement or crashed_at):
             with suppress(Exception):  # It only groups wrong fixes, and must not cost an answer its grade.
-                edit = edit_of(self._course().get(answer.lesson).source, attempt.source)
+                edit = edit_of(self._course().get(answer.lesson).source, attempt.source, crashed_at)
         while not self._closed.is_set():
             try:
                 return self._room.grade(answer, outcome, reason[:MAX_REASON], edit)
@@ -145,3 +157,9 @@ def _summary(attempt: Attempt) -> tuple[Outcome, str]:
         return ("stopped", STOPPED) if attempt.run.cancelled else ("no-verdict", attempt.problem or "")
     error = next((finding for finding in judgement.findings if finding.severity == "error"), None)
     return judgement.verdict, error.message if error and judgement.verdict == "raises" else judgement.reason
+
+
+def _crashed_at(attempt: Attempt) -> list[int]:
+    """The lines of the traceback. A run that a limit or a full queue ended has none: its fix may be right."""
+    trace = attempt.run.trace
+    return [site.line for site in trace.stack(trace.failure.site)] if trace and trace.failure else []

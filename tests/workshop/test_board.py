@@ -61,6 +61,22 @@ def test_an_edit_is_the_same_whatever_its_layout(lesson):
     assert [line[0] for line in edit_of(lesson.source, compose(lesson, ["reorder"])).split("\n")] == ["+", " ", "-"]
 
 
+@pytest.mark.parametrize(
+    "added",
+    [
+        "print(fit_loss,\n  size_loss)",
+        "if step % 10 == 0: print(step)",
+        "for p in model.parameters():\n        with torch.no_grad(): pprint.pprint(p.grad)",
+        "logging.info('%s', step)",
+        "'A remark.'",
+    ],
+)
+def test_an_added_print_is_no_part_of_an_edit(lesson, added):
+    fixed, line = compose(lesson, ["retain-graph"]), "    size_loss.backward()\n"
+    assert line in fixed
+    assert edit_of(lesson.source, fixed.replace(line, f"{line}    {added}\n")) == edit_of(lesson.source, fixed) != ""
+
+
 def test_the_name_is_starred_out_of_comments_and_strings_only():
     source = '"""By\nMAX Power"""\nx = max(y)  # max_v2, maximum\nprint("Power\'s", power)\n'
     expected = '"""By\n*** *****"""\nx = max(y)  # ***_v2, maximum\nprint("*****\'s", power)\n'

@@ -34,7 +34,7 @@ def test_answers_are_graded_by_their_gradients(room, grader, lesson):
     for source in [*answers, "def (", "import torch\n1 / 0"]:
         assert grader.hand_in(1, lesson.id, source).wait(PATIENCE)
     assert outcomes(room, lesson) == ["raises", "wrong-gradients", "correct", "no-verdict", "no-verdict"]
-    assert [(fix.outcome, len(fix.lines)) for fix in wrong_fixes(room, lesson.id)] == [("wrong-gradients", 5)]
+    assert [fix.outcome for fix in wrong_fixes(room, lesson.id)] == ["no-verdict", "wrong-gradients"]
     assert "ZeroDivisionError" in room.last_answer(1, lesson.id).reason
     assert room.entries(1).entries()[lesson.id].passed
 
@@ -46,6 +46,37 @@ def test_a_new_answer_stops_the_last_one_to_the_same_exercise_only(room, grader,
     assert set(grader.waiting(1)) == {lesson.id, other.id}
     grader.hand_in(1, lesson.id, lesson.source)
     assert (outcomes(room, lesson), outcomes(room, other)) == (["stopped", "raises"], ["correct"])
+
+
+def test_a_double_click_is_one_attempt(room, grader, lesson, monkeypatch):
+    monkeypatch.setattr(grading, "DOUBLE_CLICK", 0)
+    slow = grader.hand_in(1, lesson.id, SLOW)
+    assert grader.hand_in(1, lesson.id, SLOW) is slow
+    grader.hand_in(1, lesson.id, lesson.source)
+    assert outcomes(room, lesson) == ["stopped", "raises"]
+
+    monkeypatch.setattr(grading, "DOUBLE_CLICK", PATIENCE)  # The verdict came between the two clicks.
+    assert grader.hand_in(1, lesson.id, lesson.source).wait(PATIENCE).judgement.verdict == "raises"
+    assert outcomes(room, lesson) == ["stopped", "raises"]
+
+    monkeypatch.setattr(grading, "DOUBLE_CLICK", 0)
+    grader.hand_in(1, lesson.id, lesson.source)
+    assert outcomes(room, lesson) == ["stopped", "raises", "raises"]
+
+
+def test_a_fix_that_crashes_is_a_wrong_fix_with_or_without_a_print(room, grader, lesson):
+    room.join("Two")
+    line, crash = "    fit_loss.backward()\n", "    fit_loss = fit_loss.detach\n"
+    grader.hand_in(1, lesson.id, lesson.source.replace(line, crash + line))
+    grader.hand_in(2, lesson.id, lesson.source.replace(line, f"{crash}    print(fit_loss)\n{line}"))
+    assert outcomes(room, lesson) == ["no-verdict"]
+    (fix,) = wrong_fixes(room, lesson.id)
+    assert (fix.learners, fix.lines) == (2, [("+", crash.strip())])
+    assert "AttributeError" in fix.reason
+
+    grader.hand_in(1, lesson.id, lesson.source.replace(line, f"    print(typo)\n{line}"))
+    outcomes(room, lesson)
+    assert wrong_fixes(room, lesson.id)[1].lines == [("+", "print(typo)")]
 
 
 def test_what_a_closing_server_cancels_stays_ungraded(room, grader, lesson):
