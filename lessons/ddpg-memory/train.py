@@ -109,7 +109,7 @@ for step in range(STEPS):
     if step < GUIDED_STEPS and step % GUIDE_ACTS_EVERY == 0:
         action = guide(torch.from_numpy(state))
     else:
-        action = actor(torch.from_numpy(state))
+        action = actor(torch.from_numpy(state)).detach()
     action = (action + NOISE * torch.randn(ENVS, 1)).clamp(-1, 1)
     next_state, reward, *_ = envs.step(2 * action.detach().numpy())
     memory.add(state, action, reward, next_state)

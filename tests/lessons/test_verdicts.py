@@ -54,8 +54,8 @@ TRAPS_AND_ANSWERS = {
         "no-grad": CORRECT,
         "detach reorder": CORRECT,
         "detach-batch": LEAKS,
-        "detach-guide": FREED,
-        "retain-graph detach-guide": IN_PLACE,
+        "detach-guide": CORRECT,
+        "retain-graph detach-guide": CORRECT,
         "detach zero-after": WRONG,
         "detach sum-losses": WRONG,
     },
@@ -133,8 +133,7 @@ def test_plain_python_raises_the_same_error_on_the_same_line(attempt, name, tmp_
         ("cql-step-order", "", "q2.fc3.weight", "version 11; expected version 10"),
         ("cql-step-order", "reorder", "policy.fc3.weight", "version 11; expected version 10"),
         ("ddpg-memory", "", "guide.fc3.weight", "version 13; expected version 9"),
-        ("ddpg-memory", "reorder", "actor.fc3.weight", "version 2; expected version 1"),
-        ("ddpg-memory", "retain-graph detach-guide", "actor.fc3.weight", "version 2; expected version 1"),
+        ("ddpg-memory", "reorder", "guide.fc3.weight", "version 13; expected version 9"),
         ("reinforce-replay", "retain-graph", "policy.fc2.weight", "version 3; expected version 1"),
     ],
 )
@@ -158,6 +157,20 @@ def test_the_stale_weight_is_the_one_that_the_prose_blames(attempt, name, fixes,
 )
 def test_a_trap_first_harms_the_network_that_its_note_names(attempt, name, fixes, networks):
     assert mismatched(attempt(name, fixes)) == networks
+
+
+@pytest.mark.parametrize(
+    ("together", "alone", "networks"),
+    [
+        ("GUIDED_STEPS = 120", "GUIDED_STEPS = 0", {"actor", "critic"}),
+        ("DDPG_STARTS = 11", "DDPG_STARTS = STEPS", {"guide"}),
+    ],
+)
+def test_each_ddpg_agent_works_alone(sandbox, together, alone, networks):
+    lesson = COURSE.get("ddpg-memory")
+    trace = sandbox.run(job_for(lesson, lesson.source.replace(together, alone))).trace
+    assert trace.failure is None
+    assert {p.network for p in trace.parameters if p.updates} == networks
 
 
 def test_stepping_last_with_a_retained_graph_is_the_same_mistake_as_summing(attempt):
