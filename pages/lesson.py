@@ -24,10 +24,10 @@ lesson = asked_lesson()
 setup(lesson.title)
 fixes = asked_fixes(lesson)
 mode = st.query_params.get("mode")
-to_exercise = Link("Exercise", mode_href(lesson, "exercise"))
+to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
 
 if mode == "exercise":
-    links = [Link("Back to the toggles", lesson_href(lesson))]
+    links = [Link("Back to the toggles", lesson_href(lesson, fixes))]
     exercise(lesson, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
 elif mode == "predict" and lesson.prediction and not fixes:
     drop()

@@ -30,16 +30,16 @@ if not gate.access(who, st.query_params["lesson"]):
 lesson = asked_lesson()
 setup(lesson.title)
 mode = st.query_params.get("mode")
-to_exercise = Link("Exercise", mode_href(lesson, "exercise"))
+fixes = asked_fixes(lesson) if learner.solutions_open else ()
+to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
 
 if mode == "predict" and lesson.prediction:
     drop()
     prediction(lesson, learner, reveal=learner.solutions_open, links=[Link("Go to the exercise", to_exercise.href)])
 elif mode == "exercise" or not learner.solutions_open:
     links = [Link("Prediction", mode_href(lesson, "predict"))] if lesson.prediction else []
-    links += [Link("Try the toggles", lesson_href(lesson))] if learner.solutions_open else []
+    links += [Link("Try the toggles", lesson_href(lesson, fixes))] if learner.solutions_open else []
     exercise(lesson, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
 else:
-    fixes = asked_fixes(lesson)
     links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))] if who.host else [to_exercise]
     explore(lesson, fixes, learner, lesson_heading(lesson, links, next_after(lesson, learner)))

@@ -20,7 +20,7 @@ from .inbox import inbox, message
 from .intake import Intake, Submission
 from .learner import Learner, draft_data
 from .lessons import lesson_href
-from .shell import mount
+from .shell import mount, visit
 from .training import offer_training
 
 SLOT = "script"
@@ -30,17 +30,20 @@ MOST_LESSONS = 2
 def clinic(learner: Learner) -> None:
     drop()
     intake: Intake = st.session_state.setdefault("intake", Intake())
+    entry = learner.entry(OWN_SCRIPT)
+    intake.open(visit(), entry.draft)
     handed = intake.latest
     result: dict[str, object] = {}
     if handed and isinstance(handed.content, Script):
         result = _examine(intake, handed, handed.content, learner)
-    elif handed and isinstance(handed.content, UserError):
+    else:
         drop(SLOT)
+    if handed and isinstance(handed.content, UserError):
         result = _refusal(handed.content)
     limits = Limits()
     example = services.course().lesson_for("modified-in-place")
     data = {
-        "draft": draft_data(OWN_SCRIPT, learner, learner.entry(OWN_SCRIPT), "", intake.handlers()),
+        "draft": draft_data(OWN_SCRIPT, learner, entry, "", intake.handlers()),
         "serial": handed.serial if handed else 0,
         "name": handed.name if handed else "train.py",
         "ran": handed.text if handed else None,

@@ -21,19 +21,20 @@ from .bench import Shown, bench_data, drop, patience_at
 from .inbox import Handlers, message
 from .learner import Handed, HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training, view_key
-from .shell import mount
+from .shell import mount, visit
 
 _debriefs: Recent[msgspec.Raw] = Recent(4 << 20, len)
 
 
 @dataclass
 class _Press:
-    """A press of Run, with its text, or of Stop."""
+    """A press of Run, with its text, or of Stop or Start over."""
 
     serial: int
     text: str | None = None
     handed: Handed | None = None  # Let go once it is graded, since it holds a whole trace.
     graded: tuple[Shown, str] | None = None  # With the source that ran.
+    stopped: bool = False
 
 
 @dataclass
@@ -41,6 +42,7 @@ class _Desk:
     """One tab's work on one exercise. Its methods run in the inbox's thread."""
 
     press: _Press
+    visit: int = 0
 
     def run(self, lesson: Lesson, hand_in: HandIn, body: bytes) -> int:
         text = message(body, str)
@@ -48,7 +50,10 @@ class _Desk:
         return self.press.serial
 
     def stop(self, _body: bytes) -> int:
-        handed, self.press = self.press.handed, _Press(self.press.serial + 1)
+        return self.forget(stopped=True)
+
+    def forget(self, stopped: bool = False) -> int:
+        handed, self.press = self.press.handed, _Press(self.press.serial + 1, stopped=stopped)
         if handed:
             handed.cancel()
         return self.press.serial
@@ -79,7 +84,7 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -
     desk = _desk(lesson, learner)
     press, training = desk.press, None
     ran = press.text
-    if not press.serial and ran is None and learner.entry(lesson.id).draft in (None, lesson.source):
+    if not press.stopped and ran is None and learner.entry(lesson.id).draft in (None, lesson.source):
         run, ran = lesson_run(lesson, ()), lesson.source
     else:
         drop()
@@ -89,7 +94,11 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -
     entry = learner.entry(lesson.id)
     heading = replace(heading or lesson_heading(lesson), explanation="")
     hand_in = learner.hand_in or partial(_Marking, services.owner("exercise"))
-    handlers: Handlers = {"run": partial(desk.run, lesson, hand_in), "stop": desk.stop}
+    handlers: Handlers = {
+        "run": partial(desk.run, lesson, hand_in),
+        "stop": desk.stop,
+        "forget": lambda _: desk.forget(),
+    }
     data = {
         "bench": bench_data(run, heading=heading, training=training, notices=learner.notices()),
         "draft": draft_data(lesson.id, learner, entry, lesson.source, handlers),
@@ -112,13 +121,15 @@ def _debrief(lesson: Lesson) -> msgspec.Raw:
 
 
 def _desk(lesson: Lesson, learner: Learner) -> _Desk:
-    key = f"desk-{lesson.id}"
-    if key not in st.session_state:
-        last = learner.last_attempt(lesson) if learner.last_attempt else None
+    """A page opens with a verdict only if it is on the text in the editor, which a reset or another tab can change."""
+    desk: _Desk = st.session_state.setdefault(f"desk-{lesson.id}", _Desk(_Press(0)))
+    if desk.visit != visit():
         draft = learner.entry(lesson.id).draft
-        resumed = last and last[0] == (lesson.source if draft is None else draft)
-        st.session_state[key] = _Desk(_Press(0, *last) if last and resumed else _Press(0))
-    desk: _Desk = st.session_state[key]
+        text = lesson.source if draft is None else draft
+        if desk.press.text != text:
+            last = learner.last_attempt(lesson) if learner.last_attempt else None
+            desk.press = _Press(desk.press.serial, *last) if last and last[0] == text else _Press(desk.press.serial)
+        desk.visit = visit()
     return desk
 
 
@@ -127,7 +138,7 @@ def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]
     if press.graded:
         return press.graded
     if not handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
-        headline = "The run was stopped." if press.serial else "Your draft is as you left it."
+        headline = "The run was stopped." if press.stopped else "Your draft is as you left it."
         return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
     if not (attempt := handed.wait(patience_at(handed.place()))):
         return Shown.of(waiting_view("", handed.place())), ""

@@ -11,16 +11,16 @@ from .bench import bench_data
 from .learner import Learner, hints_data
 from .lessons import lesson_run, lesson_training
 from .route import mode_href
-from .shell import mount
+from .shell import mount, visit
 
 
 def explore(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, heading: Heading) -> None:
     # Following a link to the answer is not solving the lesson.
     arrival = st.session_state.get("arrival")
-    if not arrival or arrival[0] != lesson.id:
-        st.session_state.arrival = (lesson.id, fixes)
+    if not arrival or arrival[0] != visit():
+        st.session_state.arrival = (visit(), fixes)
     elif arrival[1] != fixes:
-        st.session_state.arrival = (lesson.id, None)
+        st.session_state.arrival = (visit(), None)
 
     run = lesson_run(lesson, fixes)
     entry = learner.entry(lesson.id)
@@ -29,5 +29,5 @@ def explore(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, heading: H
     training = lesson_training(lesson, compose(lesson, fixes)) if run.runs else None
     toggles = lesson_toggles(lesson)
     bench = bench_data(run, heading=heading, toggles=toggles, training=training, notices=learner.notices())
-    exercise = mode_href(lesson, "exercise") if run.outcome == "correct" and not entry.passed else None
+    exercise = mode_href(lesson, "exercise", fixes) if run.outcome == "correct" and not entry.passed else None
     mount("lesson", {"bench": bench, "hints": hints_data(lesson, learner, entry), "exercise": exercise})

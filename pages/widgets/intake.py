@@ -31,6 +31,14 @@ class Intake:
         self.latest: Submission | None = None
         self._stopping = False
         self._upload: Script | None = None
+        self._serial = 0
+        self._visit = 0
+
+    def open(self, visit: int, draft: str | None) -> None:
+        """A page opens with results only if they are for the text in the editor, which a reset can change."""
+        if visit != self._visit and self.latest and self.latest.text != draft:
+            self.latest = self._upload = None
+        self._visit = visit
 
     def handlers(self) -> Handlers:
         return {"run": self._run, "upload": self._take_file, "stop": self._stop}
@@ -65,7 +73,7 @@ class Intake:
         return {"serial": self.latest.serial if self.latest else 0}
 
     def _accept(self, name: str, text: str | None, content: Script | UserError) -> dict[str, object]:
-        serial = self.latest.serial + 1 if self.latest else 1
+        self._serial = serial = self._serial + 1
         self.latest, self._stopping = Submission(serial, name, text, content, content is self._upload), False
         return {"serial": serial, "text": text}
 

@@ -1,5 +1,6 @@
 """The course's own links. Unlike a shared link, they lead through a lesson's question."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from engine.course import Lesson
@@ -11,8 +12,9 @@ from .learner import Learner
 from .lessons import lesson_href
 
 
-def mode_href(lesson: Lesson, mode: Literal["predict", "exercise"]) -> str:
-    return f"{lesson_href(lesson)}&mode={mode}"
+def mode_href(lesson: Lesson, mode: Literal["predict", "exercise"], fixes: Sequence[str] = ()) -> str:
+    """The exercise does not apply `fixes`. It keeps them for the way back to the toggles."""
+    return f"{lesson_href(lesson, fixes)}&mode={mode}"
 
 
 def entrance(lesson: Lesson, entry: Entry) -> str:

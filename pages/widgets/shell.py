@@ -41,6 +41,14 @@ def navigate(pages: Sequence[Page]) -> None:
 def setup(title: str = "") -> None:
     """Every page calls this first."""
     st.set_page_config(page_title=f"{title} · gradclinic" if title else "gradclinic", layout="wide")
+    place = (title, st.query_params.get("mode"))
+    if st.session_state.get("place") != place:
+        st.session_state.update(place=place, visit=visit() + 1)
+
+
+def visit() -> int:
+    """Stays the same through a page's reruns, and rises when the tab goes to another page."""
+    return int(st.session_state.get("visit", 0))
 
 
 def mount(module: str, data: object, *, key: str | None = None) -> None:

@@ -1,5 +1,7 @@
 """Drive the editor as a person does."""
 
+import re
+
 from playwright.sync_api import expect
 
 from engine.course.progress import Entry, ProgressFile
@@ -30,8 +32,13 @@ def await_save(page):
     expect(page.locator(".gc-kept")).to_have_text("Draft saved")
 
 
-def upload(page, name, data):
-    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": data})
+def upload(page, file, data=None):
+    """Picks a file on disk, after writing `data` to it. Browsers send those differently from files in memory."""
+    if data is not None:
+        file.write_bytes(data)
+    with page.expect_file_chooser() as opened:
+        page.get_by_role("button", name=re.compile("^(Import|Upload)$")).click()
+    opened.value.set_files(file)
 
 
 def stored(server, key):

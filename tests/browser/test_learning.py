@@ -2,7 +2,6 @@
 
 import json
 import random
-from pathlib import Path
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
@@ -149,21 +148,6 @@ def test_drafts_outlast_a_reload_and_a_restart_and_never_run_unasked(page, tmp_p
         assert editor_text(page) == "typed = 'with the server down'"
 
 
-def test_export_reset_and_import(page, server):
-    upload_progress = json.dumps({"format": 1, "progress": {LESSON.id: {"passed": True, "draft": "x = 1"}}})
-    page.goto(server.url)
-    upload(page, "progress.json", upload_progress.encode())
-    expect(page.locator(".gc-progress")).to_contain_text("1 exercise passed")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Export").click()
-    assert json.loads(Path(download.value.path()).read_text()) == json.loads(upload_progress)
-    page.get_by_role("button", name="Reset").click()
-    page.get_by_role("button", name="Erase everything").click()
-    expect(page.locator(".gc-progress")).to_contain_text("0 exercises passed")
-    upload(page, "progress.json", b'{"format": 9}')
-    expect(page.locator(".gc-said")).to_contain_text("newer gradclinic")
-
-
 def test_a_damaged_file_is_reported_and_left_alone(page, server):
     path = ProgressFile(server.log.parent).path
     path.write_text("damaged")
@@ -186,10 +170,11 @@ def test_a_workshop_visitor_never_gets_the_hosts_file(monkeypatch):
     assert not learner.hints_open and not learner.solutions_open
 
 
-def test_no_address_or_imported_number_breaks_a_page(page, server):
+def test_no_address_or_imported_number_breaks_a_page(page, server, tmp_path):
     page.goto(server.url)
     odd_entry = {"prediction": 1000, "hints": 1000, "draft": "\0\r\n\u2028"}
-    upload(page, "odd.json", json.dumps({"format": 1, "progress": {LESSON.id: odd_entry, "<b>": {}}}).encode())
+    odd = {"format": 1, "progress": {LESSON.id: odd_entry, "<b>": {}}}
+    upload(page, tmp_path / "odd.json", json.dumps(odd).encode())
     expect(page.locator(".gc-said")).to_contain_text("Imported 2")
     rng = random.Random(0)
     junk = ["", "<script>fail()</script>", "\0", "../..", "é" * 300, "-1", "repair-1", "/script"]

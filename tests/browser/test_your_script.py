@@ -70,8 +70,8 @@ def test_a_pasted_bug_becomes_a_lesson(clinic):
     expect(page.locator(".gc-toggle")).to_have_count(0)
 
 
-def test_an_upload_is_repaired_in_its_own_encoding(clinic):
-    upload(clinic, "<i>old.py", (SETUP + LOOP).replace("\n", "\r\n").encode("cp1252"))
+def test_an_upload_is_repaired_in_its_own_encoding(clinic, tmp_path):
+    upload(clinic, tmp_path / "<i>old.py", (SETUP + LOOP).replace("\n", "\r\n").encode("cp1252"))
     assert verdict(clinic) == "raises"
     assert editor_text(clinic) == SETUP + LOOP
     expect(clinic.locator(".gc-bench h1")).to_have_text("<i>old.py")
@@ -79,9 +79,9 @@ def test_an_upload_is_repaired_in_its_own_encoding(clinic):
     assert download(clinic)[1] == HEALTHY.replace("\n", "\r\n").encode("cp1252")
 
 
-def test_a_notebook_is_shown_by_cell(clinic):
+def test_a_notebook_is_shown_by_cell(clinic, tmp_path):
     cells = [{"cell_type": "code", "metadata": {}, "source": text} for text in (f"%pwd\n{SETUP}", LOOP)]
-    upload(clinic, "work.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}).encode())
+    upload(clinic, tmp_path / "work.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}).encode())
     assert verdict(clinic) == "raises"
     expect(clinic.locator(".gc-bench .gc-source")).to_contain_text("work.ipynb, cell 2")
     expect(clinic.locator('.gc-bench .gc-line[data-tone="cause"] .gc-number')).to_have_text("4")
@@ -93,7 +93,7 @@ def test_a_notebook_is_shown_by_cell(clinic):
     assert b"y = y + 1" in repaired
 
 
-def test_what_cannot_be_checked_is_named(clinic):
+def test_what_cannot_be_checked_is_named(clinic, tmp_path):
     side = clinic.locator(".gc-side")
     for text, cause in [
         ("import torch\nfor i in range(3)\n", "line 2: syntax error"),
@@ -105,7 +105,7 @@ def test_what_cannot_be_checked_is_named(clinic):
         expect(side).to_contain_text(cause)
         expect(clinic.get_by_text("No problem found")).to_have_count(0)
     expect(side.get_by_role("link")).to_contain_text(load_course().lesson_for("non-scalar-backward").title)
-    upload(clinic, "weights.pt", b"PK\x03\x04\0\0")
+    upload(clinic, tmp_path / "weights.pt", b"PK\x03\x04\0\0")
     expect(side).to_contain_text("not Python source")
     assert editor_text(clinic) == text
 

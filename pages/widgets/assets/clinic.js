@@ -4,11 +4,10 @@ import { mount as mountBench } from "./bench.js";
 import { chooseFile } from "./controls.js";
 import { createDraft, siteIn } from "./draft.js";
 import { address, go, parameter, plotly } from "./host.js";
-import { post } from "./post.js";
+import { contents, post } from "./post.js";
 import { createRepairs } from "./repairs.js";
 
 const ASK_AGAIN = 150;
-const MAX_UPLOAD = 20 << 20;
 
 const card = (tone, title, ...body) => h(".gc-card-note", { "data-tone": tone }, h("h2", title), body);
 const spans = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
@@ -56,10 +55,7 @@ export function mount(element, rerun) {
   }, true);
 
   function upload(file) {
-    return draft.act(async () => {
-      if (file.size > MAX_UPLOAD) throw new Error(`${file.name} is larger than the limit of ${MAX_UPLOAD >> 20} MB. If it is a notebook, clear its outputs.`);
-      await ask("upload", new Blob([JSON.stringify(file.name), "\n", file]));
-    });
+    return draft.act(async () => ask("upload", new Blob([JSON.stringify(file.name), "\n", await contents(file)])));
   }
 
   async function ask(verb, value) {

@@ -1,7 +1,7 @@
 import { button, fill, h, icon } from "../workbench/dom.js";
 import { showDialog } from "./controls.js";
 import { createEditor } from "./editor.js";
-import { post } from "./post.js";
+import { canPart, post } from "./post.js";
 
 const PAUSE = 400; // Milliseconds without typing before a save.
 const RETRY = 3000;
@@ -35,10 +35,10 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     others.textContent = `Other drafts (${setAside.length})`;
   }
 
-  async function send(current, seen) {
+  async function send(current, seen, options) {
     if (current === saved && !seen) return;
     try {
-      const news = await post(() => data.inbox, "save", { text: current, seen: seen ?? revision });
+      const news = await post(() => data.inbox, "save", { text: current, seen: seen ?? revision }, options);
       saved = current;
       learn(news);
       if (text() === current) say(news.problem ? "Draft kept until gradclinic stops" : "Draft saved", Boolean(news.problem));
@@ -122,9 +122,10 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
   }
 
   const listening = new AbortController();
-  const leave = () => data && send(text()); // Not queued: the tab may not last that long.
+  const leave = () => data && send(text(), null, { parting: true }); // Not queued: the tab may not last that long.
   addEventListener("pagehide", leave, { signal: listening.signal });
-  addEventListener("beforeunload", (event) => kept.matches(".gc-failed") && text() !== saved && event.preventDefault(), { signal: listening.signal });
+  const atRisk = () => text() !== saved && (kept.matches(".gc-failed") || !canPart(text()));
+  addEventListener("beforeunload", (event) => atRisk() && event.preventDefault(), { signal: listening.signal });
 
   return {
     element, text, replace, say, act,

@@ -12,7 +12,7 @@ export function mount(element, rerun) {
   const hints = createHints();
   const draft = createDraft({
     label: "The lesson’s script",
-    tools: button(".gc-quiet", { onclick: () => draft.replace(data.original) }, "Start over"),
+    tools: button(".gc-quiet", { onclick: () => draft.act(startOver) }, "Start over"),
     run: (text) => ask("run", text),
     stop: () => ask("stop"),
   });
@@ -44,6 +44,11 @@ export function mount(element, rerun) {
     }
     if (data.serial >= awaited) update(data);
     rerun();
+  }
+
+  async function startOver() {
+    await draft.replace(data.original);
+    await ask("forget");
   }
 
   function drawDebrief({ debrief: parts, bench: { run } }) {

@@ -1,12 +1,12 @@
 import { button, fill, h } from "../workbench/dom.js";
 import { chooseFile, saveFile, showDialog } from "./controls.js";
-import { post } from "./post.js";
+import { contents, post } from "./post.js";
 
 /** How far the learner has come, with Export, Import and Reset. */
 export function createProgress(rerun) {
   const [count, steps, said] = [h("p"), h(".gc-steps", { "aria-hidden": "true" }), h("p.gc-said", { role: "status" })];
   const [importer, input] = chooseFile("Import", ".json", (file) => attempt(async () => {
-    const entries = await post(() => inbox, "import", file);
+    const entries = await post(() => inbox, "import", await contents(file));
     return `Imported ${entries} ${entries === 1 ? "entry" : "entries"}. What you had here was kept too.`;
   }));
   const element = h("section.gc-progress", { "aria-label": "Your progress" },
