@@ -4,12 +4,15 @@ from ..records import Failure, Finding, Trace
 from .messages import KnownError
 from .wording import Advice, called, raised, site
 
+REBINDING = (
+    "Rebinding the name to an updated copy will not help: a model or an optimizer keeps the old tensor. "
+    "The copy gets no .grad, because it is not a leaf or, if made under no_grad, does not require a gradient."
+)
 ERROR = KnownError(
     meaning="A parameter, or another tensor created with requires_grad=True, was changed in place while autograd was "
     "recording. Put an initialisation or a hand-written update under `with torch.no_grad():`. If the tensor "
     "only collects results, create it without requires_grad.",
-    will_not_help="Rebinding the name, as in `w = w - lr * w.grad`, makes a tensor that is no longer a leaf, so "
-    "its .grad stays None.",
+    will_not_help=REBINDING,
     from_forward=[
         "leaf Variable that requires grad is being used in an in-place operation",
         "leaf Variable that requires grad has been used in an in-place operation",
@@ -28,7 +31,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         "Initialising or updating it belongs under torch.no_grad(). "
         "If the changed value is part of the model, compute a new tensor and leave the leaf alone. "
         "If it only collects results, create it without requires_grad.",
-        "Rebinding the name to an updated copy will not help: the copy is no leaf, so its .grad stays None.",
+        REBINDING,
     )
     message = f"{name} is a leaf that requires a gradient, and was changed in place"
     return raised("leaf-in-place", failure, message, sites, advice)

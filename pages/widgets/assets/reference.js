@@ -29,7 +29,7 @@ export function mount(element, rerun) {
   element.append(h(".gc.gc-reference-page",
     h("header",
       h("div", h("h1", "Each fix against each bug"),
-        h("p", "The advice that cures one bug can hide another. Every cell is a real run of a lesson with that fix alone. Open one to see why.")),
+        h("p", "The advice that fixes one bug can hide another. Every cell is a real run of a lesson with one fix, or with a set that works together. Open one to see why.")),
       button("", { onclick: () => terms.focus() }, icon("book"), "Glossary")),
     h("ul.gc-key", Object.values(LOOKS).map(([word, tone, symbol, meaning]) =>
       meaning && h("li", h("span.gc-cell", { "data-tone": tone }, icon(symbol), word), meaning))),
