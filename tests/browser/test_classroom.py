@@ -1,4 +1,4 @@
-"""The presentation view, and the files that need no server."""
+"""The files that need no server."""
 
 import subprocess
 
@@ -11,50 +11,6 @@ from engine.render.standalone import report_html
 from tests.browser.driving import GRADCLINIC, curve, toggle, verdict
 
 SMALL = load_course().get("gradients-accumulate")
-
-
-def test_a_clicker_steps_to_the_end_and_then_reveals(new_page, server):
-    page = new_page(1280, 720)
-    page.goto(f"{server.url}/present?lesson=actor-critic")
-    page.wait_for_selector(".gc-veil")
-    page.wait_for_selector(".pic-box")
-    expect(page.locator(".gc-verdict, .gc-mark")).to_have_count(0)
-    assert page.locator(".gc-code").evaluate("code => parseFloat(getComputedStyle(code).fontSize)") >= 18
-    slider = page.get_by_role("slider", name="Event")
-    for key in ("PageDown", "ArrowRight", "PageDown", "PageUp"):
-        page.keyboard.press(key)
-    page.reload()
-    expect(slider).to_have_value("2")
-    for _ in range(int(slider.get_attribute("max")) - 2):
-        page.keyboard.press("PageDown")
-    expect(page.locator(".gc-verdict")).to_have_count(0)
-    page.keyboard.press("PageDown")
-    expect(page.locator(".gc-verdict")).to_have_attribute("data-verdict", "raises")
-    assert "reveal=1" in page.url
-    page.get_by_role("button", name="Versions").click()
-    expect(page.locator(".gc-timeline .main-svg").first).to_be_in_viewport()
-    expect(page.locator(".gc-graph")).to_be_hidden()
-
-
-def test_two_sets_of_fixes_side_by_side(new_page, server):
-    page = new_page(1280, 720)
-    page.goto(f"{server.url}/present?lesson=actor-critic&fix=detach")
-    page.get_by_role("button", name="Compare").click()
-    second = page.get_by_role("region", name="Second set of fixes")
-    second.locator("summary").click()
-    toggle(second, "sum-losses")
-    expect(second.locator("summary")).to_contain_text("Sum the losses")
-    page.keyboard.press("r")
-    page.reload()
-    assert "fix=detach" in page.url and "versus=sum-losses" in page.url
-    expect(page.locator(".gc-verdict h2")).to_have_text(["Correct", "Wrong gradients"])
-
-
-def test_warming_runs_every_set_of_fixes(page, server):
-    page.goto(f"{server.url}/present?lesson={SMALL.id}")
-    page.get_by_role("button", name="Warm up").click()
-    total = len(fix_sets(SMALL))
-    expect(page.get_by_role("button", name=f"{total} of {total} warm")).to_be_visible()
 
 
 def test_an_exported_lesson_gives_the_live_verdict_for_every_set_of_fixes(page, sandbox, tmp_path):

@@ -23,12 +23,12 @@ function line(points, axes, style) {
 }
 
 /** The first curve is large, and the rest are stacked beside it. */
-function figure(names, own, reference, revision) {
+function figure(names, own, reference, revision, size) {
   const [ink, muted, grid] = ["accent", "muted", "border"].map(colour);
   const data = [];
   const layout = {
-    margin: { l: 40, r: 10, t: 20, b: 22 }, showlegend: false, uirevision: revision, annotations: [],
-    paper_bgcolor: colour("panel"), plot_bgcolor: colour("panel"), font: { family: colour("font"), size: 11, color: muted },
+    margin: { l: 3.6 * size, r: 10, t: size + 9, b: 2 * size }, showlegend: false, uirevision: revision, annotations: [],
+    paper_bgcolor: colour("panel"), plot_bgcolor: colour("panel"), font: { family: colour("font"), size, color: muted },
   };
   names.forEach((name, i) => {
     const n = i ? i + 1 : "";
@@ -43,9 +43,10 @@ function figure(names, own, reference, revision) {
     const length = Math.max(mine.length, theirs.length);
     const mean = smoothed(mine, length);
     const latest = mean.length ? `  ${Number(mean.at(-1)[1].toPrecision(3))}` : "";
+    const long = i > 0 && name.length > 16; // It would run off the right edge.
     layout.annotations.push({
-      text: `<b>${plain(name)}</b>${latest}`, xref: "paper", yref: "paper", x: across[0], y: up[1],
-      xanchor: "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color: colour("text"), size: i ? 11 : 12 },
+      text: `<b>${plain(name)}</b>${latest}`, xref: "paper", yref: "paper", x: across[long ? 1 : 0], y: up[1],
+      xanchor: long ? "right" : "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color: colour("text"), size: i ? size : size + 1 },
     });
     data.push(
       line(smoothed(theirs, length), axes, { name: "correct run", meta: name, line: { color: muted, width: 1.5, dash: "dot" } }),
@@ -84,7 +85,8 @@ export function createCurves(host) {
     if (all.join() !== [...picker.options].map(({ value }) => value).join()) fill(picker, all.map((name) => h("option", { value: name }, name)));
     picker.hidden = all.length < 2;
     const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
-    const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]));
+    const size = Math.max(11, parseFloat(getComputedStyle(plot).getPropertyValue("--gc-smallest")) || 0);
+    const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]), size);
     fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
     plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
     const began = performance.now();

@@ -2,6 +2,7 @@
 
 const MARGIN = 8;
 const LARGEST_FIT = 1.5;
+const TEXT = 11; // Pixels of the smallest text, before it is scaled.
 const DRAG = 4; // Pixels that a press may move and still be a click.
 
 export function mountViewport(canvas, group) {
@@ -66,7 +67,8 @@ export function mountViewport(canvas, group) {
     // Shows all of a level if it stays legible, and otherwise the surroundings of one box.
     open(level, box, smallest) {
       size = level;
-      centre(...middle(box), Math.max(fitting(), smallest));
+      const asked = parseFloat(getComputedStyle(canvas).getPropertyValue("--gc-smallest")) || 0;
+      centre(...middle(box), Math.max(fitting(), smallest, asked / TEXT));
     },
     reveal(box) {
       const [x, y] = middle(box);
