@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $
 # Quicker than pip's: on every core, and without what is never imported. A library may hold files that do not compile.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv || true
 
-.PHONY: run test lint
+.PHONY: run test lint browsers
 
 run: .venv/.run
 	$(BIN)/gradclinic $(ARGS)
@@ -16,13 +16,19 @@ test: .venv/.dev
 	$(BIN)/python -m compileall -q engine pages
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
+# Firefox and WebKitGTK, outside CI. docs/proof.md lists what this needs.
+browsers: .venv/.browsers
+	SE_OFFLINE=true SE_AVOID_STATS=true GDK_BACKEND=x11 no_proxy=localhost,127.0.0.1 \
+		xvfb-run --auto-servernum --server-args="-screen 0 1600x1100x24" $(BIN)/pytest -s tests/other_browsers/walk.py $(ARGS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 .venv/.dev: EXTRAS := [dev,cluster]
-.venv/.run .venv/.dev: requirements.txt pyproject.toml
+.venv/.browsers: EXTRAS := [dev,browsers]
+.venv/.run .venv/.dev .venv/.browsers: requirements.txt pyproject.toml
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 	$(INSTALL) ".$(EXTRAS)"
