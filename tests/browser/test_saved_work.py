@@ -71,6 +71,7 @@ def test_a_verdict_is_not_shown_above_another_text(page, server):
     run(page, ANSWER)
     expect(page.locator(".gc-verdict")).to_have_attribute("data-verdict", "correct")
     write(page, "edited = 'and not run'")
+    expect(page.get_by_role("heading", name="Before your edit: Correct")).to_be_visible()
     await_save(page)
     follow(page, "Back to the toggles")
     page.wait_for_selector(".gc-toggle")
