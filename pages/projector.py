@@ -17,5 +17,10 @@ if "attempt" in st.query_params:
 
 room = hosting.room()
 lesson = services.course().get(st.query_params["votes"]) if "votes" in st.query_params else None
-data = {"address": hosting.address(), "code": room.join_code, "joined": len(room.learners()), "now": time.time()}
-mount("projector", data | {"title": lesson and lesson.title, "poll": lesson and poll(lesson)})
+data: dict[str, object] = {"address": hosting.address(), "code": room.join_code, "joined": len(room.learners())}
+data["now"] = time.time()  # Unchanged data would not be delivered.
+if lesson:
+    id = lesson.id
+    closing = gate.host_inbox(f"poll-{id}", {"close": lambda _: room.close_poll(id)})
+    data |= {"title": lesson.title, "poll": poll(lesson), "inbox": closing}
+mount("projector", data)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets import gate
+from pages.widgets import gate, hosting
 from pages.widgets.agenda import agenda, next_after
 from pages.widgets.bench import drop
 from pages.widgets.exercise import exercise
@@ -25,6 +25,13 @@ if not gate.access(who, st.query_params["lesson"]):
     drop()
     setup("Not open yet")
     refuse("Not open yet", "The host has not made that lesson one of the exercises.", gate.TO_EXERCISES)
+    st.stop()
+
+if st.query_params["lesson"] in hosting.missing_exercises():
+    drop()
+    setup("Not available")
+    reason = "This exercise cannot be loaded, and the host's board says why. Your work on it is kept."
+    refuse("Not available", reason, gate.TO_EXERCISES)
     st.stop()
 
 lesson = asked_lesson()

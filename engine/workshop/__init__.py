@@ -5,7 +5,8 @@ from .grader import Grader, Handed
 from .keys import Brake
 from .plan import Exercise, Plan
 from .results import results_csv
-from .room import HOST, Answer, Room, Visitor
+from .room import Answer, Room
+from .roster import HOST, Visitor
 
 __all__ = [
     "HOST",

@@ -6,7 +6,8 @@ from textwrap import dedent
 
 import msgspec
 
-from .room import HOST, Outcome, Room, Visitor
+from .room import Outcome, Room
+from .roster import HOST, Visitor
 
 STUCK_ATTEMPTS = 3
 STUCK_SECONDS = 300
@@ -24,7 +25,7 @@ class Standing(msgspec.Struct, omit_defaults=True):
     passed_at: float | None = None
     stuck: bool = False
     hints: int = 0
-    prediction: int | None = None
+    vote: int | None = None
 
 
 class WrongFix(msgspec.Struct):
@@ -62,10 +63,10 @@ def read_board(room: Room, learner: int | None = None) -> Board:
         failed = count - (outcome is None)
         stuck = not passed and failed > 0 and (failed >= STUCK_ATTEMPTS or now - first > STUCK_SECONDS)
         standings[lesson][id] = Standing(count, attempt, outcome, reason if not passed else "", passed, stuck)
-    entries = f"SELECT learner, lesson, hints, prediction FROM entries WHERE {whose} AND (hints OR prediction)"
-    for id, lesson, hints, prediction in room.database.read(entries, value):
+    records = f"SELECT learner, lesson, hints, vote FROM host_records WHERE {whose} AND (hints OR vote)"
+    for id, lesson, hints, vote in room.database.read(records, value):
         standing = standings[lesson].setdefault(id, Standing())
-        standing.hints, standing.prediction = hints, prediction or None
+        standing.hints, standing.vote = hints, vote
     return Board(room.learners() if learner is None else [], dict(standings))
 
 
@@ -81,7 +82,7 @@ def wrong_fixes(room: Room, lesson: str) -> list[WrongFix]:
 
 
 def votes(room: Room, lesson: str, choices: int) -> list[int]:
-    query = "SELECT prediction, count(*) FROM entries WHERE lesson = ? AND learner != ? GROUP BY prediction"
+    query = "SELECT vote, count(*) FROM host_records WHERE lesson = ? AND learner != ? GROUP BY vote"
     counts = dict(room.database.read(query, lesson, HOST.id))
     return [counts.get(choice, 0) for choice in range(1, choices + 1)]
 

@@ -10,22 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from .formats import FORMAT, STEPS
 
-FORMAT = 1
 FILE = "workshop.sqlite"
 DISK_FULL = "The workshop's disk is full, so this was not saved. Once the host has freed some space, try again."
-SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE learners (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, token_sha256 BLOB UNIQUE,"
-    " joined REAL NOT NULL)",
-    "CREATE TABLE entries (learner INTEGER NOT NULL REFERENCES learners ON DELETE CASCADE, lesson TEXT NOT NULL,"
-    " solved INTEGER NOT NULL, passed INTEGER NOT NULL, prediction INTEGER, hints INTEGER NOT NULL, draft TEXT,"
-    " other_drafts TEXT NOT NULL, PRIMARY KEY (learner, lesson))",
-    "CREATE TABLE attempts (id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    " learner INTEGER NOT NULL REFERENCES learners ON DELETE CASCADE, lesson TEXT NOT NULL, submitted REAL NOT NULL,"
-    " outcome TEXT, reason TEXT NOT NULL DEFAULT '', edit TEXT NOT NULL DEFAULT '', source TEXT NOT NULL)",
-    "CREATE INDEX attempts_by_learner ON attempts (learner, lesson, outcome, submitted)",
-)
 
 
 class Database:
@@ -80,14 +68,17 @@ class Database:
                 f"{self.path} is from a newer gradclinic (format {version}; this one reads {FORMAT}), "
                 "and was left as it is. Upgrade, or change --data."
             )
-        if (version or tables) and not (version == FORMAT and {"settings", "learners", "attempts"} <= tables):
+        if (version or tables) and not (version > 0 and {"settings", "learners", "attempts"} <= tables):
             raise UserError(f"{self.path} is not a workshop's database, and was left as it is. Change --data.")
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-            execute(f"PRAGMA {pragma}")
-        if not version:
-            with self._connection:
-                for statement in ("BEGIN", *SCHEMA, f"PRAGMA user_version = {FORMAT}"):
-                    execute(statement)
+        execute("PRAGMA journal_mode = WAL")
+        execute("PRAGMA synchronous = NORMAL")
+        if version < FORMAT:
+            with self._connection:  # One transaction, so a step that fails leaves the older format whole.
+                execute("BEGIN")
+                for step in STEPS[version:]:
+                    step(self._connection)
+                execute(f"PRAGMA user_version = {FORMAT}")
+        execute("PRAGMA foreign_keys = ON")  # Only now, or a step that drops a table would delete what refers to it.
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -1,4 +1,4 @@
-"""What a learner changed in a script, and the script without their name."""
+"""What a learner changed in a script."""
 
 import ast
 import difflib
@@ -11,7 +11,6 @@ from ..parsing import parse
 MAX_LINES = 2000  # Comparing takes quadratic time at worst.
 MAX_CONTEXT = 3
 _PRINTING = re.compile(r"(?:\w+\.)?p?print|(?:logging|logger|log)\.\w+|(?:sys\.std(?:out|err)|tqdm)\.write")
-_STRING_OR_COMMENT = re.compile(r"""#.*|(\"\"\"|''')[\s\S]*?(?:\1|\Z)|(["'])(?:\\.|[^\\\n])*?(?:\2|$)""", re.MULTILINE)
 
 
 def edit_of(original: str, source: str, crashed_at: Collection[int] = ()) -> str:
@@ -60,12 +59,3 @@ def _statements(source: str, kept_lines: Collection[int] = ()) -> list[str] | No
 
 
 _original = lru_cache(maxsize=64)(_statements)
-
-
-def without_name(source: str, name: str) -> str:
-    """With each word of the name starred out in comments and strings. Lines and columns stay where they are."""
-    words = [re.escape(word) for word in re.findall(r"\w{2,}", name)]
-    if not words:
-        return source
-    named = re.compile(rf"(?<![a-z])(?:{'|'.join(words)})(?![a-z])", re.IGNORECASE)
-    return _STRING_OR_COMMENT.sub(lambda text: named.sub(lambda word: "*" * len(word[0]), text[0]), source)

@@ -1,4 +1,6 @@
-"""A learner's drafts, hints and predictions, kept in the room's database."""
+"""A learner's own progress, kept in the room's database. The host's board and results read none of it."""
+
+from collections.abc import Callable
 
 import msgspec
 
@@ -9,17 +11,23 @@ SELECT = "SELECT lesson, solved, passed, prediction, hints, draft, other_drafts 
 
 
 class Entries:
-    """A `Store`. A change that cannot be saved raises UserError, so nothing is acknowledged that is not on disk."""
+    """A `Store`. A change that cannot be saved raises UserError, so nothing is acknowledged that is not on disk.
 
-    def __init__(self, database: Database, learner: int) -> None:
+    `check` is called before each use, and may refuse it by raising.
+    """
+
+    def __init__(self, database: Database, learner: int, check: Callable[[], None]) -> None:
         self.problem: str | None = None
         self._database = database
         self._learner = learner
+        self._check = check
 
     def entries(self) -> dict[str, Entry]:
+        self._check()
         return {key: _entry(*row) for key, *row in self._database.read(SELECT, self._learner)}
 
     def change(self, key: str, edit: Edit) -> Entry:
+        self._check()
         with self._database.writing() as connection:
             row = connection.execute(f"{SELECT} AND lesson = ?", (self._learner, key)).fetchone()
             new = edit(_entry(*row[1:]) if row else Entry())
@@ -29,6 +37,7 @@ class Entries:
         return new
 
     def clear(self) -> None:
+        self._check()
         with self._database.writing() as connection:
             connection.execute("DELETE FROM entries WHERE learner = ?", (self._learner,))
 

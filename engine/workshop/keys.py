@@ -1,14 +1,16 @@
-"""The join code, the host key and learners' tokens."""
+"""The join code, the host key, and learners' resume codes and tokens."""
 
 import hashlib
 import hmac
 import secrets
 import time
-from collections import deque
 from collections.abc import Callable
+
+from ..errors import UserError
 
 ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # Nothing that is mistaken for something else from the back of a room.
 JOIN_GROUPS = 2  # 39 bits.
+RESUME_GROUPS = 3  # 58 bits, since a guess is tried against every learner's.
 HOST_GROUPS = 6  # 117 bits.
 
 
@@ -20,29 +22,43 @@ def digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
+def fingerprint(key: str) -> bytes:
+    """The same whatever the case, spaces and dashes. The time taken to compare two says nothing about the keys."""
+    return digest("".join(filter(str.isalnum, key.upper())))
+
+
 def matches(typed: str, key: str) -> bool:
-    """In constant time, and whatever the case, spaces and dashes."""
-    first, second = ("".join(filter(str.isalnum, text.upper())) for text in (typed, key))
-    return hmac.compare_digest(digest(first), digest(second))
+    return hmac.compare_digest(fingerprint(typed), fingerprint(key))
+
+
+class TooManyGuesses(UserError):
+    pass
 
 
 class Brake:
-    """How long to hold the answer to a guess.
+    """Caps the wrong guesses that one form checks, however many connections they come on. For one thread.
 
-    A whole room may share one address with a guesser, so nobody is ever turned away. Instead, after wrong guesses
-    every answer waits. The right ones wait too: otherwise a guesser would hang up on any that was not instant.
+    Each wrong guess adds to a delay, one for its address and one for the form, which runs down with time. While either
+    is at its longest, no guess is checked. A right guess adds nothing, so a whole room can join from one address.
     """
 
-    STEP = 0.25
-    LONGEST = 3.0
-    MEMORY = 60.0
+    ADDRESS_STEP = 0.5
+    FORM_STEP = 0.1
+    LONGEST = 10.0
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._wrong: deque[float] = deque(maxlen=round(self.LONGEST / self.STEP))
+        self._until: dict[str | None, float] = {}  # When each delay ends. None stands for the form.
 
-    def delay(self, *, right: bool) -> float:
+    def check(self, address: str, is_right: Callable[[], bool]) -> float:
+        """0 if the guess is right. If it is wrong, the seconds for which to hold the answer."""
         now = self._clock()
-        if not right:
-            self._wrong.append(now)
-        return self.STEP * sum(now - then < self.MEMORY for then in self._wrong)
+        self._until = {whose: until for whose, until in self._until.items() if until > now}
+        own, everyone = self._until.get(address, now) + self.ADDRESS_STEP, self._until.get(None, now) + self.FORM_STEP
+        delay = max(own, everyone) - now
+        if delay > self.LONGEST:
+            raise TooManyGuesses("Too many wrong codes are being tried, so this one was not checked. Try again.")
+        if is_right():
+            return 0
+        self._until |= {address: own, None: everyone}
+        return delay

@@ -6,17 +6,20 @@ from datetime import UTC, datetime
 
 from ..course import Course
 from .board import Standing, read_board
+from .names import without_number
 from .room import Room
 
 # The name is first: where a spreadsheet splits at semicolons, only the first column's quotes are heeded.
 COLUMNS = ("name", "learner", "exercise", "passed", "attempts", "verdict", "passed_at", "hints", "vote", "vote_right")
+# A spreadsheet reads these in its own language.
+TRUTH_VALUES = {"true", "false", "wahr", "falsch", "vrai", "faux", "verdadero", "verdadeiro", "vero", "falso"}
 
 
 def results_csv(room: Room, course: Course) -> bytes:
     """A row for each learner and exercise, and for any other lesson that they worked on."""
     board = read_board(room)
     planned = [exercise.lesson for exercise in room.plan.exercises]
-    answers = {lesson.id: lesson.prediction.answer for lesson in course.lessons if lesson.prediction}
+    answers = room.right_choices() | right_choices(course)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
@@ -26,12 +29,20 @@ def results_csv(room: Room, course: Course) -> bytes:
             at = board.standings.get(lesson, {}).get(id, Standing())
             when = datetime.fromtimestamp(at.passed_at, UTC).isoformat(timespec="seconds") if at.passed_at else ""
             verdict = at.outcome or ("waiting" if at.attempts else "")
-            right = int(at.prediction == answers[lesson]) if at.prediction and lesson in answers else ""
-            progress = (int(bool(when)), at.attempts, verdict, when, at.hints, at.prediction or "", right)
+            right = int(at.vote == answers[lesson]) if at.vote and lesson in answers else ""
+            progress = (int(bool(when)), at.attempts, verdict, when, at.hints, at.vote or "", right)
             writer.writerow((as_text(name), id, as_text(lesson), *progress))
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads names that are not ASCII.
 
 
+def right_choices(course: Course) -> dict[str, int]:
+    return {lesson.id: lesson.prediction.answer for lesson in course.lessons if lesson.prediction}
+
+
 def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking a cell for a formula, a number or a truth value."""
-    return cell if cell[:1].isalpha() and cell.upper() not in ("TRUE", "FALSE") else f"'{cell}"
+    """An apostrophe keeps a spreadsheet from taking a cell for a formula, a number, a date or a truth value.
+
+    Months and currencies differ by language, so any cell with a digit gets one.
+    """
+    plain = cell[:1].isalpha() and not any(map(str.isdigit, without_number(cell)))
+    return cell if plain and cell.casefold() not in TRUTH_VALUES else f"'{cell}"

@@ -1,10 +1,8 @@
 """The room: its keys, its plan, its learners and their answers."""
 
-import hmac
 import secrets
 import time
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -15,27 +13,14 @@ from ..records import Verdict
 from . import keys
 from .database import Database
 from .entries import Entries
+from .host_record import HostRecord
 from .plan import Plan
+from .roster import HOST, Roster
 
-MAX_NAME = 60
-MAX_LEARNERS = 2000
 MAX_ANSWER = 100_000  # Characters.
 MAX_ATTEMPTS = 500  # By one learner at one lesson.
-JOINERS = "\u200c\u200d"  # Invisible, but some scripts and emoji need them.
 
 Outcome = Verdict | Literal["no-verdict", "stopped"]
-
-
-class Visitor(NamedTuple):
-    id: int
-    name: str
-
-    @property
-    def host(self) -> bool:
-        return self.id == 0
-
-
-HOST = Visitor(0, "Host")
 
 
 class Answer(NamedTuple):
@@ -53,22 +38,24 @@ class Answer(NamedTuple):
 _ANSWERS = f"SELECT {', '.join(Answer._fields)} FROM attempts"
 
 
-class Room:
+class Room(Roster):
     """Made in the folder if it is not there yet. Any thread may call any method."""
 
     def __init__(self, folder: Path) -> None:
-        self.database = Database(folder)
+        super().__init__(Database(folder))
         fresh = {
             "id": secrets.token_hex(4),
             "join_code": keys.new_key(keys.JOIN_GROUPS),
             "host_key": keys.new_key(keys.HOST_GROUPS),
-            "host_token": secrets.token_urlsafe(32),
             "plan": msgspec.json.encode(Plan()).decode(),
         }
         try:
             with self.database.writing() as connection:
+                if not connection.execute("SELECT 1 FROM settings WHERE name = 'host_key'").fetchone():
+                    connection.execute("DELETE FROM browsers WHERE learner = ?", (HOST.id,))  # The old key let them in.
                 connection.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", fresh.items())
-                connection.execute("INSERT OR IGNORE INTO learners VALUES (?, ?, NULL, ?)", (*HOST, time.time()))
+                host = (*HOST, HOST.name, time.time())
+                connection.execute("INSERT OR IGNORE INTO learners VALUES (?, ?, ?, NULL, ?)", host)
         except UserError:
             self.close()
             raise
@@ -76,11 +63,9 @@ class Room:
         self.id = settings["id"]
         self.join_code = settings["join_code"]
         self.host_key = settings["host_key"]
-        self.host_token = settings["host_token"]  # What the host's browser keeps in place of the key.
+        self.lessons_folder = settings.get("lessons")  # The last `--lessons`.
         self.plan = msgspec.json.decode(settings["plan"], type=Plan)
         self.edition = 0  # Counts the changes that learners' pages must follow.
-        learners = self.database.read("SELECT token_sha256, id, name FROM learners WHERE id != ?", HOST.id)
-        self._learners = {token: Visitor(id, name) for token, id, name in learners}
 
     def __enter__(self) -> Self:
         return self
@@ -91,43 +76,10 @@ class Room:
     def close(self) -> None:
         self.database.close()
 
-    def join(self, name: str) -> str:
-        """A new learner's token. Names need not differ, and prove nothing."""
-        name, token = tidy_name(name), secrets.token_urlsafe(32)
+    def keep_lessons_folder(self, folder: str) -> None:
         with self.database.writing() as connection:
-            if len(self._learners) >= MAX_LEARNERS:
-                raise UserError(f"This workshop is full: it has {MAX_LEARNERS:,} learners.")
-            values = (name, keys.digest(token), time.time())
-            id = connection.execute("INSERT INTO learners VALUES (NULL, ?, ?, ?)", values).lastrowid
-        assert id
-        self._learners[keys.digest(token)] = Visitor(id, name)
-        return token
-
-    def identify(self, token: str) -> Visitor | None:
-        digest = keys.digest(token)  # The time of a look-up by digest says nothing about any token.
-        return HOST if hmac.compare_digest(digest, keys.digest(self.host_token)) else self._learners.get(digest)
-
-    def learners(self) -> list[Visitor]:
-        """In the order in which they joined. A name that is taken gets a number."""
-        taken: set[str] = set()
-        found = []
-        for id, name in sorted(self._learners.copy().values()):
-            shown, number = name, 1
-            while shown.casefold() in taken:
-                number += 1
-                shown = f"{name} ({number})"
-            taken.add(shown.casefold())
-            found.append(Visitor(id, shown))
-        return found
-
-    def remove(self, learner: int) -> None:
-        """With all of their work."""
-        with self.database.writing() as connection:
-            connection.execute("DELETE FROM learners WHERE id = ? AND id != ?", (learner, HOST.id))
-        for token, visitor in self._learners.copy().items():
-            if visitor.id == learner:
-                self._learners.pop(token, None)
-        self.edition += 1
+            connection.execute("REPLACE INTO settings VALUES ('lessons', ?)", (folder,))
+        self.lessons_folder = folder
 
     def replan(self, change: Callable[[Plan], Plan]) -> None:
         with self.database.writing() as connection:
@@ -137,8 +89,34 @@ class Room:
         self.plan = plan
         self.edition += 1
 
-    def entries(self, learner: int) -> Entries:
-        return Entries(self.database, learner)
+    def close_poll(self, lesson: str, closed: bool = True) -> None:
+        """While a lesson's poll is closed, no vote is cast or changed."""
+        if closed != self.poll_closed(lesson):
+            with self.database.writing() as connection:
+                connection.execute("INSERT OR IGNORE INTO polls (lesson) VALUES (?)", (lesson,))
+                connection.execute("UPDATE polls SET closed = ? WHERE lesson = ?", (closed, lesson))
+            self.edition += 1
+
+    def poll_closed(self, lesson: str) -> bool:
+        return bool(self.database.read("SELECT 1 FROM polls WHERE lesson = ? AND closed", lesson))
+
+    def right_choices(self) -> dict[str, int]:
+        return dict(self.database.read("SELECT lesson, answer FROM polls WHERE answer"))
+
+    def keep_right_choices(self, choices: Mapping[str, int]) -> None:
+        """So that the results can mark the votes on a lesson whose files are gone."""
+        if changed := choices.items() - self.right_choices().items():
+            with self.database.writing() as connection:
+                keeping = (
+                    "INSERT INTO polls VALUES (?, ?, 0) ON CONFLICT (lesson) DO UPDATE SET answer = excluded.answer"
+                )
+                connection.executemany(keeping, changed)
+
+    def entries(self, learner: int, check: Callable[[], None] = lambda: None) -> Entries:
+        return Entries(self.database, learner, check)
+
+    def host_record(self, learner: int, check: Callable[[], None] = lambda: None) -> HostRecord:
+        return HostRecord(self.database, learner, check)
 
     def accept(self, learner: int, lesson: str, source: str) -> Answer:
         """Once this returns, the answer is on disk."""
@@ -180,15 +158,3 @@ class Room:
 
     def _answers(self, clause: str, *values: object) -> list[Answer]:
         return [Answer(*row) for row in self.database.read(f"{_ANSWERS} {clause}", *values)]
-
-
-def tidy_name(typed: str) -> str:
-    """One line, with no character that could reorder or hide the text around it."""
-    spaced = " ".join(unicodedata.normalize("NFC", typed).split())
-    kept = (each for each in spaced if each in JOINERS or unicodedata.category(each) not in ("Cc", "Cf", "Cs"))
-    name = "".join(kept).strip(f" {JOINERS}")
-    if not name:
-        raise UserError("Type your name, so that the host can find your work.")
-    if len(name) > MAX_NAME:
-        raise UserError(f"A name can have at most {MAX_NAME} characters.")
-    return name

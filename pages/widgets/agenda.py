@@ -5,6 +5,7 @@ import time
 from engine.course import Lesson
 from engine.course.progress import Entry
 from engine.render.view import Link
+from engine.words import counted
 from engine.workshop import Exercise, Visitor, read_board
 from engine.workshop.board import Standing
 
@@ -33,7 +34,15 @@ def agenda(who: Visitor) -> None:
         }
         cards.append(card)
     notices = services.sandbox().gaps() + ([room.database.problem] if room.database.problem else [])
-    data = {"name": who.name, "host": who.host, "cards": cards, "notices": notices}
+    if missing := hosting.missing_exercises():
+        notices.append(f"{counted(len(missing), 'exercise')} cannot be loaded. The host's board says why.")
+    data = {
+        "name": who.name,
+        "host": who.host,
+        "resumeCode": room.resume_code(who.id),
+        "cards": cards,
+        "notices": notices,
+    }
     mount("agenda", data | {"waiting": time.time() if waiting else None})
 
 

@@ -8,51 +8,65 @@ import streamlit as st
 from msgspec.structs import replace
 
 from engine.course import Lesson
+from engine.errors import UserError
 from engine.render.prose import prose
 from engine.workshop import Exercise, Plan, read_board
 from engine.workshop.board import votes, wrong_fixes
 
-from . import hosting, services
-from .inbox import inbox, message
+from . import gate, hosting, services
+from .inbox import Handlers, message
 from .shell import mount
 
 RowId = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 
 
 def dashboard() -> None:
-    room, course, lessons = hosting.room(), services.course(), hosting.exercises()
-    board = read_board(room)
-    switches = {exercise.lesson: exercise for exercise in room.plan.exercises}
-    chosen = next((each for each in lessons if each.id == st.query_params.get("exercise")), next(iter(lessons), None))
-    notices = [room.database.problem] if room.database.problem else []
-    notices += [f"Lesson {id} cannot be loaded. {reason}" for id, reason in course.broken.items()]
+    room, course = hosting.room(), services.course()
+    board, planned = read_board(room), room.plan.exercises
+    lessons = {lesson.id: lesson for lesson in course.lessons}
+    ids = [exercise.lesson for exercise in planned]
+    chosen = next((id for id in ids if id == st.query_params.get("exercise")), next(iter(ids), None))
+    missing = hosting.missing_exercises()
+    notices = ([room.database.problem] if room.database.problem else []) + services.served().problems()
+    notices += [
+        f"The exercise {id} is not among this server's lessons, so learners do not get it. Its results are kept. "
+        "Start the workshop again with --lessons and its folder."
+        for id in missing
+        if id not in course.broken
+    ]
+    catalogue = {title: [(each.id, each.title) for each in own] for title, own in course.chapters.items()}
     data = {
-        "inbox": inbox("plan", {"pick": _pick, "move": _move, "switch": _switch, "course": _course, "remove": _remove}),
+        "inbox": gate.host_inbox("plan", _HANDLERS),
         "now": time.time(),  # Unchanged data would not be delivered.
         "address": hosting.address(),
         "code": room.join_code,
         "notices": notices + services.sandbox().gaps(),
-        "catalogue": {title: [(each.id, each.title) for each in own] for title, own in course.chapters.items()},
+        "catalogue": catalogue | ({"Cannot be loaded": [(id, id) for id in missing]} if missing else {}),
         "wholeCourse": room.plan.whole_course,
         "exercises": [
-            {"title": each.title, "switches": switches[each.id], "standings": board.standings.get(each.id, {})}
-            for each in lessons
-            if each.id in switches
+            {
+                "title": lessons[id].title if id in lessons else id,
+                "missing": id not in lessons,
+                "switches": switches,
+                "standings": board.standings.get(id, {}),
+            }
+            for id, switches in zip(ids, planned, strict=True)
         ],
         "learners": [(id, name, hosting.present[id] > 0) for id, name in board.learners],
-        "chosen": chosen and {"lesson": chosen.id, "fixes": wrong_fixes(room, chosen.id), "poll": poll(chosen)},
+        "chosen": chosen and {"lesson": chosen, "fixes": wrong_fixes(room, chosen), "poll": poll(lessons.get(chosen))},
     }
     mount("board", data)
 
 
-def poll(lesson: Lesson) -> dict[str, object] | None:
-    if not (asked := lesson.prediction):
+def poll(lesson: Lesson | None) -> dict[str, object] | None:
+    if not lesson or not (asked := lesson.prediction):
         return None
     return {
         "question": prose(asked.question),
         "choices": [prose(choice) for choice in asked.choices],
         "votes": votes(hosting.room(), lesson.id, len(asked.choices)),
         "answer": asked.answer,
+        "closed": hosting.room().poll_closed(lesson.id),
     }
 
 
@@ -98,3 +112,32 @@ def _course(body: bytes) -> None:
 
 def _remove(body: bytes) -> None:
     hosting.room().remove(message(body, RowId))
+
+
+def _close_poll(body: bytes) -> None:
+    lesson, closed = message(body, tuple[str, bool])
+    hosting.room().close_poll(services.course().get(lesson).id, closed)
+
+
+def _resume_code(body: bytes) -> str:
+    """Sent only when it is asked for, since others may see the board."""
+    if not (code := hosting.room().resume_code(message(body, RowId))):
+        raise UserError("That learner has been removed.")
+    return code
+
+
+def _new_code(body: bytes) -> str:
+    hosting.room().replace_code(message(body, RowId))
+    return _resume_code(body)
+
+
+_HANDLERS: Handlers = {
+    "pick": _pick,
+    "move": _move,
+    "switch": _switch,
+    "course": _course,
+    "remove": _remove,
+    "close-poll": _close_poll,
+    "resume-code": _resume_code,
+    "new-code": _new_code,
+}

@@ -1,6 +1,8 @@
 """The gate in front of every page of a workshop. It decides afresh on each rerun, from the browser's cookie."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
@@ -9,7 +11,8 @@ from engine.errors import UserError
 from engine.render.view import Link
 from engine.workshop import Exercise, Handed, Plan, Visitor
 
-from . import hosting
+from . import hosting, services
+from .inbox import Handlers, inbox
 from .learner import Learner
 from .shell import Page, asked_page, mount, refuse, setup
 
@@ -26,12 +29,16 @@ def navigate(pages: Sequence[Page]) -> None:
     current = asked_page(pages)
     path, room = current.url_path, hosting.room()
     edition, plan = room.edition, room.plan
-    who = hosting.identify(st.context.cookies)
-    if st.session_state.get("visitor") != who:
+    token = hosting.token(st.context.cookies)
+    who = room.identify(token)
+    if st.session_state.get("token") != token:
         st.session_state.clear()
+        st.session_state.token = token
     links = [Link(page.label, f"./{page.path}") for page in pages if page.label and _may_open(who, page.path, plan)]
     bar = {"links": links, "current": f"./{path}"}
-    mount("room", {"bar": bar, "name": who and who.name, "host": who and who.host, "edition": edition})
+    visitor = who and {"id": who.id, "name": who.name, "host": who.host, "resumeCode": room.resume_code(who.id)}
+    presenting = _presenting() if who and who.host and path == "present" else None
+    mount("room", {"bar": bar, "visitor": visitor, "edition": edition, "presenting": presenting})
 
     if who and _may_open(who, path, plan):
         _seat(who, path)
@@ -60,14 +67,45 @@ def access(who: Visitor, lesson: str) -> Exercise | None:
     return (Plan(whole_course=True) if who.host else hosting.room().plan).access(lesson)
 
 
+def host_inbox(name: str, handlers: Handlers) -> str:
+    """An inbox that closes when this browser is signed out."""
+    check = _signed_in()
+
+    def checked(handler: Callable[[bytes], object], body: bytes) -> object:
+        check()
+        return handler(body)
+
+    return inbox(name, {verb: partial(checked, handler) for verb, handler in handlers.items()})
+
+
+def _signed_in() -> Callable[[], None]:
+    """For a page's handlers. They outlast a Leave in another tab, and the browser may then be somebody else's."""
+    token = st.session_state.token
+
+    def check() -> None:
+        if not hosting.room().identify(token):
+            raise UserError(hosting.NOT_IN)
+
+    return check
+
+
+def _presenting() -> str | None:
+    """An inbox to tell when a fix or the verdict is shown, which the presentation view keeps in the browser."""
+    lesson = st.query_params.get("lesson")
+    if not any(each.id == lesson for each in services.course().lessons):
+        return None
+    return host_inbox(f"presenting-{lesson}", {"give-away": lambda _: hosting.give_away(str(lesson))})
+
+
 def _may_open(who: Visitor | None, path: str, plan: Plan) -> bool:
     return who is not None and (who.host or path in FOR_LEARNERS + WITH_THE_WHOLE_COURSE * plan.whole_course)
 
 
 def _seat(who: Visitor, path: str) -> None:
-    room, grader = hosting.room(), hosting.grader()
+    room, grader, check = hosting.room(), hosting.grader(), _signed_in()
 
     def hand_in(lesson: Lesson, text: str) -> Handed:
+        check()
         if not access(who, lesson.id):
             raise UserError("The host has closed this exercise.")
         return grader.hand_in(who.id, lesson.id, text)
@@ -84,4 +122,17 @@ def _seat(who: Visitor, path: str) -> None:
     opened = access(who, "" if path else st.query_params.get("lesson", "")) or Exercise("")
     st.session_state.visitor = who
     st.session_state.owner = str(who.id)
-    st.session_state.learner = Learner(room.entries(who.id), opened.hints, opened.solution, hand_in, last_attempt)
+    store, record = room.entries(who.id, check), None if who.host else room.host_record(who.id, check)
+    st.session_state.learner = Learner(store, opened.hints, opened.solution, hand_in, last_attempt, record)
+    if record and opened.solution:
+        with suppress(UserError):  # A full disk must not close the page, and takes no vote either.
+            record.see_solutions(_solutions_on(path))
+
+
+def _solutions_on(path: str) -> list[str]:
+    """The lessons whose solution this page holds, once it is open. A question holds none until it is answered."""
+    lessons = [lesson.id for lesson in services.course().lessons]
+    if path == "reference":
+        return lessons
+    asks = st.query_params.get("mode") == "predict" and "fix" not in st.query_params
+    return [] if asks else [id for id in lessons if id == st.query_params.get("lesson")]

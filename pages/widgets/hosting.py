@@ -4,15 +4,19 @@ import gc
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from functools import cache
 from pathlib import Path
 
 from engine.course import Lesson
+from engine.errors import UserError
 from engine.workshop import Grader, Room, Visitor
 from engine.workshop.exposure import require_confinement
+from engine.workshop.results import right_choices
 
 from . import server, services
+
+NOT_IN = "You are not in this workshop. Reload the page to join."
 
 present: Counter[int] = Counter()  # Each learner's open tabs.
 
@@ -54,7 +58,24 @@ def exercises() -> list[Lesson]:
     return [lessons[exercise.lesson] for exercise in room().plan.exercises if exercise.lesson in lessons]
 
 
+def missing_exercises() -> list[str]:
+    loaded = {lesson.id for lesson in exercises()}
+    return [exercise.lesson for exercise in room().plan.exercises if exercise.lesson not in loaded]
+
+
+def keep_right_choices() -> None:
+    with suppress(UserError):  # The board reports a full disk.
+        room().keep_right_choices(right_choices(services.course()))
+
+
+def give_away(lesson: str) -> None:
+    """The projector shows how a lesson ends, which closes its poll. In an empty room that is a rehearsal."""
+    if room().learners():
+        room().close_poll(lesson)
+
+
 def warm_up() -> None:
+    keep_right_choices()
     for lesson in exercises():
         services.examiner().references(lesson)
 
@@ -64,6 +85,11 @@ def cookie_name(*, host: bool) -> str:
     return f"gradclinic-{room().id}-{'host' if host else 'learner'}"
 
 
+def token(cookies: Mapping[str, str]) -> str:
+    """The one by which a browser is known. It may hold both the host's and a learner's."""
+    tokens = (cookies.get(cookie_name(host=host), "") for host in (True, False))
+    return next(filter(room().identify, tokens), "")
+
+
 def identify(cookies: Mapping[str, str]) -> Visitor | None:
-    found = (room().identify(cookies.get(cookie_name(host=host), "")) for host in (True, False))
-    return next(filter(None, found), None)
+    return room().identify(token(cookies))

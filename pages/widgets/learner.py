@@ -14,6 +14,7 @@ from engine.course import Attempt, Lesson
 from engine.course.progress import MAX_DRAFT, Entry, MemoryStore, ProgressFile, Store, data_folder, revision, with_draft
 from engine.errors import UserError
 from engine.render.prose import prose
+from engine.workshop.host_record import HostRecord
 
 from .inbox import Handlers, inbox, message
 
@@ -37,6 +38,7 @@ class Learner:
     # A workshop grades answers and records passes itself, so that they outlast the tab and the server.
     hand_in: HandIn | None = None
     last_attempt: Callable[[Lesson], tuple[str, Handed] | None] | None = None
+    record: HostRecord | None = None  # What a workshop's host is told of votes and hints.
 
     def entry(self, key: str) -> Entry:
         return self.store.entries().get(key, Entry())
@@ -64,13 +66,18 @@ def hints_data(lesson: Lesson, learner: Learner, entry: Entry) -> dict[str, obje
     """For hints.js. A hint is sent only once it has been asked for."""
     hints = lesson.hints if learner.hints_open else []
 
+    def seen(entry: Entry) -> list[str]:
+        # An imported count opens no hint that the host's record lacks.
+        count = min(entry.hints, learner.record.get(lesson.id).hints) if learner.record else entry.hints
+        return [prose(hint) for hint in hints[:count]]
+
     def another(body: bytes) -> list[str]:
         wanted = min(message(body, int), len(hints))
-        seen = learner.store.change(lesson.id, lambda now: replace(now, hints=max(now.hints, wanted))).hints
-        return [prose(hint) for hint in hints[:seen]]
+        if learner.record and wanted > 0:
+            learner.record.count_hints(lesson.id, wanted)
+        return seen(learner.store.change(lesson.id, lambda now: replace(now, hints=max(now.hints, wanted))))
 
-    seen = [prose(hint) for hint in hints[: entry.hints]]
-    return {"inbox": inbox(f"hints-{lesson.id}", {"hint": another}), "seen": seen, "total": len(hints)}
+    return {"inbox": inbox(f"hints-{lesson.id}", {"hint": another}), "seen": seen(entry), "total": len(hints)}
 
 
 class _Saving(msgspec.Struct):

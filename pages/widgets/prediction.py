@@ -10,6 +10,7 @@ from engine.render.listing import listing
 from engine.render.prose import prose
 from engine.render.view import Link
 
+from . import hosting
 from .inbox import inbox, message
 from .learner import Learner
 from .lessons import lesson_href
@@ -17,8 +18,8 @@ from .shell import mount
 
 
 def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: Sequence[Link] = ()) -> None:
-    """The first answer stands. Without `reveal` it is a vote, which can be changed, and the answer is withheld."""
-    asked = lesson.prediction
+    """The first answer stands. Without `reveal` it is a vote, which can be changed until it is closed."""
+    asked, record = lesson.prediction, learner.record
     if not asked:
         return
 
@@ -26,12 +27,18 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         choice = message(body, int)
         if not 0 <= choice <= len(asked.choices):
             raise UserError("That is not one of the choices.")
+        if record and choice:
+            hosting.keep_right_choices()
+            if not record.vote(lesson.id, choice, change=not reveal) and not reveal:
+                raise UserError("The vote is closed.")
         learner.store.change(
             lesson.id, lambda now: now if now.prediction and (reveal or not choice) else replace(now, prediction=choice)
         )
 
-    chosen = learner.entry(lesson.id).prediction or 0
+    chosen = (record.get(lesson.id).vote if record and not reveal else learner.entry(lesson.id).prediction) or 0
     chosen = chosen if chosen <= len(asked.choices) else 0  # The lesson may have been edited since.
+    if record and chosen and reveal:
+        record.see_solutions([lesson.id])
     data = {
         "inbox": inbox(f"prediction-{lesson.id}", {"answer": answer}),
         "chapter": lesson.chapter,
@@ -43,6 +50,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         "question": prose(asked.question),
         "choices": [prose(choice) for choice in asked.choices],
         "chosen": chosen,
+        "closed": record is not None and not record.may_vote(lesson.id),
         "answer": {"choice": asked.answer, "why": prose(asked.why)} if chosen and reveal else None,
         "onward": lesson_href(lesson) if reveal else None,
     }

@@ -1,16 +1,14 @@
 """A learner's attempt, run again: for the host, or without the name for the room."""
 
 import time
-from dataclasses import replace
 
 import streamlit as st
 
 from engine.course import Lesson
-from engine.records import Run
 from engine.render.lesson_view import attempt_view
 from engine.render.view import Heading, Link, waiting_view
 from engine.workshop import Answer
-from engine.workshop.edits import without_name
+from engine.workshop.anonymous import Anonymiser
 
 from . import hosting, services
 from .bench import PATIENCE, Shown, bench_data, follow, recall, remember
@@ -25,8 +23,18 @@ def review() -> None:
     mount("review", {"bench": bench, "attempt": answer.id, "history": history})
 
 
+def preview() -> None:
+    """What `project` would show, for the host to read first."""
+    answer, lesson, name = _asked()
+    heading = Heading("Preview", lesson.title, links=[Link("Back to the board", f"./host?exercise={lesson.id}")])
+    mount("preview", {"bench": bench_data(_run(answer, lesson, hidden=name), heading=heading), "attempt": answer.id})
+
+
 def project() -> None:
     answer, lesson, name = _asked()
+    if st.session_state.get("projected") != answer.id:  # Once, so that the host can open the poll again.
+        hosting.give_away(lesson.id)
+        st.session_state.projected = answer.id
     run = _run(answer, lesson, hidden=name)
     data: dict[str, object] = {
         "title": f"From the room: {lesson.title}",
@@ -55,11 +63,11 @@ def _run(answer: Answer, lesson: Lesson, hidden: str | None) -> Shown:
         return shown
     owner = services.owner("review" if hidden is None else "projector")
     handed = follow(key, lambda: hosting.grader().replay(answer, owner))
-    if not (attempt := handed.wait(PATIENCE)):
-        return Shown.of(waiting_view(without_name(answer.source, hidden or ""), handed.place(), original=lesson.source))
+    attempt = handed.wait(PATIENCE)
+    source = attempt.source if attempt else answer.source
     if hidden is not None:
-        problem = attempt.problem and without_name(attempt.problem, hidden)
-        attempt = replace(
-            attempt, source=without_name(attempt.source, hidden), run=Run(attempt.run.trace), problem=problem
-        )
+        anonymiser = Anonymiser(hidden, source, lesson.source)
+        source, attempt = anonymiser.script(source), attempt and anonymiser.attempt(attempt)
+    if not attempt:
+        return Shown.of(waiting_view(source, handed.place(), original=lesson.source))
     return remember(key, attempt_view(lesson, attempt))

@@ -9,6 +9,7 @@ import streamlit as st
 
 from engine.course import Course, Examiner, load_course
 from engine.sandbox import Sandbox
+from engine.workshop.served import ServedCourse
 
 
 @cache
@@ -23,6 +24,16 @@ def examiner() -> Examiner:
 
 
 def course() -> Course:
+    return served().course() if os.environ.get("GRADCLINIC_WORKSHOP") else _written()
+
+
+@cache
+def served() -> ServedCourse:
+    """A workshop's lessons. First called as the server starts, before any session's thread."""
+    return ServedCourse(_written)
+
+
+def _written() -> Course:
     """A teacher's lessons are read again when their files change."""
     extra = os.environ.get("GRADCLINIC_LESSONS")
     files = (*Path(extra).glob("*"), *Path(extra).glob("*/*")) if extra else ()

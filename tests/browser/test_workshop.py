@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from engine.course import compose, load_course
 from tests.browser.driving import toggle, verdict, wait_until
-from tests.browser.editing import await_save, editor_text, run
-from tests.workshop.client import workshop
+from tests.browser.editing import await_save, editor_text, run, write
+from tests.workshop.client import Client, workshop
 
 LESSON = load_course().get("backward-frees")
 FIRST, SECOND = "=Quokka()", "<b>Wombat</b>"
@@ -52,7 +52,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
     addresses = []
     for page in tabs:
         page.on("request", lambda request: addresses.append(request.url))
-    wrong = "# Quokka was here\n" + compose(LESSON, ["detach", "sum-losses"])
+    wrong = "# Quokka was here\n" + compose(LESSON, ["detach", "sum-losses"]).replace("fit_loss", "quokka_loss")
     slow_and_right = "import time\ntime.sleep(2)\n" + compose(LESSON, ["retain-graph"])
 
     with workshop(tmp_path) as server:
@@ -106,13 +106,15 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         host.locator(".gc-stuck a").click()
         expect_verdict(host, "wrong-gradients")
         expect(host.locator(".gc-source")).to_contain_text("Quokka was here")
+        host.get_by_role("link", name="Project without the name").click()
+        expect(host.locator(".gc-source")).to_contain_text("******_loss")
         with host.expect_popup() as opened:
-            host.get_by_role("link", name="Project without the name").click()
+            host.get_by_role("link", name="Send to the projector").click()
         projector = opened.value
         expect(projector.locator(".gc-veil")).to_be_visible()
         projector.get_by_role("button", name="Code").click()
-        expect(projector.locator(".gc-source")).to_contain_text("****** was here")
-        assert "Quokka" not in projector.content()
+        expect(projector.locator(".gc-source")).to_contain_text("******_loss")
+        assert not [text for text in ("quokka", "was here") if text in projector.content().lower()]
         projector.close()
         host.get_by_role("link", name="Back to the board").click()
 
@@ -141,6 +143,8 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         second.context.clear_cookies()
         second.goto(f"{server.url}/?lesson={LESSON.id}&mode=exercise")
         join(second, server.code, FIRST)
+        expect(second.get_by_role("alert")).to_contain_text("Somebody has joined under that name")
+        second.get_by_role("button", name="Join").click()
         assert editor_text(second) == LESSON.source
 
         with host.expect_download() as download:
@@ -156,3 +160,56 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         expect(host.get_by_label("Host key")).to_be_visible()
 
     assert not [address for address in addresses if server.code in address.upper() or server.key in address]
+
+
+def test_votes_close_and_people_come_and_go(tabs, tmp_path):
+    host, laptop, library = tabs
+    with workshop(tmp_path) as server, Client(server).sign_in() as planner:
+        for lesson in [LESSON, *load_course().lessons[-8:]]:
+            planner.change("pick", [lesson.id, True])
+        host.goto(f"{server.url}/host")
+        sign_in(host, server.key)
+        laptop.goto(server.url)
+        join(laptop, server.code, "Numbat")
+        code = laptop.locator(".gc-resume-code").inner_text()
+        vote_and_go_on(laptop, 1)
+        write(laptop, f"{LESSON.source}mine = 1\n")
+        laptop.get_by_role("button", name="Run", exact=True).dblclick()
+        expect(host.locator(".gc-grid")).to_contain_text("Raises1 try")
+        await_save(laptop)
+
+        host.locator(".gc-grid").evaluate("(grid) => grid.scrollTo(10000, 0)")
+        assert host.locator(".gc-grid").evaluate("(grid) => grid.scrollLeft") > 100
+        host.get_by_role("button", name="Resume code of Numbat").click()
+        expect(host.get_by_role("dialog")).to_contain_text(code)
+        host.get_by_role("button", name="Close", exact=True).click()
+        expect(host.locator(".gc-grid bdi")).to_be_in_viewport(ratio=1)
+
+        library.goto(f"{server.url}/?lesson={LESSON.id}&mode=predict")
+        library.get_by_role("link", name="I have a resume code").click()
+        library.get_by_label("Resume code").fill(code.lower())
+        library.keyboard.press("Enter")
+        expect(library.locator(".gc-outcome")).to_contain_text("You can change it")
+
+        # The answer on the projector closes the vote, and so does a verdict in the presentation view.
+        for path, keys in [("projector?votes=", ["ArrowRight"] * 2), ("present?lesson=", ["r"])]:
+            visit(host, path + LESSON.id)
+            expect(host.locator(".gc-posed, .gc-veil")).to_be_visible()
+            for key in keys:
+                host.keyboard.press(key)
+            expect(library.locator(".gc-outcome")).to_have_text("The vote is closed. Your answer was counted.")
+            expect(library.locator("button.gc-choice")).to_have_count(0)
+            visit(host, "host")
+            host.get_by_role("button", name="Reopen the vote").click()
+            expect(library.locator(".gc-outcome")).to_contain_text("You can change it")
+
+        # A copy of the cookie stands for another tab of the same browser.
+        laptop.context.add_cookies(library.context.cookies())
+        laptop.reload()
+        assert editor_text(laptop).endswith("mine = 1\n")
+        library.get_by_role("button", name="Leave").click()
+        expect(library.get_by_role("dialog")).to_contain_text(code)
+        library.get_by_role("dialog").get_by_role("button", name="Leave").click()
+        expect(laptop.get_by_label("Join code")).to_be_visible()
+        expect(host.locator(".gc-grid tbody tr")).to_have_count(1)
+        expect(host.locator(".gc-grid")).to_contain_text("Raises1 try")

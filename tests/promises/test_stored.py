@@ -4,19 +4,23 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from engine.course import compose, excluded_by, load_lesson, setup_lines
 from engine.course.progress import Entry, MemoryStore, ProgressFile
 from engine.course.transfer import import_progress
-from engine.workshop import HOST, Answer, Exercise, Plan, Room, Visitor
+from engine.errors import UserError
+from engine.workshop import HOST, Answer, Exercise, Plan, Room, Visitor, keys
 
 STORED = Path(__file__).parent / "format-1"
+FORMAT_2 = STORED.with_name("format-2")
 ENTRY = Entry(solved=True, passed=True, prediction=2, hints=1, draft="x = 'é'\n", other_drafts=("older = 1\n",))
 PROGRESS = {"rnn-state": ENTRY, "/script": Entry(draft="import torch\n")}
 
 
-def restore(name, folder):
+def restore(name, folder, samples=STORED):
     with closing(sqlite3.connect(folder / f"{name}.sqlite")) as database:
-        database.executescript((STORED / f"{name}.sql").read_text("utf-8"))
+        database.executescript((samples / f"{name}.sql").read_text("utf-8"))
     return folder
 
 
@@ -29,8 +33,9 @@ def test_exported_progress():
     assert store.entries() == PROGRESS
 
 
-def test_a_workshop(tmp_path):
-    with Room(restore("workshop", tmp_path)) as room:
+@pytest.mark.parametrize("samples", [STORED, FORMAT_2], ids=lambda path: path.name)
+def test_a_workshop(tmp_path, samples):
+    with Room(restore("workshop", tmp_path, samples)) as room:
         assert (room.join_code, room.host_key) == ("AAAA-BBBB", "CCCC-DDDD")
         assert room.identify("the host's cookie") == HOST
         assert room.identify("the learner's cookie") == Visitor(1, "Learner Ü")
@@ -39,6 +44,49 @@ def test_a_workshop(tmp_path):
         assert room.answer(1) == Answer(1, 1, "rnn-state", 1001, "raises", "It raised.", "wrong = 1\n")
         assert [answer.source for answer in room.ungraded()] == ["waiting = 1\n"]
         assert room.accept(1, "rnn-state", "next = 1\n").id == 3
+        assert room.host_record(1).get("rnn-state") == (2, 1, True)
+        assert room.owner_of(room.resume_code(1)) == 1
+
+
+def test_what_a_workshop_gained_in_format_2(tmp_path):
+    with Room(restore("workshop", tmp_path, FORMAT_2)) as room:
+        assert room.learners() == [(1, "Learner Ü"), (3, "Learner Ü (3)")]
+        assert (room.owner_of("EEEE-FFFF-GGGG"), room.identify("the learner's other cookie").id) == (1, 1)
+        assert (room.poll_closed("rnn-state"), room.right_choices()) == (True, {"rnn-state": 2})
+        assert room.lessons_folder == "/srv/lessons"
+
+
+def test_a_format_1_workshop_keeps_its_namesakes_and_reuses_no_id(tmp_path):
+    with closing(sqlite3.connect(restore("workshop", tmp_path) / "workshop.sqlite")) as database:
+        database.executescript(
+            "INSERT INTO learners VALUES (2, 'learner ü', X'02', 0), (3, 'Removed', X'03', 0);"
+            "DELETE FROM learners WHERE id = 3;"
+            "INSERT INTO entries VALUES (2, 'skipped', 0, 0, 0, 0, NULL, '[]');"
+        )
+    Room(tmp_path).close()
+    with Room(tmp_path) as room:
+        assert room.database.read("PRAGMA user_version") == [(2,)]
+        assert room.host_record(2).get("skipped").vote is None
+        assert room.identify(room.join("New")).id == 4
+        room.remove(1)
+        assert (room.learners()[0], room.answer(1)) == ((2, "learner ü (2)"), None)
+        assert room.identify("the learner's cookie") is None
+
+
+def test_a_migration_that_fails_leaves_format_1_whole(tmp_path, monkeypatch):
+    def dump():
+        with closing(sqlite3.connect(tmp_path / "workshop.sqlite")) as database:
+            return [*database.iterdump(), *database.execute("PRAGMA user_version")]
+
+    def fail(_):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    restore("workshop", tmp_path)
+    before = dump()
+    monkeypatch.setattr(keys, "digest", fail)  # The migration's last call.
+    with pytest.raises(UserError, match="disk I/O error"):
+        Room(tmp_path)
+    assert dump() == before
 
 
 def test_a_lesson():

@@ -1,14 +1,16 @@
 """What a real server sends to whom. The browser's side is in tests/browser/test_workshop.py."""
 
+import http.client
 import json
 import time
+from contextlib import ExitStack, closing
 
 import pytest
 from websockets.exceptions import InvalidStatus
 
 from engine.course import compose
 from engine.render.prose import prose
-from tests.browser.driving import wait_until
+from tests.browser.driving import PATIENCE, wait_until
 from tests.workshop.client import Client, Refused, kind, workshop
 
 LESSON = "backward-frees"
@@ -169,6 +171,117 @@ def test_the_host_orders_the_exercises(host, learner):
     with pytest.raises(Refused, match="There is no lesson"):
         host.change("pick", ["nothing", True])
     assert [shown(host, "host", attempt=each) for each in ("", "x", "9" * 30, "999")] == ["refusal"] * 4
+
+
+def test_a_resume_code_brings_a_learner_back_in_another_browser(server, host, learner):
+    learner.send(learner.settled("exercise", lesson=LESSON)["draft"]["inbox"], "save", {"text": "mine", "seen": ""})
+    board = host.open("host")["board"]
+    id, code = board["learners"][-1][0], learner.open()["agenda"]["resumeCode"]
+    assert code not in json.dumps(board)
+    assert host.send(board["inbox"], "resume-code", id) == code
+    with Client(server) as other:
+        assert other.post("/gradclinic/room/join", {"key": server.code, "name": "one", "ask_first": True})
+        with pytest.raises(Refused, match="not a resume code"):
+            other.post("/gradclinic/room/resume", {"key": "One"})
+        assert not other.cookies
+        other.post("/gradclinic/room/resume", {"key": code})
+        assert other.open(lesson=LESSON)["exercise"]["draft"]["text"] == "mine"
+        assert len(host.open("host")["board"]["learners"]) == len(board["learners"])
+        assert host.send(board["inbox"], "new-code", id) != code
+        assert shown(other) == shown(learner) == "door"
+
+
+def test_leaving_signs_out_every_tab_even_if_somebody_else_then_joins(server, learner):
+    page = learner.settled("exercise", lesson=LESSON)
+    voting = learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"]
+    with learner.socket("/gradclinic/room/news") as news, Client(server, learner.cookies) as other_tab:
+        assert json.loads(news.recv())["visitor"]
+        other_tab.post("/gradclinic/room/leave")
+        assert json.loads(news.recv())["visitor"] is None
+        other_tab.join("Two")
+        for inbox, verb, value in [
+            (page["draft"]["inbox"], "run", "pass"),
+            (page["draft"]["inbox"], "save", {"text": "x", "seen": ""}),
+            (page["hints"]["inbox"], "hint", 1),
+            (voting, "answer", 1),
+        ]:
+            with pytest.raises(Refused, match="not in this workshop"):
+                other_tab.send(inbox, verb, value)
+    assert shown(learner) == "door"
+
+
+def test_signing_out_ends_the_hosts_tabs_in_that_browser_only(server, host):
+    with Client(server).join("Also a learner").sign_in() as lectern, Client(server, lectern.cookies) as other_tab:
+        inbox = lectern.open("host")["board"]["inbox"]
+        other_tab.post("/gradclinic/room/leave?as=host")
+        with pytest.raises(Refused, match="not in this workshop"):
+            other_tab.send(inbox, "course", True)
+        assert lectern.request("GET", "/gradclinic/room/results.csv").status == 403
+        assert (shown(lectern, "host"), shown(host, "host")) == ("door", "board")
+
+
+def vote(client, choice):
+    client.send(client.open(lesson=LESSON, mode="predict")["prediction"]["inbox"], "answer", choice)
+
+
+def standing(host, field):
+    """The latest learner's."""
+    board = host.open("host")["board"]
+    (exercise,) = [each for each in board["exercises"] if each["switches"]["lesson"] == LESSON]
+    return exercise["standings"].get(str(board["learners"][-1][0]), {}).get(field)
+
+
+@pytest.mark.parametrize("shows", ["the answer", "a presented verdict", "an attempt"])
+def test_the_projector_closes_the_vote(host, learner, shows):
+    vote(learner, 2)
+    vote(learner, 1)
+    open_page = learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"]
+    if shows == "the answer":
+        host.send(host.open("projector", votes=LESSON)["projector"]["inbox"], "close")
+    elif shows == "a presented verdict":
+        host.send(host.open("present", lesson=LESSON)["room"]["presenting"], "give-away")
+    else:
+        learner.send(learner.open(lesson=LESSON)["exercise"]["draft"]["inbox"], "run", "pass")
+        host.open("projector", attempt=standing(host, "attempt"))
+    with pytest.raises(Refused, match="vote is closed"):
+        learner.send(open_page, "answer", 3)
+    assert (standing(host, "vote"), learner.open(lesson=LESSON, mode="predict")["prediction"]["closed"]) == (1, True)
+    host.change("close-poll", [LESSON, False])
+    vote(learner, 2)
+    assert standing(host, "vote") == 2
+
+
+@pytest.mark.parametrize(("path", "query"), [("", {"lesson": LESSON}), ("course", {"lesson": LESSON})])
+def test_no_vote_counts_once_the_solution_was_seen(host, learner, path, query):
+    host.change("course", True)
+    learner.open(path, **query)
+    vote(learner, 3)
+    assert learner.open(lesson=LESSON, mode="predict")["prediction"]["answer"]  # They still learn if they were right.
+    host.change("course", False)
+    with pytest.raises(Refused, match="vote is closed"):
+        vote(learner, 3)
+    assert standing(host, "vote") is None
+
+
+def test_reset_and_import_change_no_vote_and_open_no_hint(host, learner):
+    host.change("course", True)
+    vote(learner, 1)  # Counted: the solution is open, but they have not seen it.
+    learner.send(learner.open(lesson=LESSON, mode="exercise")["exercise"]["hints"]["inbox"], "hint", 1)
+    progress = learner.open("course")["home"]["inbox"]
+    learner.send(progress, "reset")
+    vote(learner, 3)
+    learner.send(progress, "import", {"format": 1, "progress": {LESSON: {"prediction": 3, "hints": 3}}})
+    assert len(learner.open(lesson=LESSON, mode="exercise")["exercise"]["hints"]["seen"]) == 1
+    assert (standing(host, "vote"), standing(host, "hints")) == (1, 1)
+
+
+def test_guesses_on_parallel_connections_are_capped(server):
+    guess = json.dumps({"key": "AAAA-AAAA-AAAA"})
+    connections = [http.client.HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE) for _ in range(60)]
+    with ExitStack() as stack:
+        for connection in connections:
+            stack.enter_context(closing(connection)).request("POST", "/gradclinic/room/resume", guess)
+        assert 429 in (connection.getresponse().status for connection in reversed(connections))
 
 
 def test_wrong_keys_are_slowed_and_the_right_one_still_opens(server):

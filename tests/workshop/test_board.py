@@ -3,12 +3,11 @@ import io
 import time
 
 import pytest
-from msgspec.structs import replace
 
 from engine.course import compose
 from engine.workshop import HOST, Exercise, Plan, read_board, results_csv
 from engine.workshop.board import votes, wrong_fixes
-from engine.workshop.edits import edit_of, without_name
+from engine.workshop.edits import edit_of
 
 
 def attend(room, name, *attempts, lesson="backward-frees", vote=None):
@@ -19,7 +18,8 @@ def attend(room, name, *attempts, lesson="backward-frees", vote=None):
         answer = room.accept(learner, lesson, "pass")
         if outcome:
             room.grade(answer, outcome, f"because {outcome}", edit)
-    room.entries(learner).change(lesson, lambda entry: replace(entry, prediction=vote))
+    if vote:
+        room.host_record(learner).vote(lesson, vote)
     return learner
 
 
@@ -45,7 +45,7 @@ def test_who_passed_and_who_is_stuck(room, monkeypatch):
 def test_wrong_fixes_and_votes_count_learners_not_attempts(room):
     attend(room, "one", *[("raises", "+    a")] * 3, ("leaks", "+    b"), vote=1)
     attend(room, "two", ("leaks", "+    b"), ("correct", "+    c"), "raises", vote=3)
-    attend(room, "skipped", vote=0)
+    attend(room, "silent")
     attend(room, None, ("raises", "+    a"), vote=3)
     found = [(fix.learners, fix.outcome, fix.lines) for fix in wrong_fixes(room, "backward-frees")]
     assert found == [(2, "leaks", [("+", "b")]), (1, "raises", [("+", "a")])]
@@ -77,13 +77,6 @@ def test_an_added_print_is_no_part_of_an_edit(lesson, added):
     assert edit_of(lesson.source, fixed.replace(line, f"{line}    {added}\n")) == edit_of(lesson.source, fixed) != ""
 
 
-def test_the_name_is_starred_out_of_comments_and_strings_only():
-    source = '"""By\nMAX Power"""\nx = max(y)  # max_v2, maximum\nprint("Power\'s", power)\n'
-    expected = '"""By\n*** *****"""\nx = max(y)  # ***_v2, maximum\nprint("*****\'s", power)\n'
-    assert without_name(source, "Max Power (2)") == expected
-    assert without_name("# 我是学习者", "学习者") == "# 我是***"
-
-
 def rows(room, course):
     return list(csv.DictReader(io.StringIO(results_csv(room, course).decode("utf-8-sig"), newline="")))
 
@@ -100,13 +93,15 @@ def test_results_have_a_row_for_each_learner_and_exercise(room, course):
     ]
 
 
-@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(1)", "\t=1", "＝1", "007", "true", '"=1'])
+@pytest.mark.parametrize(
+    "name", ["=1+1", "+1", "-1", "@SUM(1)", "\t=1", "＝1", "007", "true", '"=1', "Jan 5", "Mär-26", "R$ 5", "Wahr"]
+)
 def test_a_name_that_a_spreadsheet_would_evaluate_stays_text(room, course, name):
     attend(room, name, "raises")
     assert rows(room, course)[0]["name"] == f"'{name.strip()}"
 
 
-@pytest.mark.parametrize("name", ["Zoë", "学习者", 'a",=1', "a;=1"])
+@pytest.mark.parametrize("name", ["Zoë", "学习者", 'a",=b', "a;=b", "May", "Jan (2)"])
 def test_any_other_name_is_unchanged(room, course, name):
     attend(room, name, "raises")
     assert rows(room, course)[0]["name"] == name

@@ -2,14 +2,15 @@ import sqlite3
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from msgspec.structs import replace
 
 from engine.course.progress import Entry
+from engine.course.transfer import import_progress
 from engine.errors import UserError
-from engine.workshop import HOST, Brake, Exercise, Plan, Room, keys
+from engine.workshop import HOST, Brake, Exercise, Plan, Room, keys, read_board, roster
 from engine.workshop import room as limits
 
 
@@ -21,13 +22,13 @@ def test_everything_is_there_after_a_restart(tmp_path):
     plan = Plan((Exercise("b", hints=True), Exercise("a", solution=True)))
     entry = Entry(solved=True, prediction=2, hints=1, draft="x = 'é\0'", other_drafts=("y", "z"))
     with Room(tmp_path) as first:
-        token = first.join("One")
+        token, host = first.join("One"), first.sign_in(HOST.id)
         first.entries(1).change("a", lambda _: entry)
         first.replan(lambda _: plan)
         answer = first.accept(1, "a", "pass")
     with Room(tmp_path) as second:
         assert (second.join_code, second.host_key, second.plan) == (first.join_code, first.host_key, plan)
-        assert (second.identify(token), second.identify(first.host_token)) == ((1, "One"), HOST)
+        assert (second.identify(token), second.identify(host)) == ((1, "One"), HOST)
         assert second.entries(1).entries() == {"a": entry}
         assert second.ungraded() == [answer]
     assert token.encode() not in (tmp_path / "workshop.sqlite").read_bytes()
@@ -35,17 +36,17 @@ def test_everything_is_there_after_a_restart(tmp_path):
 
 def test_deleted_keys_are_made_anew(tmp_path):
     with Room(tmp_path) as first:
-        token = first.join("One")
-        first.database.read("DELETE FROM settings WHERE name IN ('join_code', 'host_key', 'host_token')")
+        token, host = first.join("One"), first.sign_in(HOST.id)
+        first.database.read("DELETE FROM settings WHERE name IN ('join_code', 'host_key')")
     with Room(tmp_path) as second:
         assert not {first.join_code, first.host_key} & {second.join_code, second.host_key}
-        assert (second.identify(first.host_token), second.identify(token)) == (None, (1, "One"))
+        assert (second.identify(host), second.identify(token)) == (None, (1, "One"))
 
 
 def test_rooms_share_no_key(room, tmp_path):
     with Room(tmp_path / "other") as other:
         assert not {room.id, room.join_code, room.host_key} & {other.id, other.join_code, other.host_key}
-        assert other.identify(room.host_token) is other.identify(room.join("One")) is None
+        assert other.identify(room.sign_in(HOST.id)) is other.identify(room.join("One")) is None
 
 
 def test_a_name_proves_nothing(room):
@@ -54,6 +55,45 @@ def test_a_name_proves_nothing(room):
     assert not room.identify(room.join("Host")).host
     assert [name for _, name in room.learners()] == ["One", "one (2)", "Host"]
     assert [room.identify(text) for text in ("", "One", "1", room.join_code, "\ud800")] == [None] * 5
+
+
+def test_removing_a_learner_renames_nobody(room):
+    first, second, third = (join(room, "One") for _ in range(3))
+    room.remove(first)
+    assert room.learners() == [(second, "One (2)"), (third, "One (3)")]
+    assert room.has_name(" one ")
+
+
+def test_a_resume_code_opens_one_learners_work_until_it_is_replaced(room):
+    token, other = room.join("One"), room.join("One")
+    code = room.resume_code(1)
+    assert room.owner_of(code.lower().replace("-", " ")) == 1
+    assert [room.owner_of(typed) for typed in ("", "One", code[:-1], room.join_code, room.host_key)] == [None] * 5
+    again = room.sign_in(1)
+    room.sign_out(token)
+    assert (room.identify(token), room.identify(again)) == (None, (1, "One"))
+    room.replace_code(1)
+    assert (room.owner_of(code), room.identify(again), room.identify(other)) == (None, None, (2, "One"))
+    assert room.owner_of(room.resume_code(1)) == 1
+
+
+def test_only_the_latest_browsers_stay_signed_in(room):
+    tokens = [room.sign_in(HOST.id) for _ in range(roster.MAX_BROWSERS + 1)]
+    assert list(map(room.identify, tokens)) == [None] + [HOST] * roster.MAX_BROWSERS
+
+
+def test_reset_and_import_leave_the_hosts_record_alone(room):
+    learner = join(room, "One")
+    room.host_record(learner).vote("a", 1)
+    room.host_record(learner).count_hints("a", 2)
+    before = read_board(room)
+    assert (before.standings["a"][learner].vote, before.standings["a"][learner].hints) == (1, 2)
+    room.entries(learner).clear()
+    assert read_board(room) == before
+    entry = b'{"prediction": 3, "hints": 9, "passed": true}'
+    import_progress(room.entries(learner), b'{"format": 1, "progress": {"a": %s, "b": %s}}' % (entry, entry))
+    assert read_board(room) == before
+    assert room.entries(learner).entries()["b"] == Entry(passed=True, prediction=3, hints=9)
 
 
 @pytest.mark.parametrize(("typed", "kept"), [(" a \n\t b ", "a b"), ("\u202eab\0", "ab"), ("a\u200cb", "a\u200cb")])
@@ -69,7 +109,7 @@ def test_a_bad_name_is_refused(room, typed, cause):
 
 
 def test_one_visitor_cannot_grow_the_room_without_end(room, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_LEARNERS", 1)
+    monkeypatch.setattr(roster, "MAX_LEARNERS", 1)
     monkeypatch.setattr(limits, "MAX_ATTEMPTS", 1)
     learner = join(room, "One")
     with pytest.raises(UserError, match="is full"):
@@ -122,7 +162,7 @@ def test_only_the_host_can_read_the_files(room):
 
 @pytest.mark.parametrize(
     ("statement", "cause"),
-    [("PRAGMA user_version = 2", "newer gradclinic"), ("CREATE TABLE t (x)", "not a workshop's"), (None, "not a data")],
+    [("PRAGMA user_version = 3", "newer gradclinic"), ("CREATE TABLE t (x)", "not a workshop's"), (None, "not a data")],
 )
 def test_a_database_that_is_not_ours_is_left_as_it_is(tmp_path, statement, cause):
     path = tmp_path / "workshop.sqlite"
@@ -147,12 +187,33 @@ def test_keys_forgive_case_and_spacing_only():
     assert not any(keys.matches(typed, "ABCD-2345") for typed in ("", "-", "ABCD", "ABCD-23456", "ÄBCD-2345"))
 
 
-def test_wrong_guesses_slow_every_answer_and_lock_nobody_out():
+def checked(brake, addresses):
+    """How many of these wrong guesses, all at one moment, are compared with the key."""
+    compared = []
+    for address in addresses:
+        with suppress(keys.TooManyGuesses):
+            assert brake.check(address, lambda: compared.append(True)) > 0
+    return len(compared)
+
+
+def test_wrong_guesses_are_capped_however_many_come_at_once():
     now = 0
     brake = Brake(lambda: now)
-    assert brake.delay(right=True) == 0
-    delays = [brake.delay(right=False) for _ in range(100)]
-    assert delays == sorted(delays)
-    assert (delays[0], delays[-1], brake.delay(right=True)) == (0.25, 3, 3)
-    now = 61
-    assert brake.delay(right=True) == 0
+    assert {brake.check("room", lambda: True) for _ in range(500)} == {0}
+    assert checked(brake, ["guesser"] * 500) == 20
+    assert brake.check("room", lambda: True) == 0
+    with pytest.raises(UserError, match="was not checked"):
+        brake.check("guesser", lambda: True)
+    now = 1
+    assert checked(brake, ["guesser"] * 500) == 2
+    now = 60
+    assert 99 <= checked(brake, map(str, range(500))) <= 100
+
+
+def test_a_guesser_who_waits_for_each_answer_locks_nobody_out():
+    now = 0
+    brake = Brake(lambda: now)
+    for _ in range(100):
+        delay = brake.check("room", lambda: False)
+        assert brake.check("room", lambda: True) == 0
+        now += delay

@@ -2,12 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...errors import UserError
 from .lessons import LessonsOption
 from .serve import LOOPBACK, PortOption, free_port, offer_lessons, serve
+
+if TYPE_CHECKING:
+    from ...workshop import Room
 
 
 def register(app: typer.Typer) -> None:
@@ -43,11 +47,14 @@ def register(app: typer.Typer) -> None:
         port = free_port(host, port)
         reach = exposure(host, port, url)
         with Room(folder) as room:
+            warnings = _offer_lessons_again(room)
             print(f"Join at:    {'  or  '.join(reach.addresses)}")
             print(f"Join code:  {room.join_code}")
             print(f"Host at:    {reach.addresses[0]}/host")
             print(f"Host key:   {room.host_key}  (keep this off the projector)")
         print(f"The room is kept in {folder}.")
+        for warning in warnings:
+            print(warning)
         if not public:
             print("Only this machine can join. Add --host 0.0.0.0 to serve your network.")
         elif reach.addresses[0].startswith("http:"):
@@ -59,3 +66,22 @@ def register(app: typer.Typer) -> None:
         os.environ["GRADCLINIC_SCHEDULER"] = scheduler or ""
         os.environ["STREAMLIT_CLIENT_SHOW_ERROR_DETAILS"] = "none"  # Tracebacks are for the host's terminal.
         serve(port, browser=False, host=host, names=reach.names)
+
+
+def _offer_lessons_again(room: "Room") -> list[str]:
+    """A room remembers its `--lessons`. Returns what the host should know about them."""
+    from ...course import load_course
+
+    said = []
+    if given := os.environ.get("GRADCLINIC_LESSONS"):
+        room.keep_lessons_folder(str(Path(given).expanduser().resolve()))
+    elif room.lessons_folder:
+        try:
+            offer_lessons(Path(room.lessons_folder))
+            said.append(f"Your lessons are read from {room.lessons_folder}, as they were the last time.")
+        except UserError as error:
+            said.append(f"The last --lessons of this room cannot be used. {error}")
+    loaded = {lesson.id for lesson in load_course(os.environ.get("GRADCLINIC_LESSONS")).lessons}
+    missing = [exercise.lesson for exercise in room.plan.exercises if exercise.lesson not in loaded]
+    remedy = "Its results are kept. Mend the lesson, or name its folder with --lessons."
+    return said + [f"The exercise {id} cannot be loaded, so learners do not get it. {remedy}" for id in missing]

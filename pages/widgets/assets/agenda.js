@@ -1,7 +1,7 @@
 import { afterPaint, h, icon } from "../workbench/dom.js";
 import { noticeList } from "../workbench/workbench.js";
 import { plotly } from "./host.js";
-import { count, outcomePill, redraw, refresher } from "./standing.js";
+import { count, outcomePill, redraw, refresher, resumeCode } from "./standing.js";
 
 const passed = ({ standing }) => standing.outcome === "correct";
 
@@ -15,7 +15,7 @@ function card(exercise, i) {
     h("span.gc-state", state, h("span", facts.join(" · "))), icon("right")));
 }
 
-function draw({ name, host, cards, notices }) {
+function draw({ name, host, resumeCode: code, cards, notices }) {
   const done = cards.filter(passed).length;
   const greeting = !cards.length ? "You are in. The exercises will appear here as soon as the host has picked them."
     : done === cards.length ? "You have passed every exercise."
@@ -23,6 +23,7 @@ function draw({ name, host, cards, notices }) {
   return [
     h("header", h("h1", host ? "The room’s exercises" : ["Welcome, ", h("bdi", name)]),
       h("p.gc-muted", host ? ["Try them as a learner would. Everything is open to you, and your work stays off ", h("a", { href: "./host" }, "the board"), "."] : greeting)),
+    code && h("p.gc-resume", h("span", h("b", "Your resume code"), h("span.gc-muted", "It opens your work in another browser. Note it down, and keep it to yourself.")), resumeCode(code)),
     h(".gc-notices", noticeList(notices)),
     cards.length > 0 && h(".gc-progress", h("b", `${done} of ${cards.length} passed`),
       h(".gc-steps", { "aria-hidden": "true" }, cards.map((each) => h("i", { "data-state": passed(each) && "passed" })))),

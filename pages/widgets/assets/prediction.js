@@ -33,8 +33,14 @@ export function mount(element, rerun) {
     const tone = right ? "ok" : own ? (data.answer ? "failure" : "origin") : "plain";
     const parts = [h("span.gc-count", right ? icon("check") : own && data.answer ? icon("cross") : String.fromCharCode(65 + i)), rendered("span.gc-prose", html),
       (own || right) && h("b", own ? "Your answer" : "The answer")];
-    return data.answer ? h(".gc-choice", { "data-tone": tone }, parts)
+    return data.answer || (data.closed && !data.onward) ? h(".gc-choice", { "data-tone": tone }, parts)
       : h("button.gc-choice", { type: "button", "data-tone": tone, onclick: () => answer(i + 1) }, parts);
+  }
+
+  function standing() {
+    if (!data.closed) return data.chosen > 0 && "Your answer is in. You can change it until the answer is shown.";
+    if (data.onward) return "The vote is closed, so your answer is for you alone.";
+    return data.chosen ? "The vote is closed. Your answer was counted." : "The vote is closed.";
   }
 
   function draw() {
@@ -44,7 +50,7 @@ export function mount(element, rerun) {
     fill(story, rendered(".gc-prose", data.story));
     fill(question, h("h2.gc-caption", "Predict, before it runs"), rendered(".gc-prose.gc-asked", data.question), data.choices.map(choice));
     fill(outcome, revealed ? [h("b", chosen === revealed.choice ? "Right." : "Not quite."), rendered(".gc-prose", revealed.why)]
-      : chosen > 0 && h("p", "Your answer is in. You can change it until the answer is shown."));
+      : standing() && h("p", standing()));
     fill(onward, data.onward && (revealed ? h("a.gc-button.gc-primary", { href: data.onward }, "See it run", icon("right"))
       : button("", { onclick: skip }, "Skip the question")));
     if (answering) (onward.firstChild ?? question.querySelector('[data-tone="origin"]'))?.focus();

@@ -4,9 +4,13 @@ import { button, fill, h } from "../workbench/dom.js";
 import { mount as mountBar } from "./bar.js";
 import { showDialog } from "./controls.js";
 import { knock } from "./door.js";
+import { parameter } from "./host.js";
+import { post } from "./post.js";
+import { resumeCode } from "./standing.js";
 
 const RECONNECT = 2000;
 const SPREAD = 1000; // Milliseconds over which a room's tabs rerun, so that they do not all ask at once.
+const WATCH = 200;
 
 export function confirmThen(parent, title, warning, label, action) {
   const said = h("p", { role: "alert" });
@@ -17,11 +21,15 @@ export function confirmThen(parent, title, warning, label, action) {
 export function mount(element, rerun) {
   const bar = mountBar(element);
   const who = h(".gc-who");
-  let data = null, socket = null, timer = 0;
+  let data = null, socket = null, timer = 0, told = null;
 
   function listen() {
     socket = new WebSocket(new URL("../../room/news", import.meta.url).href.replace(/^http/, "ws"));
-    socket.onmessage = (event) => setTimeout(() => Number(event.data) !== data.edition && rerun(), Math.random() * SPREAD);
+    socket.onmessage = (event) => {
+      const { edition, visitor } = JSON.parse(event.data);
+      if (visitor !== data.visitor.id) rerun(); // Signed out, in this browser's other tab or by the host.
+      else setTimeout(() => edition !== data.edition && rerun(), Math.random() * SPREAD);
+    };
     socket.onclose = () => (timer = setTimeout(listen, RECONNECT));
   }
 
@@ -32,20 +40,31 @@ export function mount(element, rerun) {
   }
 
   function leave() {
-    if (data.host) return knock("leave").catch(() => location.reload());
-    confirmThen(who, "Leave the workshop?", "This is for a shared computer. The host keeps your results, but you cannot get back to your work: joining again starts afresh.",
-      "Leave for good", () => knock("leave"));
+    if (data.visitor.host) return knock("leave?as=host").catch(() => location.reload());
+    confirmThen(who, "Leave the workshop?", ["This is for a shared computer: all of its tabs are signed out. Your work is kept, and your resume code opens it again.",
+      resumeCode(data.visitor.resumeCode)], "Leave", () => knock("leave?as=learner"));
   }
 
+  /** The presentation view notes a reveal in the address, which fires no event. */
+  function watchPresentation() {
+    const showing = data?.presenting && ["reveal", "fix", "versus"].flatMap(parameter).some(Boolean) && data.presenting;
+    if (showing && showing !== told) post(() => data.presenting, "give-away").catch(() => (told = null));
+    told = showing;
+  }
+
+  const watching = setInterval(watchPresentation, WATCH);
   return {
     update(next) {
-      if (data?.name !== next.name) fill(who, next.name && [h("bdi", next.name), button(".gc-quiet", { onclick: leave }, next.host ? "Sign out" : "Leave")]);
+      const { visitor } = next;
+      // A tab that was offline while its browser changed hands must carry nothing over.
+      if (visitor && data?.visitor && data.visitor.id !== visitor.id) return location.reload();
+      if (data?.visitor?.id !== visitor?.id) fill(who, visitor && [h("bdi", visitor.name), button(".gc-quiet", { onclick: leave }, visitor.host ? "Sign out" : "Leave")]);
       data = next;
       bar.update(data.bar);
       if (!who.isConnected) element.querySelector(".gc-bar").append(who);
-      if (!data.name) hangUp();
+      if (!visitor) hangUp();
       else if (!socket) listen();
     },
-    destroy: () => (hangUp(), bar.destroy()),
+    destroy: () => (hangUp(), clearInterval(watching), bar.destroy()),
   };
 }

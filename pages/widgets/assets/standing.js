@@ -25,6 +25,11 @@ export const count = (number, noun, plural = `${noun}s`) => `${number} ${number 
 export const projectorLink = (classes, query, ...label) =>
   h(`a.gc-button${classes}`, { href: `projector${query}`, target: "gradclinic-projector" }, ...label);
 
+/** An attempt reaches the projector only through its preview. */
+export const previewLink = (classes, attempt, label) => h(`a.gc-button${classes}`, { href: `./host?attempt=${attempt}&preview=1` }, label);
+
+export const resumeCode = (code) => h("code.gc-resume-code", code);
+
 export function pollBars({ choices, votes, answer }, revealed) {
   const total = votes.reduce((sum, each) => sum + each, 0);
   return h("ol.gc-poll", choices.map((html, i) => {

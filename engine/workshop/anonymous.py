@@ -1,0 +1,134 @@
+"""A learner's attempt as the room may see it: without their comments, their name or the script's output.
+
+The script runs as it was written, and its results are starred afterwards, so the verdict is the real one.
+"""
+
+import dataclasses
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from ..course import Attempt
+from ..records import Run
+from .names import without_number
+
+SHORT = 3  # Letters. So short a part of a name occurs by chance inside other words.
+LONG = 5  # Letters. So long a part is unlikely to be a word of gradclinic's own sentences, as "Will" and "Mark" are.
+
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<comment>\#.*)
+      | (?P<docstring>^[ \t]*[rR]?)?(?P<fence>\"\"\"|''')[\s\S]*?(?:(?P=fence)|\Z)
+      | (?P<quote>["'])(?:\\[\s\S]|[^\\\n])*?(?:(?P=quote)|$)""",
+    re.MULTILINE | re.VERBOSE,
+)
+# An escape such as \n is no part of the word after it. The ranges hold accents, and the vowels of Indic scripts.
+_WORD = re.compile(r"\\[nrt]|(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}")
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_STROKED = str.maketrans("łŁøØđĐı", "lLoOdDi")
+
+
+class Anonymiser:
+    """For one script. `original` is the lesson's, whose words and comments say nothing about the learner."""
+
+    def __init__(self, name: str, source: str, original: str) -> None:
+        self._name = _Name(without_number(name))
+        self._original = original
+        self._lessons_words = set(_WORD.findall(original))
+        code = self._without_comments(source)
+        strings = " ".join(found[0] for found in _STRING_OR_COMMENT.finditer(code) if not self._is_lessons(found))
+        own_words = set(_WORD.findall(strings)) | (set(_WORD.findall(code)) - self._lessons_words)
+        self._written = set(filter(self._name.is_in, own_words))
+        self._addresses = set(_ADDRESS.findall(strings))
+
+    def script(self, source: str) -> str:
+        """Lines and columns stay where they are."""
+        return self._text(self._without_comments(source))
+
+    def attempt(self, attempt: Attempt) -> Attempt:
+        trace = attempt.run.trace
+        if trace:
+            sources = {file: self._without_comments(text) for file, text in trace.sources.items()}
+            trace = msgspec.structs.replace(trace, sources=sources)
+        return dataclasses.replace(
+            attempt,
+            source=self.script(attempt.source),
+            run=Run(self._starred(trace)),
+            judgement=self._starred(attempt.judgement),
+            problem=self._starred(attempt.problem),
+        )
+
+    def _is_lessons(self, found: re.Match[str]) -> bool:
+        return found[0] in self._original
+
+    def _without_comments(self, source: str) -> str:
+        def kept(found: re.Match[str]) -> str:
+            if self._is_lessons(found) or not (found["comment"] or found["docstring"] is not None):
+                return found[0]
+            lines = "\n" * found[0].count("\n")
+            return "" if found["comment"] else f"{found['docstring']}{found['fence']}...{lines}{found['fence']}"
+
+        return "\n".join(line.rstrip() for line in _STRING_OR_COMMENT.sub(kept, source).split("\n"))
+
+    def _starred(self, value: Any) -> Any:
+        """Every string in a record, whichever field carried the learner's text there."""
+        if isinstance(value, str):
+            return self._text(value)
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._starred, value))
+        if isinstance(value, dict):
+            return {self._starred(key): self._starred(each) for key, each in value.items()}
+        if isinstance(value, msgspec.Struct):
+            changes = {field: self._starred(getattr(value, field)) for field in _free_fields(type(value))}
+            return msgspec.structs.replace(value, **changes)
+        return value
+
+    def _text(self, text: str) -> str:
+        for address in self._addresses:
+            text = text.replace(address, "*" * len(address))
+        return _WORD.sub(lambda word: "*" * len(word[0]) if self._hides(word[0]) else word[0], text)
+
+    def _hides(self, word: str) -> bool:
+        """Stars in place of `torch.optim.Adam` or "will" would tell the room the name, so they need a reason."""
+        if word in self._written:
+            return True
+        suspect = bool(self._written) or len(word) >= LONG  # The script may put the name together as it runs.
+        return suspect and word not in self._lessons_words and self._name.is_in(word)
+
+
+class _Name:
+    def __init__(self, name: str) -> None:
+        words = _WORD.findall(f"{name} {name.lower().translate(_SPELLED_OUT)}")
+        words += _PIECE.findall(_unaccented(name))
+        parts = {_unaccented(word).casefold() for word in words}
+        self._parts = {part for part in parts if len(part) > 1 and not part.isdigit()} or parts
+        with_initials = parts | {part[:1] for part in parts}
+        self._run_together = re.compile(f"(?:{'|'.join(map(re.escape, with_initials))}){{1,4}}[0-9]*")
+
+    def is_in(self, word: str) -> bool:
+        """In any case, with or without accents, alone or joined to other letters."""
+        word = _unaccented(word)
+        lower = word.casefold()
+        return any(
+            len(part) > SHORT
+            or not part.isascii()
+            or part in map(str.casefold, _PIECE.findall(word))
+            or self._run_together.fullmatch(lower)
+            for part in self._parts
+            if part in lower
+        )
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.translate(_STROKED))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+@cache
+def _free_fields(record: type[msgspec.Struct]) -> list[str]:
+    """Those that are not one of a fixed set of words, such as a verdict."""
+    return [field.name for field in msgspec.structs.fields(record) if "Literal" not in str(field.type)]

@@ -1,0 +1,65 @@
+"""The lessons that a room is served while a teacher edits their files."""
+
+import threading
+from collections.abc import Callable
+
+from ..course import Course, Lesson, compose, load_course
+from ..errors import UserError
+from ..parsing import parse
+
+UNAVAILABLE = "The host's board says why."
+
+
+class ServedCourse:
+    """A lesson that an edit has broken stays as it last was. Any thread may call any method.
+
+    Why it is broken may quote its solution, and names the server's files, so only `problems` says it.
+    """
+
+    def __init__(self, read: Callable[[], Course]) -> None:
+        self._read = read  # Gives the same object until a file changes.
+        self._written: Course | None = None
+        self._served = Course([], {})
+        self._problems: list[str] = []
+        self._lock = threading.Lock()
+
+    def course(self) -> Course:
+        with self._lock:
+            try:
+                written = self._read()
+            except UserError as error:  # The whole folder is gone.
+                self._written, self._problems = None, [f"{error} Learners still get the lessons that had loaded."]
+                self._served = self._served if self._served.lessons else load_course()
+            else:
+                if written is not self._written:
+                    self._follow(written)
+            return self._served
+
+    def problems(self) -> list[str]:
+        """For the host alone."""
+        self.course()
+        return self._problems
+
+    def _follow(self, written: Course) -> None:
+        faults = {lesson.id: fault for lesson in written.lessons if (fault := _fault(lesson))}
+        broken = written.broken | faults
+        sound = {lesson.id: lesson for lesson in written.lessons if lesson.id not in faults}
+        kept = {lesson.id: lesson for lesson in self._served.lessons if lesson.id in broken.keys() - sound.keys()}
+        lessons = sorted((kept | sound).values(), key=lambda lesson: (lesson.order, lesson.id))
+        in_chapters = [lesson for chapter in Course(lessons, {}).chapters.values() for lesson in chapter]
+        self._served = Course(in_chapters, {id: UNAVAILABLE for id in broken if id not in kept | sound})
+        self._written = written
+        self._problems = [
+            f"Lesson {id} cannot be loaded{', so learners get its last good version' * (id in kept)}. {reason}"
+            for id, reason in broken.items()
+        ]
+
+
+def _fault(lesson: Lesson) -> str | None:
+    """A typo inside a solution's edit leaves lesson.toml valid."""
+    for solution in lesson.solutions:
+        try:
+            parse(compose(lesson, solution))
+        except (UserError, SyntaxError) as error:
+            return f"Its solution {' + '.join(solution)} does not make a script: {error}"
+    return None

@@ -1,0 +1,81 @@
+"""A teacher's lesson that breaks, or goes missing, while a room depends on it."""
+
+import csv
+import io
+import json
+import shutil
+
+import pytest
+
+from engine.course import load_course
+from engine.errors import UserError
+from engine.workshop.served import ServedCourse
+from tests.workshop.client import Client, kind, workshop
+
+SOLUTION = "retain_graph=True)"
+
+
+@pytest.fixture
+def toml(tmp_path, lesson):
+    return shutil.copytree(lesson.folder, tmp_path / "lessons" / "own") / "lesson.toml"
+
+
+def edit(toml, old, new):
+    assert old in toml.read_text()
+    toml.write_text(toml.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("typo", [SOLUTION, 'retain_graph=True"'])
+def test_a_broken_lesson_is_served_as_it_last_was(toml, typo):
+    served, text = ServedCourse(lambda: load_course(toml.parent.parent)), toml.read_text()
+    good = served.course().get("own")
+    edit(toml, f'{SOLUTION}"', typo)  # The first is not TOML, and the second makes no Python.
+    assert (served.course().get("own"), served.course().broken) == (good, {})
+    assert "learners get its last good version" in served.problems()[0]
+
+    with pytest.raises(UserError, match=r"^Lesson own cannot be loaded. The host's board says why.$"):
+        ServedCourse(lambda: load_course(toml.parent.parent)).course().get("own")
+
+    toml.write_text(text.replace(good.title, "Mended"))
+    assert (served.course().get("own").title, served.problems()) == ("Mended", [])
+    shutil.rmtree(toml.parent.parent)
+    assert served.course().get("own").title == "Mended"
+    assert "Cannot look for lessons" in served.problems()[0]
+
+
+def test_a_room_keeps_its_exercise_through_a_typo_a_restart_and_a_lost_folder(tmp_path, toml, lesson):
+    def marks(host):
+        text = host.request("GET", "/gradclinic/room/results.csv").body.decode("utf-8-sig")
+        return [(row["exercise"], row["vote_right"]) for row in csv.DictReader(io.StringIO(text))]
+
+    folder, text = toml.parent.parent, toml.read_text()
+    with (
+        workshop(tmp_path / "room", "--lessons", str(folder)) as server,
+        Client(server).sign_in() as host,
+        Client(server).join("One") as learner,
+    ):
+        host.change("pick", ["own", True])
+        asked = learner.open(lesson="own", mode="predict")["prediction"]
+        learner.send(asked["inbox"], "answer", lesson.prediction.answer)
+        edit(toml, f'{SOLUTION}"', SOLUTION)
+        pages = [learner.open(), learner.settled("exercise", lesson="own")]
+        assert kind(pages[1]) == "raises"
+        assert SOLUTION not in json.dumps(pages[0])
+        assert SOLUTION in host.open("host")["board"]["notices"][0]
+        host.change("course", True)
+        assert str(folder) not in json.dumps([*pages, learner.open("course"), learner.open(lesson="x")])
+        host.change("course", False)
+
+    toml.write_text(text)
+    with workshop(tmp_path / "room") as server, Client(server, learner.cookies) as learner:
+        assert [card["href"] for card in learner.open()["agenda"]["cards"]] == ["./?lesson=own&mode=exercise"]
+
+    shutil.rmtree(folder)
+    with workshop(tmp_path / "room") as server:
+        assert "The exercise own cannot be loaded" in server.log.read_text()
+        with Client(server, host.cookies) as host, Client(server, learner.cookies) as learner:
+            board = host.open("host")["board"]
+            assert (board["exercises"][0]["missing"], marks(host)) == (True, [("own", "1")])
+            assert "--lessons" in board["notices"][0]
+            assert "1 exercise cannot be loaded" in learner.open()["agenda"]["notices"][-1]
+            assert learner.open(lesson="own")["refusal"]["title"] == "Not available"
