@@ -17,7 +17,7 @@ function plainLevel({ boxes, edges, ...level }) {
   return {
     ...level,
     boxes: boxes.map((box) => ({ ...box, role: "", badge: "", tags: box.tags?.map(plainTag) })),
-    edges: edges.map((edge) => ({ ...edge, failing: false })),
+    edges: edges.map((edge) => ({ ...edge, failing: false, cut: edge.cut?.role === "cause" ? { ...edge.cut, role: "" } : edge.cut })),
   };
 }
 
@@ -61,5 +61,5 @@ export function timelineSoFar(run, at) {
         : { ...shape, x1: Math.min(shape.x1, now), line: { ...shape.line, color: plain(shape.line.color) } })),
     },
   };
-  return { ...pictures, timeline: { ...timeline, figure, legend: ["saved", "bump"] } };
+  return { ...pictures, timeline: { ...timeline, figure, legend: ["saved", "bump"], others: [] } };
 }

@@ -10,6 +10,7 @@ export function mountViewport(canvas, group) {
   let size = { width: 1, height: 1 };
   let press = null;
   let dragged = false;
+  let followed = null; // The box that was last revealed, which stays in sight through a resize.
 
   function set(next) {
     view = next;
@@ -66,11 +67,13 @@ export function mountViewport(canvas, group) {
     fit: () => centre(0, 0, fitting()),
     // Shows all of a level if it stays legible, and otherwise the surroundings of one box.
     open(level, box, smallest) {
+      if (size !== level) followed = null;
       size = level;
       const asked = parseFloat(getComputedStyle(canvas).getPropertyValue("--gc-smallest")) || 0;
-      centre(...middle(box), Math.max(fitting(), smallest, asked / TEXT));
+      centre(...middle(followed ?? box), Math.max(fitting(), smallest, asked / TEXT));
     },
     reveal(box) {
+      followed = box;
       const [x, y] = middle(box);
       const outside = (at, half, space) => at - half * view.scale < 0 || at + half * view.scale > space;
       const hidden =
