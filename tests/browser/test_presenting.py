@@ -147,7 +147,9 @@ def test_no_picture_gives_a_hidden_verdict_away(present, query):
         press(page, key)
         expect(drawn.filter(has_text=SPOILERS)).to_have_count(0)
     expect(page.locator(".gc-proof:visible")).to_have_text(["Reveal the verdict to see this."] * 2)
-    expect(page.locator(".pic-failing, .pic-badge, .gc-mark")).to_have_count(0)
+    expect(page.locator(".pic-failing, .pic-focus, .pic-cause, .pic-carrier, .pic-cut-cause, .gc-mark")).to_have_count(
+        0
+    )
     press(page, "r", "3")
     expect(page.locator(".gc-timeline:visible").first).to_contain_text(SPOILERS)
 

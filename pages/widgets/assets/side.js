@@ -55,6 +55,7 @@ export function createSide({ label, key, choose, stepped, reveal }) {
     fill(banner, open ? verdictCard({ kind, headline: headline || reason })
       : button(".gc-veil", { onclick: reveal }, "What will happen?", h("span.gc-muted", "Reveal the verdict (R)")));
     source.update(run.files, open ? run.findings[0]?.sites ?? [] : [], stops[at]);
+    source.point(stops[at]?.line ? stops[at] : null);
     pictures.update(open ? run : veiled(run), at);
     drawSoFar();
   }

@@ -12,11 +12,12 @@ function plainStop(stop, files) {
   return { ...stop, role: "", caption: code ? `Line ${stop.line}: ${code}` : "" };
 }
 
+/** A blank badge keeps its box where it will be once revealed. */
 function plainLevel({ boxes, edges, ...level }) {
   const plainTag = (tag) => ({ ...tag, readings: tag.readings.map(([stop, text, state]) => [stop, text, PLAIN_READING[state] ?? state]) });
   return {
     ...level,
-    boxes: boxes.map((box) => ({ ...box, role: "", badge: "", tags: box.tags?.map(plainTag) })),
+    boxes: boxes.map((box) => ({ ...box, role: "", badge: box.badge && " ", tags: box.tags?.map(plainTag) })),
     edges: edges.map((edge) => ({ ...edge, failing: false, cut: edge.cut?.role === "cause" ? { ...edge.cut, role: "" } : edge.cut })),
   };
 }
