@@ -24,6 +24,7 @@ def add_accounts(trace: Trace, ledger: Ledger, cuts: Cuts, names: dict[int, str]
         trace.parameters.append(parameter := _parameter(account, optimizers, cuts))
         seen[account.key] += 1  # Biases that start at zero look alike, so the order tells them apart.
         parameter.key = account.key and f"{account.key}:{seen[account.key]}"
+    trace.inferred = ledger.inferred.parameters()
 
     def owners(leaves: set[Tracked]) -> set[int]:
         held = [ledger.accounts[leaf] for leaf in leaves if leaf in ledger.accounts]

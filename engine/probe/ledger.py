@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import torch
 from msgspec import Struct
 
-from ..records.facts import MOST_GRADIENT_VALUES
 from . import private
+from .inferred_updates import InferredUpdates
 from .losses import Term
-from .state import State
+from .state import WINDOW, State
 from .tensors import Tracked, fingerprint, shape_of
 
 _MOST_ACCOUNTS = 5_000
@@ -70,13 +70,16 @@ UpdateKey = tuple[OptimizerRecord | None, int | None, tuple[ShareKey, ...]]
 
 
 class Ledger:
-    def __init__(self, state: State, *, keep_gradients: bool) -> None:
+    def __init__(self, state: State, *, gradient_values: int) -> None:
+        """Keeps up to `gradient_values` values of each gradient that an update consumes, or with 0, none."""
+        self.gradient_values = gradient_values
+        self.inferred = InferredUpdates()
         self.accounts: dict[Tracked, Account] = {}
         self.optimizers: list[OptimizerRecord] = []
         self.terms: dict[Term, None] = {}
         self.update_kinds: dict[UpdateKey, tuple[Account, int]] = {}
         self.routes: dict[tuple[Term, Account, OptimizerRecord | None], None] = {}
-        self._state, self._keep_gradients = state, keep_gradients
+        self._state = state
         self._records: weakref.WeakKeyDictionary[torch.optim.Optimizer, OptimizerRecord] = weakref.WeakKeyDictionary()
         self._member_ids: weakref.WeakKeyDictionary[torch.optim.Optimizer, set[int]] = weakref.WeakKeyDictionary()
 
@@ -87,7 +90,7 @@ class Ledger:
                 self._close_dead_accounts()
             self.accounts[tracked] = Account(tracked, "", isinstance(leaf, torch.nn.Parameter))
         account = self.accounts[tracked]
-        if self._keep_gradients and not account.key:
+        if self.gradient_values and not account.key:
             account.key = f"{list(shape_of(leaf))}:{fingerprint(leaf)}"
         return account
 
@@ -166,12 +169,36 @@ class Ledger:
                 account.held.append(Held(deposit))
                 if len(account.held) > _MOST_HELD:
                     del account.held[_MOST_HELD // 2]
+                self._infer_update(account, leaf, grad)
 
     def differentiated(self, leaf: torch.Tensor, gradient: torch.Tensor | None) -> None:
         account = self.account(leaf)
         account.differentiated = True
-        if self._keep_gradients:
-            account.returned = _as_bytes(gradient)
+        if self.gradient_values and gradient is not None:
+            account.returned = self._sample(gradient)
+            self._infer_update(account, leaf, gradient)
+
+    def _infer_update(self, account: Account, leaf: torch.Tensor, gradient: torch.Tensor) -> None:
+        if self.gradient_values and not account.updates and not any(one.steps for one in account.optimizers):
+            if not account.tensor.name:
+                self._state.census_for_names()
+            time, values = self._state.log.time, self._sample(leaf)
+            self.inferred.differentiated(account.tensor, account.key, time, values, self._sample(gradient))
+        if self.gradient_values and not any(record.steps for record in self.optimizers):
+            self._state.look_closely(WINDOW)  # Updates by hand are not seen between samples.
+
+    def keep_gradients(self, optimizer: torch.optim.Optimizer) -> None:
+        """Between samples, this is all that is recorded of a step."""
+        for account, leaf in self.members(optimizer):
+            account.gradients.append(self._sample(leaf.grad))
+            account.updates += leaf.grad is not None
+
+    def _sample(self, tensor: torch.Tensor | None) -> bytes:
+        if tensor is None:
+            return b""
+        tensor = tensor.detach()
+        flat = (torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor).to_dense().reshape(-1)
+        return flat[:: flat.numel() // self.gradient_values + 1].to("cpu", torch.float32, copy=True).numpy().tobytes()
 
     def gradient_read(self, tensor: torch.Tensor) -> None:
         if (tracked := self._state.tensors.find(tensor)) and (account := self.accounts.get(tracked)):
@@ -196,8 +223,8 @@ class Ledger:
         for account, leaf in accounts:
             self.settle(account, leaf)
             grad = leaf.grad
-            if self._keep_gradients:
-                account.gradients.append(_as_bytes(grad) or (account.returned if optimizer is None else b""))
+            if self.gradient_values:
+                account.gradients.append(self._sample(grad) or (account.returned if optimizer is None else b""))
             if grad is not None or (optimizer is None and account.returned):
                 account.updates += 1
                 account.nonzero = account.nonzero or grad is None or not _is_zero(grad)
@@ -234,11 +261,3 @@ def _stamp(grad: torch.Tensor) -> tuple[int, int]:
 
 def _is_zero(grad: torch.Tensor) -> bool:
     return not (grad.coalesce().values() if grad.is_sparse else grad).count_nonzero()
-
-
-def _as_bytes(grad: torch.Tensor | None) -> bytes:
-    if grad is None:
-        return b""
-    grad = grad.detach()
-    flat = (torch.view_as_real(grad.resolve_conj()) if grad.is_complex() else grad).to_dense().reshape(-1)
-    return flat[:: flat.numel() // MOST_GRADIENT_VALUES + 1].to("cpu", torch.float32, copy=True).numpy().tobytes()

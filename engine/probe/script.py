@@ -1,17 +1,22 @@
 """Runs a script's text in this process as `python` would, with the tracer on."""
 
 import builtins
+import io
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..records import Job, Progress, Trace
 from .curves import Listening
+from .draws import counting_iterations, draws_by_iteration
+from .following import Weights, after_each_step
 from .overlay import overlaid
 from .self_check import doubts
 from .sites import register_source
@@ -22,9 +27,17 @@ from .tracer import Tracer
 def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
     """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
     warnings = doubts()
-    trace = trace_script(job, on_progress)
+    trace = _trace_follower(job) if job.follows else trace_script(job, on_progress)
     trace.unchecked[:0] = warnings
     return trace
+
+
+def _trace_follower(job: Job) -> Trace:
+    weights = Weights()
+    with after_each_step(weights.record), redirect_stdout(io.StringIO()):
+        leader = trace_script(replace(job, source=job.follows, gradients=False, curves_only=True, other_draws=None))
+    with after_each_step(weights.restore):
+        return trace_script(replace(job, steps=leader.updates or job.steps))
 
 
 def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
@@ -34,9 +47,12 @@ def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None
     register_source(job.file, job.source)
     tracer = Tracer(job, vars(main), on_progress)
     ended: list[BaseException] = []
-    with _as_main(main, job, Listening(sys.stdout, tracer.curves)), overlaid(job), _thread_errors(ended):
+    drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
+    stdout = Listening(sys.stdout, tracer.curves)
+    with _as_main(main, job, stdout), overlaid(job), _thread_errors(ended), drawing as draws:
         try:
-            code = tracer.state.sites.outermost = compile(job.source, job.file, "exec", dont_inherit=True)
+            source = counting_iterations(job.source, job.file) if job.draws_by_iteration else job.source
+            code = tracer.state.sites.outermost = compile(source, job.file, "exec", dont_inherit=True)
             with tracer.tracing():
                 already_running = set(threading.enumerate())
                 exec(code, vars(main))
@@ -46,6 +62,7 @@ def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None
         except BaseException as error:
             ended.insert(0, error)
         trace = tracer.finish(ended[0] if ended else None)
+    trace.repeated_draws = draws.repeated() if draws else []
     if trace.ending == "raised":
         trace.traceback = _traceback(ended[0])
     return trace

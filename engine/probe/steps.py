@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
@@ -11,6 +12,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.optim import Optimizer
 
+from ..records import Job
 from . import private
 from .calls import Calls
 from .ledger import Ledger, OptimizerRecord
@@ -37,7 +39,7 @@ class _Current(threading.local):
 
 @dataclass
 class Steps:
-    limit: int | None
+    job: Job
     state: State
     calls: Calls
     ledger: Ledger
@@ -45,11 +47,18 @@ class Steps:
 
     def __post_init__(self) -> None:
         self._current = _Current()
+        self._deadline = None if self.job.seconds is None else time.process_time() + self.job.seconds
 
     def take(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
         """Take a step that has no closure. Between samples there is so little to do that the hooks are left out."""
         current, record, site = self._current, self.ledger.optimizer(optimizer), self.state.here(caller)
-        if self.state.closely or current.step or not record.steps or record.steps == self.limit:
+        if (
+            self.state.closely
+            or current.step
+            or not record.steps
+            or record.steps == self.job.steps
+            or self.job.gradients
+        ):
             return step(optimizer)
         current.between_samples = True
         try:
@@ -63,17 +72,22 @@ class Steps:
         if is_dynamo_compiling() or self._current.between_samples or not self.calls.active or self._inside_step():
             return None
         record = self.ledger.optimizer(optimizer)
-        if self.limit is not None and record.steps >= self.limit:
+        if self._is_over(record):
             raise StopRun
         lifted = self.calls.lift()
         step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         if not callable(closure):
-            if self.state.closely or not record.steps:
+            if self.state.closely or not record.steps or self.job.gradients:
                 self.calls.guarded(self._consume, step)
             return None
         watched = self._watched(closure, step)
         return ((args[0], watched, *args[2:]), kwargs) if len(args) > 1 else (args, {**kwargs, "closure": watched})
+
+    def _is_over(self, record: OptimizerRecord) -> bool:
+        if self.job.steps is not None and record.steps >= self.job.steps:
+            return True
+        return self._deadline is not None and time.process_time() > self._deadline
 
     def _inside_step(self) -> bool:
         """Wrappers step an inner optimizer. A step that raised never reached `after`, and is cleared up here."""
@@ -111,6 +125,8 @@ class Steps:
             self.ledger.consume(record, step.site, members)
             changing = [(account.tensor, leaf) for account, leaf in members if leaf.grad is not None]
             step.versions = step.versions or [(tracked, leaf, private.version(leaf)) for tracked, leaf in changing]
+        elif self.job.gradients:
+            self.ledger.keep_gradients(step.optimizer)
 
     def after(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
         if is_dynamo_compiling():

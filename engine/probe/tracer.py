@@ -47,14 +47,14 @@ class Tracer:
         self._job = job
         self.state = state = State(job.file, main_globals, sampled=job.sampled, blind=job.curves_only)
         self.curves = Curves(state.log, on_progress)
-        self._ledger = ledger = Ledger(state, keep_gradients=job.gradients)
+        self._ledger = ledger = Ledger(state, gradient_values=job.gradient_values if job.gradients else 0)
         self._cuts = cuts = Cuts(state, ledger.starving)
         self._leaks, self._piles = Leaks(state), Piles(state)
         self._scenes = scenes = Scenes(state)
         self._autopsy = autopsy = Autopsy(state, cuts, ledger, scenes)
         self._calls = calls = Calls(state, cuts, ledger, self._piles, autopsy)
         self._backward = Backward(job, state, calls, cuts, ledger, self._leaks, scenes, autopsy, self.curves)
-        self._steps = Steps(job.steps, state, calls, ledger, scenes)
+        self._steps = Steps(job, state, calls, ledger, scenes)
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
@@ -83,6 +83,9 @@ class Tracer:
         elif failure := self._failure(error if trace.ending == "raised" else None)[0]:
             # With no operation followed, any other line that it names would be a guess.
             trace.failure = Failure(failure.type, failure.message, failure.site, failure.update, failure.caught)
+        if self._job.curves_only and self._job.gradients:
+            self._calls.guarded(state.census, error)
+            add_accounts(trace, self._ledger, self._cuts, state.names)
         trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
         state.tensors.forget_leaves()
         return trace

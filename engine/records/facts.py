@@ -7,7 +7,7 @@ from typing import Literal
 
 from .base import Key, Record
 
-MOST_GRADIENT_VALUES = 1 << 15  # Of a larger parameter, an even sample is recorded.
+MOST_GRADIENT_VALUES = 1 << 15
 
 
 class Holder(Record):

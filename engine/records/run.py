@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .base import Key, Record, check_indices, references
-from .facts import Failure, Leak, Loss, Optimizer, Overwrite, Parameter, Route, Update
+from .facts import MOST_GRADIENT_VALUES, Failure, Leak, Loss, Optimizer, Overwrite, Parameter, Route, Update
 from .scene import Scene
 
 # Losses under their variable's name, and printed figures such as "return". x counts that curve's own points.
@@ -16,7 +16,12 @@ class Job(Key, frozen=True):
     args: tuple[str, ...] = ()
     modules: tuple[tuple[str, str], ...] = ()  # (path, source): imported in place of what is on disk.
     steps: int | None = None  # Stop when any optimizer is about to take one more step than this.
+    seconds: float | None = None  # Stop at the first step after this much CPU time.
     gradients: bool = False  # Fill Parameter.gradients.
+    gradient_values: int = MOST_GRADIENT_VALUES  # Of a larger parameter, an even sample is recorded.
+    draws_by_iteration: bool = False  # No random draw depends on the draws before it.
+    other_draws: int | None = None  # With that, a call of Trace.repeated_draws that is to draw other numbers.
+    follows: str = ""  # A script to run first. After each step, this one's weights are set to that one's.
     oracle: bool = False  # Clone on save and retain every graph: the gradients that the code meant.
     seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
@@ -39,7 +44,7 @@ class Site(Key, frozen=True):
 
 
 class Trace(Record):
-    ending: Literal["finished", "raised", "stopped", "interrupted"]  # "stopped" is by Job.steps.
+    ending: Literal["finished", "raised", "stopped", "interrupted"]  # "stopped" is by Job.steps or Job.seconds.
     torch_version: str = ""
     sources: dict[str, str] = {}  # Every file that a site names; the script comes first.
     sites: list[Site] = []
@@ -50,9 +55,11 @@ class Trace(Record):
     leaks: list[Leak] = []
     optimizers: list[Optimizer] = []
     parameters: list[Parameter] = []
+    inferred: list[Parameter] = []  # With Job.gradients, leaves that changed or were replaced between two passes.
     losses: list[Loss] = []
     update_kinds: list[Update] = []
     routes: list[Route] = []
+    repeated_draws: list[list[int]] = []  # With Job.draws_by_iteration, groups of calls that drew the same numbers.
     updates: int = 0
     backward_passes: int = 0
     curves: Curves = {}  # Thinned evenly on long runs.
