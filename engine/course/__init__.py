@@ -1,8 +1,9 @@
 """Lessons: load them, apply their fixes, and judge a run by its gradients."""
 
+from .attempts import Attempt, Pending
 from .catalog import Course, load_course
 from .composer import choose, compose, excluded_by, fix_sets, setup_lines
-from .examiner import Attempt, Examiner, Pending
+from .examiner import Examiner
 from .judging import job_for, judge
 from .loader import load_lesson
 from .schema import Fix, Lesson, Note, Prediction

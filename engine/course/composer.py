@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import combinations, groupby
 
+from msgspec.structs import replace
+
 from ..errors import UserError
 from .edits import Change, Deletion, Placement, Shift, Span, Splice, changes_of, span_of
-from .schema import Lesson
+from .schema import Answer, Fix, Lesson
 
 Line = tuple[str, int | None]  # Its text, and its index in the original unless a fix wrote or changed it.
 
@@ -45,6 +47,12 @@ def fix_sets(lesson: Lesson) -> list[tuple[str, ...]]:
 
 def compose(lesson: Lesson, fix_ids: Iterable[str] = ()) -> str:
     return "".join(text + "\n" for text, _ in _lines(lesson, fix_ids))
+
+
+def compose_answer(lesson: Lesson, answer: Answer) -> str:
+    name = repr(answer.label)  # No fix can have this id.
+    with_answer = replace(lesson, fixes={**lesson.fixes, name: Fix(label=answer.label, edits=answer.edits)})
+    return compose(with_answer, [*choose(lesson, answer.fixes), name])
 
 
 def setup_lines(lesson: Lesson, fix_ids: Iterable[str] = ()) -> list[tuple[int, int]]:

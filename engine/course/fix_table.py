@@ -9,7 +9,8 @@ from typing import Literal
 import msgspec
 
 from ..records import Verdict
-from .examiner import Attempt, Examiner, Pending
+from .attempts import Attempt, Pending
+from .examiner import Examiner
 from .schema import Lesson
 
 COMMON = 4  # A fix that this many lessons offer has a column of its own.

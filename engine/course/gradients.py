@@ -1,19 +1,19 @@
 """Compare the gradients that a run's updates consumed with those of a reference run."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from ..records import Comparison, Parameter, Trace
 from ..words import counted
 
-# Adding the same float32 terms in another order moves a gradient by about 1e-7, and training amplifies that.
-RELATIVE_TOLERANCE = 2e-4
 # Near a minimum the terms cancel and their rounding does not, so this share of the largest gradient is allowed too.
 CANCELLATION_TOLERANCE = 2e-6
 # A gradient this small beside the right one has no direction worth reporting.
@@ -21,6 +21,25 @@ NEGLIGIBLE_SHARE = 1e-4
 NEGLIGIBLE = "as good as zero"
 
 Pair = tuple[Parameter | None, Parameter | None]  # The same parameter in the run and in the reference.
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How far a gradient may be from the reference's, as a share of its size."""
+
+    # Adding the same float32 terms in another order moves a gradient by about 1e-7, and training amplifies that.
+    error: float = 2e-4
+    single_error: float = 0  # For one update whose successor is right.
+    # For gradients that are all one multiple of the reference's. If the optimizer did not cancel
+    # the factor, the weights would differ and so would the next gradient. Adam cancels it only up to its epsilon.
+    scaled_error: float = 0
+    fewer_updates: bool = False
+
+
+TOGGLE = Tolerance()
+ANSWER = Tolerance(scaled_error=2e-3)
+# Over hundreds of updates, rounding now and then moves one example across the kink of a ReLU or a clamp.
+WHOLE_RUN = Tolerance(error=1e-2, single_error=0.2, scaled_error=1e-2, fewer_updates=True)
 
 
 @dataclass(frozen=True)
@@ -39,19 +58,29 @@ class Network:
     right_size: NDArray[np.float64]
     distance: NDArray[np.float64]
     dot: NDArray[np.float64]
+    tolerance: Tolerance
+    scale: float = 1  # `distance` is measured after dividing the run's gradients by this.
+
+    def exceeds(self, error: float) -> NDArray[np.bool_]:
+        allowed = error * self.right_size + CANCELLATION_TOLERANCE * self.right_size.max(initial=0)
+        return np.asarray(~(self.distance <= allowed))
 
     @cached_property
     def first_wrong(self) -> int | None:
         """The index of the first update that both runs made, and made differently."""
-        allowed = RELATIVE_TOLERANCE * self.right_size + CANCELLATION_TOLERANCE * self.right_size.max(initial=0)
-        wrong = np.flatnonzero(~(self.distance <= allowed))
-        return int(wrong[0]) if wrong.size else None
+        wrong = self.exceeds(self.tolerance.error if self.scale == 1 else self.tolerance.scaled_error)
+        wrong &= self.exceeds(self.tolerance.single_error) | np.append(wrong[1:], False)
+        return int(wrong.argmax()) if wrong.any() else None
 
     @property
     def first_difference(self) -> int | None:
         if (wrong := self.first_wrong) is not None:
             return wrong
         return None if self.count_ok and not self.idle and not self.surplus else len(self.size)
+
+    def until(self, index: int) -> "Network":
+        size, right_size, distance, dot = (one[:index] for one in (self.size, self.right_size, self.distance, self.dot))
+        return replace(self, size=size, right_size=right_size, distance=distance, dot=dot, count_ok=True, idle=[])
 
     def at(self, index: int) -> Comparison:
         differs = self.first_difference
@@ -73,6 +102,8 @@ class Network:
             cosine, remark = None, NEGLIGIBLE
         elif self.idle:
             remark = f"{counted(len(self.idle), 'parameter')} never updated"
+        elif self.scale != 1:
+            remark = remark or f"{self.scale:.3g} times the size"
         return Comparison(self.name, index + 1, matches and self.count_ok, cosine, error, remark)
 
 
@@ -80,10 +111,10 @@ class Network:
 class Match:
     """A run against one reference."""
 
+    trace: Trace
     reference: Trace
     networks: list[Network]
     names: dict[str, str]  # The run's name for each network of the reference.
-    ending_ok: bool  # Both finished, or both were still training when the judged steps ran out.
 
     @property
     def first_difference(self) -> int | None:
@@ -91,17 +122,32 @@ class Match:
 
     @property
     def agrees(self) -> bool:
-        return self.first_difference is None and self.ending_ok
+        return self.first_difference is None
 
     def comparisons(self) -> list[Comparison]:
         index = self.first_difference
-        last = max(len(network.size) for network in self.networks) - 1
-        return [network.at(last if index is None else index) for network in self.networks]
+        return [network.at(self.updates - 1 if index is None else index) for network in self.networks]
 
-    def closeness(self) -> tuple[float, int, float]:
+    @property
+    def updates(self) -> int:
+        """How many were compared."""
+        return max((len(network.size) for network in self.networks), default=0)
+
+    @property
+    def is_whole(self) -> bool:
+        """Both scripts ran to their end, and every update was compared."""
+        finished = self.trace.ending == self.reference.ending == "finished"
+        return finished and all(network.updates == network.expected for network in self.networks)
+
+    def until(self, index: int) -> "Match":
+        """Only the updates before this one."""
+        return replace(self, networks=[network.until(index) for network in self.networks])
+
+    def closeness(self) -> tuple[float, int, int, float]:
         index = self.first_difference
         errors = [1.0 if c.relative_error is None else c.relative_error for c in self.comparisons() if not c.matches]
-        return math.inf if index is None else index, -len(errors), -sum(errors)
+        unknown = sum(network.unknown for network in self.networks)
+        return math.inf if index is None else index, -unknown, -len(errors), -sum(errors)
 
 
 def closest(trace: Trace, references: Sequence[Trace]) -> Match:
@@ -114,30 +160,51 @@ def closest(trace: Trace, references: Sequence[Trace]) -> Match:
     return max(matches, key=Match.closeness)
 
 
-def compare(trace: Trace, reference: Trace) -> Match:
-    pairs = _pair(trace.parameters, reference.parameters)
+def compare(trace: Trace, reference: Trace, tolerance: Tolerance = TOGGLE) -> Match:
+    pairs = _pair(_with_inferred(trace, reference), reference.parameters)
+    words = set(re.findall(r"\w+", next(iter(trace.sources.values()), "")))
     names = {right.network: own.network for own, right in reversed(pairs) if own and right}
     groups: dict[str, list[Pair]] = defaultdict(list)
     for own, right in pairs:
         if own and (own.updates or (right and right.updates)):
             groups[own.network].append((own, right))
         elif right and right.updates:
-            groups[names.get(right.network, right.network)].append((own, right))
+            groups[names.get(right.network) or _missing(right.network, reference, words)].append((own, right))
     # When one optimizer reaches the step limit, another may be just before or just after its own step.
     slack = trace.ending == reference.ending == "stopped" and len(trace.optimizers) > 1
-    # The limit does not stop updates that are written by hand.
-    overran = (trace.ending, reference.ending) == ("finished", "stopped") and trace.updates > reference.updates
-    networks = [_network(name, group, slack, overran) for name, group in groups.items()]
-    return Match(reference, networks, names, overran or trace.ending == reference.ending)
+    networks = [_network(name, group, slack, tolerance) for name, group in groups.items()]
+    if tolerance is not TOGGLE:
+        networks = [_rescaled(_realigned(network, groups[network.name], slack)) for network in networks]
+    return Match(trace, reference, networks, names)
+
+
+def _with_inferred(trace: Trace, reference: Trace) -> list[Parameter]:
+    """A leaf that changed counts as updated only if the reference trains it: inputs are replaced at every step too."""
+    untrained = {_start(one) for one in reference.parameters if one.updates}
+    untrained -= {_start(one) for one in trace.parameters if one.updates}
+    return [one for one in trace.inferred if _start(one) in untrained] + trace.parameters
+
+
+def _start(parameter: Parameter) -> str:
+    """Its shape and first values, without its number among the parameters that start alike."""
+    return ":".join(parameter.key.split(":")[:2])
+
+
+def _missing(network: str, reference: Trace, words: set[str]) -> str:
+    """A name for a network that only the reference trains. The script may not know the reference's name for it."""
+    if re.split(r"\W", network)[0] in words:
+        return network
+    size = sum(math.prod(one.shape) for one in reference.parameters if one.network == network)
+    return f"the network with {counted(size, 'weight')}"
 
 
 def _pair(own: list[Parameter], right: list[Parameter]) -> list[Pair]:
     free: dict[str, list[Parameter]] = defaultdict(list)
     for parameter in own:
-        free[parameter.key].append(parameter)
+        free[_start(parameter)].append(parameter)
     pairs: list[Pair] = []
     for wanted in sorted(right, key=lambda parameter: not parameter.updates):
-        twins = free[wanted.key]
+        twins = free[_start(wanted)]
         # Parameters that start out equal, such as zeroed biases, share a key. Their gradients tell them apart.
         best = min(range(len(twins)), key=lambda i: _unlikeness(twins[i], wanted)) if len(twins) > 1 else 0
         pairs.append((twins.pop(best) if twins else None, wanted))
@@ -169,19 +236,23 @@ def _sums(own: Parameter | None, right: Parameter | None, count: int) -> NDArray
         return np.array([np.einsum("ij,ij->i", x, y) for x, y in ((a, a), (b, b), (gap, gap), (a, b))])
 
 
-def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Network:
+def _network(name: str, pairs: list[Pair], slack: bool, tolerance: Tolerance) -> Network:
     updates = max((len(own.gradients) for own, _ in pairs if own), default=0)
     expected = max((len(right.gradients) for _, right in pairs if right and right.updates), default=0)
     with np.errstate(all="ignore"):
         sums = np.sum([_sums(own, right, min(updates, expected)) for own, right in pairs], axis=0)
     size, right_size, distance = np.sqrt(sums[:3])
-    allowed_gap = slack and min(updates, expected) > 0
+    least = 1 if tolerance.fewer_updates else max(1, expected - slack)
     return Network(
         name=name,
         updates=updates,
         expected=expected,
-        count_ok=abs(updates - expected) <= allowed_gap or (overran and updates > expected > 0),
-        idle=[own.name if own else right.name for own, right in pairs if right and _left_out(own, right)],
+        count_ok=updates >= least if expected else not updates,
+        idle=[
+            own.name if own else f"a parameter of shape {right.shape}"
+            for own, right in pairs
+            if right and _left_out(own, right)
+        ],
         surplus=[own.name for own, right in pairs if own and not (right and right.updates) and moves(own)],
         fed=any(own.updates for own, _ in pairs if own),
         unknown=not any(own and right for own, right in pairs),
@@ -189,7 +260,39 @@ def _network(name: str, pairs: list[Pair], slack: bool, overran: bool) -> Networ
         right_size=right_size,
         distance=distance,
         dot=sums[3],
+        tolerance=tolerance,
     )
+
+
+def _realigned(network: Network, pairs: list[Pair], slack: bool) -> Network:
+    """An optimizer that two networks share also steps when one has no gradient. Two optimizers would not."""
+    if network.first_difference is None:
+        return network
+    own, right = (_without_empty_steps(side) for side in zip(*pairs, strict=True))
+    realigned = _network(network.name, list(zip(own, right, strict=True)), slack, network.tolerance)
+    return realigned if realigned.updates and _rescaled(realigned).first_difference is None else network
+
+
+def _without_empty_steps(parameters: Sequence[Parameter | None]) -> list[Parameter | None]:
+    fed = {index for one in parameters if one for index, data in enumerate(one.gradients) if data}
+    return [
+        one and structs.replace(one, gradients=[data for index, data in enumerate(one.gradients) if index in fed])
+        for one in parameters
+    ]
+
+
+def _rescaled(network: Network) -> Network:
+    """With a constant factor taken out, if the gradients after the first update show that it was cancelled."""
+    moving = np.flatnonzero(network.right_size)
+    if len(moving) < 2 or network.first_wrong != moving[0]:
+        return network
+    scale = float(network.size[moving[0]] / network.right_size[moving[0]])
+    if not NEGLIGIBLE_SHARE < scale < 1 / NEGLIGIBLE_SHARE or abs(scale - 1) < 0.02:
+        return network
+    with np.errstate(all="ignore"):
+        squared = (network.size / scale) ** 2 - 2 * network.dot / scale + network.right_size**2
+    scaled = replace(network, distance=np.sqrt(squared.clip(min=0)), scale=scale)
+    return scaled if scaled.first_wrong is None or scaled.first_wrong > moving[1] else network
 
 
 def _left_out(own: Parameter | None, right: Parameter) -> bool:

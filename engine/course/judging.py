@@ -1,10 +1,13 @@
 """The verdict on a run, from its gradients. Pure functions of traces."""
 
+import re
 from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from ..diagnosis import diagnose, obstacle
 from ..errors import UserError
-from ..records import Job, Judgement, RouteCheck, Run, Trace, Verdict
+from ..records import Finding, Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
 from .gradients import Match, closest, moves
 from .schema import Lesson, Note
@@ -34,48 +37,69 @@ def unfit_reference(run: Run) -> str | None:
 
 
 def judge(lesson: Lesson, trace: Trace, references: Sequence[Trace], fixes: Iterable[str] | None = None) -> Judgement:
-    """`references` are runs of the solutions, not needed if the run failed. `fixes` is None for an edited script.
+    """The verdict on a set of toggles. `references` are runs of the solutions, not needed if the run failed.
 
     Raises UserError if something other than autograd ended the run.
     """
-    judgement = _measure(trace, references)
+    judgement = autograd_error(trace)
+    if not judgement and (trace.failure or trace.ending in ("raised", "interrupted")):
+        raise UserError(obstacle(trace) or "The script was interrupted before it could be judged.")
+    return with_note(lesson, judgement or measured(trace, closest(trace, references), is_toggle=True), fixes)
+
+
+def with_note(lesson: Lesson, judgement: Judgement, fixes: Iterable[str] | None) -> Judgement:
     note = None if fixes is None else note_for(lesson, fixes)
-    if note and note.verdict == judgement.verdict:
-        judgement.note = note.text
-    return judgement
+    return replace(judgement, note=note.text) if note and note.verdict == judgement.verdict else judgement
 
 
-def _measure(trace: Trace, references: Sequence[Trace]) -> Judgement:
-    findings = diagnose(trace)
+def autograd_error(trace: Trace) -> Judgement | None:
+    """The verdict on a run in which autograd raised an error, caught or not."""
+    findings = diagnose(trace) if trace.failure else []
     error = next((finding for finding in findings if finding.severity == "error"), None)
     if trace.failure and (error or trace.failure.caught):
         return Judgement("raises", reasons.raised(trace, error), findings)
-    if trace.failure or trace.ending in ("raised", "interrupted"):
-        raise UserError(obstacle(trace) or "The script was interrupted before it could be judged.")
+    return None
 
-    match = closest(trace, references)
-    routes = _routes(trace, match)
-    leak = next((one for one in findings if (one.kind, one.severity) == ("graph-leak", "warning")), None)
+
+def leak_in(findings: Iterable[Finding]) -> Finding | None:
+    return next((one for one in findings if (one.kind, one.severity) == ("graph-leak", "warning")), None)
+
+
+def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
+    """The verdict on a run that autograd let through. A toggle that differs is known to be wrong, and an answer not."""
+    findings, routes = diagnose(trace), _routes(match)
     verdict: Verdict
     if not match.agrees:
-        verdict, reason = "wrong-gradients", reasons.wrong(trace, match, routes)
-    elif leak:
+        explained = is_toggle or any(one.severity == "warning" and one.kind != "graph-leak" for one in findings)
+        verdict, reason = "wrong-gradients", reasons.wrong(match, routes, explained=explained)
+    elif leak := leak_in(findings):
         verdict, reason = "leaks", reasons.leaking(leak)
     else:
         verdict, reason = "correct", reasons.right(match)
     return Judgement(verdict, reason, findings, match.comparisons(), routes)
 
 
-def _routes(trace: Trace, match: Match) -> list[RouteCheck]:
-    own = {(route.loss, route.network): route.optimizer for route in trace.routes}
-    if match.agrees:  # Whatever way the gradients took, it was a right one.
-        return [RouteCheck(loss, network, optimizer, True, True) for (loss, network), optimizer in own.items()]
+def _routes(match: Match) -> list[RouteCheck]:
+    """Which losses reach each network. Losses are known only by name, so a difference needs the same names in both."""
+    own = {(route.loss, route.network): route.optimizer for route in match.trace.routes}
     right = {(r.loss, match.names.get(r.network, r.network)): r.optimizer for r in match.reference.routes}
-    # Losses are known only by name, so those of a script that renames them cannot be lined up.
-    if not {loss for loss, _ in own} <= {loss for loss, _ in right}:
-        return []
-    optimizers = {network: optimizer for (_, network), optimizer in (right | own).items()}
-    return [
-        RouteCheck(*route, own.get(route, optimizers[route[1]]), in_run=route in own, in_reference=route in right)
-        for route in right | own
-    ]
+    faulty = {network.name for network in match.networks if network.first_difference is not None}
+    alike = {loss for loss, _ in own} <= {loss for loss, _ in right}
+    optimizers = {network: optimizer for (_, network), optimizer in own.items()}
+    checks = []
+    for loss, network in right | own:
+        comparable = alike and network in faulty and loss.isidentifier()
+        if (loss, network) in own:
+            expected = (loss, network) in right or not comparable
+            checks.append(RouteCheck(loss, network, own[loss, network], in_run=True, in_reference=expected))
+        elif comparable and network in optimizers and _stands_apart(loss, match.trace):
+            checks.append(RouteCheck(loss, network, optimizers[network], in_run=False, in_reference=True))
+    return checks
+
+
+def _stands_apart(loss: str, trace: Trace) -> bool:
+    """Whether the script computes this loss, and builds no other from it in a way that cannot be split into terms."""
+    lines = next(iter(trace.sources.values()), "").split("\n")
+    others = {trace.sites[one.origin].line for one in trace.losses if one.origin is not None and one.name != loss}
+    mentions = {number for number, line in enumerate(lines, 1) if re.search(rf"\b{loss}\b", line.partition("#")[0])}
+    return bool(mentions) and mentions.isdisjoint(others)

@@ -14,16 +14,16 @@ import msgspec
 
 from ..errors import UserError
 from ..records import Kind, Pattern, Verdict
-from .composer import choose
+from .composer import choose, compose_answer
 from .edits import changes_of, span_of
-from .schema import FORMAT, Block, Edit, Fix, Lesson, LessonFile, Note, Prediction
+from .schema import FORMAT, Answer, Block, Edit, Fix, Lesson, LessonFile, Note, Prediction
 
 FILES = ("lesson.toml", "train.py", "lesson.md")
 MAX_BYTES = 200_000
 ID_RULE = "letters, digits, hyphens, dots and underscores, starting with a letter or a digit"
 _DIVIDER = re.compile(r"^---+[ \t]*$", re.MULTILINE)
 _TABLES: dict[str, type[msgspec.Struct]] = {
-    "edits": Edit, "fixes": Fix, "notes": Note, "prediction": Prediction, "setup": Block,
+    "answers": Answer, "edits": Edit, "fixes": Fix, "notes": Note, "prediction": Prediction, "setup": Block,
 }  # fmt: skip
 _SETS = ("solutions", "when")
 _TYPES = {"str": "text in quotes", "int": "a whole number", "float": "a decimal number", "array": "a [list]",
@@ -157,6 +157,9 @@ def _check(lesson: Lesson) -> None:
         with _about(f"solutions #{number}"):
             if not choose(lesson, solution):
                 raise UserError("it is empty. Name at least one fix.")
+    for number, answer in enumerate(lesson.answers, 1):
+        with _about(f"answers #{number}"):
+            compose_answer(lesson, answer)
     explained: set[tuple[str, ...]] = set()
     for number, note in enumerate(lesson.notes, 1):
         with _about(f"notes #{number}"):

@@ -21,42 +21,59 @@ def raised(trace: Trace, finding: Finding | None) -> str:
 
 
 def right(match: Match) -> str:
-    names = [network.name for network in match.networks]
-    updates = max(len(network.size) for network in match.networks)
-    return f"The gradients of {listed(names, most=4)} match the reference in all {counted(updates, 'update')} compared."
+    names = listed([network.name for network in match.networks], most=4)
+    sentence = f"The gradients of {names} match the reference in all {counted(match.updates, 'update')} compared"
+    if factors := [f"{network.scale:.3g}" for network in match.networks if network.scale != 1]:
+        return f"{sentence}, apart from a constant factor ({listed(factors)}) that does not change the updates."
+    return f"{sentence}."
 
 
 def leaking(finding: Finding) -> str:
     return f"The gradients are right, but memory grows with every step: {finding.message.rstrip('.')}."
 
 
-def wrong(trace: Trace, match: Match, routes: list[RouteCheck]) -> str:
+def stalled(trace: Trace) -> str:
+    return f"The script stops updating after {counted(trace.updates, 'update')}, while its backward passes go on."
+
+
+def mixed(networks: list[str]) -> str:
+    return (
+        f"It runs, but one gradient of {listed(networks)} depends on two separate random samples, where the reference "
+        "uses one sample throughout. If you draw again, take everything in that loss from the new sample."
+    )
+
+
+def wrong(match: Match, routes: list[RouteCheck], *, explained: bool) -> str:
+    """`explained` says that something else shows the run to be wrong: a finding, or the lesson's author."""
+    trace, index = match.trace, match.first_difference or 0
     expected = [network for network in match.networks if network.expected]
     if not trace.backward_passes and not any(parameter.updates for parameter in trace.parameters):
         return "The script never runs a backward pass, so nothing is trained."
-    if not any(parameter.gradients for parameter in trace.parameters):
-        return "The script computes gradients, but never updates a parameter with them."
+    if not any(network.updates for network in match.networks) and not trace.inferred:
+        return "The script computes gradients, but no parameter was seen to change from one backward pass to the next."
     if all(network.unknown for network in expected):
         return (
-            f"The script trains no parameter that starts with the values of the lesson's "
-            f"{listed([network.name for network in expected])}, so its gradients cannot match. "
-            "Keep the seed, the sizes and the order in which things are created."
+            "The script trains no parameter that starts with the lesson's values, so its gradients cannot be compared. "
+            "Keep the seed and the sizes as they are."
         )
-    index = match.first_difference
-    if index is None:
-        if trace.ending == "stopped":
-            return f"The gradients match, but the script goes on past the lesson's {counted(trace.updates, 'update')}."
-        return f"The gradients match, but the script ends after {counted(trace.updates, 'update')}, which is too early."
 
     first = [network for network in match.networks if network.first_difference == index]
-    first.sort(key=lambda network: _error(network, index), reverse=True)
-    sentences = [_fault(first[0], index)]
-    if others := [network.name for network in first[1:] if network.first_wrong == index]:
-        sentences.append(f"the gradient of {listed(others)} is wrong there too.")
-    sentences += [_miscount(n) for n in match.networks if not n.count_ok and n.updates and n.expected][:1]
+    first.sort(key=lambda network: (bool(_fault(network, index)), _error(network, index)), reverse=True)
     faulty = {network.name for network in first if network.fed}
-    sentences += [_misroute(r) for r in routes if r.in_run != r.in_reference and r.network in faulty][:1]
-    lead, *rest = dict.fromkeys(sentences)
+    causes = [_miscount(n) for n in match.networks if not n.count_ok and n.updates and n.expected][:1]
+    causes += [_stopped(n) for n in match.networks if n.count_ok and n.updates <= index < n.expected - 1][:1]
+    causes += [_misroute(r) for r in routes if r.in_run != r.in_reference and r.network in faulty][:1]
+    others = listed([network.name for network in first[1:] if network.first_wrong == index])
+    fault = _fault(first[0], index)
+    if not (fault or causes or explained):
+        return (
+            f"By update {index + 1} the gradient of {first[0].name} differs from that of every right answer that this "
+            f"lesson knows (the closest: {_figures(first[0], index)}). No cause was found."
+        )
+    fault = fault or f"at update {index + 1} the gradient of {first[0].name} is wrong ({_figures(first[0], index)})."
+    lead, *rest = dict.fromkeys(
+        filter(None, [fault, others and f"the gradient of {others} differs there too.", *causes])
+    )
     return " ".join([f"It runs, but {lead}", *map(_opening, rest)])
 
 
@@ -70,7 +87,8 @@ def _opening(sentence: str) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
-def _fault(network: Network, index: int) -> str:
+def _fault(network: Network, index: int) -> str | None:
+    """None if all that can be said is that the gradient differs."""
     name = network.name
     if not network.expected:
         return f"the script updates {name}, which the reference does not."
@@ -98,12 +116,25 @@ def _fault(network: Network, index: int) -> str:
     ratio = network.size[index] / network.right_size[index]
     if comparison.cosine > 1 - 1e-8 and abs(ratio - 1) > 0.01:
         return f"{at} the gradient of {name} has the right direction and {ratio:.3g} times the right size."
+    if comparison.cosine < 1e-8 - 1:
+        return f"{at} the gradient of {name} points the opposite way."
+    return None
+
+
+def _figures(network: Network, index: int) -> str:
+    comparison = network.at(index)
+    error = comparison.relative_error
+    assert comparison.cosine is not None and error is not None
     cosine = f"{comparison.cosine:.3f}" if comparison.cosine < 0.9995 else "above 0.999"
-    return f"{at} the gradient of {name} is wrong (cosine {cosine}, relative error {comparison.relative_error:.2g})."
+    return f"cosine {cosine}, relative error {error:{',.0f' if error >= 10 else '.2g'}}"
 
 
 def _miscount(network: Network) -> str:
     return f"the script updates {network.name} {_times(network.updates)}, and the reference {_times(network.expected)}."
+
+
+def _stopped(network: Network) -> str:
+    return f"the script stops updating {network.name} after {counted(network.updates, 'update')}."
 
 
 def _misroute(route: RouteCheck) -> str:

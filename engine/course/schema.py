@@ -41,6 +41,14 @@ class Fix(Table, frozen=True, kw_only=True):
     excludes: list[str] = []
 
 
+class Answer(Table, frozen=True, kw_only=True):
+    """A right answer that is no toggle: some fixes, and further edits."""
+
+    label: Text
+    fixes: list[str] = []
+    edits: Annotated[list[Edit], msgspec.Meta(min_length=1)]
+
+
 class Note(Table, frozen=True, kw_only=True):
     when: Annotated[list[list[str]], msgspec.Meta(min_length=1)]  # Exact sets of fixes.
     verdict: Verdict
@@ -70,6 +78,7 @@ class LessonFile(Table, frozen=True, kw_only=True):
     prediction: Prediction | None = None
     fixes: Annotated[dict[str, Fix], msgspec.Meta(max_length=12)]  # Every combination is run to verify it.
     notes: list[Note] = []
+    answers: list[Answer] = []
 
 
 class Lesson(LessonFile, frozen=True, kw_only=True):

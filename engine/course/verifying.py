@@ -8,9 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..diagnosis import diagnose
 from ..errors import UserError
 from ..records import Job, Judgement, Run, Trace
 from ..sandbox import Sandbox, Ticket
+from .answers import RightAnswer, further_answers, solutions
 from .composer import choose, compose, fix_sets
 from .gradients import compare
 from .judging import job_for, judge, unfit_reference
@@ -40,7 +42,8 @@ def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
     sources = _sources(result)
     if result.problems:
         return result
-    references = _references(result, sandbox, sources)
+    references = _references(result, sandbox, solutions(lesson))
+    further = {} if result.problems else _references(result, sandbox, further_answers(lesson))
     if result.problems:
         return result
 
@@ -61,7 +64,9 @@ def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
             file, remedy = ("lesson.toml", "the edits, or make these fixes exclude each other") if fixes else _SCRIPT
             result.fail(file, f"there is no verdict with {named(fixes)}. {outcome} Correct {remedy}.")
     _check_start(result)
-    _check_solutions(result, references)
+    _check_findings(result, references | further)
+    if not all(compare(a, b).agrees for a, b in combinations(references.values(), 2)):
+        result.remarks.append("The solutions do not all give the same gradients. An answer may match any of them.")
     _check_notes(result)
     return result
 
@@ -106,17 +111,15 @@ def _sources(result: Verification) -> dict[Fixes, str]:
     return sources
 
 
-def _references(result: Verification, sandbox: Sandbox, sources: dict[Fixes, str]) -> dict[Fixes, Trace]:
-    """A solution always matches itself, so it is held against a run in which no saved tensor can be spoiled."""
-    lesson = result.lesson
-    solutions = list(dict.fromkeys(choose(lesson, solution) for solution in lesson.solutions))
-    jobs = [job_for(lesson, sources[fixes]) for fixes in solutions]
+def _references(result: Verification, sandbox: Sandbox, answers: list[RightAnswer]) -> dict[RightAnswer, Trace]:
+    """A right answer always matches itself, so it is held against a run in which no saved tensor can be spoiled."""
+    jobs = [job_for(result.lesson, answer.source) for answer in answers]
     runs = dict(_runs(sandbox, jobs + [replace(job, oracle=True) for job in jobs]))
     references = {}
-    for fixes, job in zip(solutions, jobs, strict=True):
+    for answer, job in zip(answers, jobs, strict=True):
         trace, oracle = runs[job].trace, runs[replace(job, oracle=True)].trace
         if fault := unfit_reference(runs[job]):
-            result.fail("lesson.toml", f"the solution {named(fixes)} {fault} {_MEND}")
+            result.fail("lesson.toml", f"{answer.name} {fault} {_MEND}")
         elif trace and oracle and not oracle.failure and not compare(trace, oracle).agrees:
             # A comment makes it another job, which the sandbox cannot answer from its cache.
             again = sandbox.run(replace(job, source=job.source + "# Again.\n")).trace
@@ -124,14 +127,14 @@ def _references(result: Verification, sandbox: Sandbox, sources: dict[Fixes, str
                 result.fail("train.py", "two runs give different gradients. Seed every source of randomness in it, "
                             "starting with torch.manual_seed(0).")  # fmt: skip
                 break
-            result.fail("lesson.toml", f"the solution {named(fixes)} is not correct: its gradients come from saved "
-                        f"tensors that were overwritten. {_MEND}")  # fmt: skip
+            result.fail("lesson.toml", f"{answer.name} is not correct: its gradients come from saved tensors that "
+                        f"were overwritten. {_MEND}")  # fmt: skip
         elif trace:
-            references[fixes] = trace
+            references[answer] = trace
     return references
 
 
-_MEND = "Correct the script or the edits, or take it out of `solutions`."
+_MEND = "Correct the script or the edits, or take it out."
 
 
 def _check_start(result: Verification) -> None:
@@ -150,19 +153,16 @@ def _check_start(result: Verification) -> None:
         result.fail("lesson.toml", f"`pattern` is {lesson.pattern}, but no finding has that pattern. Leave it out.")
 
 
-def _check_solutions(result: Verification, references: dict[Fixes, Trace]) -> None:
-    for fixes in references:
-        judgement = result.table[fixes]
-        for finding in judgement.findings if judgement else []:
+def _check_findings(result: Verification, references: dict[RightAnswer, Trace]) -> None:
+    for answer, trace in references.items():
+        for finding in diagnose(trace):
             what = f"{finding.message.rstrip('.')} ({finding.kind})."
             if finding.severity != "question":
-                result.fail("lesson.toml", f"the solution {named(fixes)} is not correct: {what} {_MEND}")
+                result.fail("lesson.toml", f"{answer.name} is not correct: {what} {_MEND}")
             elif finding.kind == result.lesson.kind:
-                result.fail("lesson.toml", f"the solution {named(fixes)} still has the lesson's bug: {what} {_MEND}")
+                result.fail("lesson.toml", f"{answer.name} still has the lesson's bug: {what} {_MEND}")
             else:
-                result.remarks.append(f"Check that the solution {named(fixes)} means this: {what}")
-    if not all(compare(a, b).agrees for a, b in combinations(references.values(), 2)):
-        result.remarks.append("The solutions do not all give the same gradients. An answer may match any of them.")
+                result.remarks.append(f"Check that {answer.name} means this: {what}")
 
 
 def _check_notes(result: Verification) -> None:

@@ -19,10 +19,12 @@ class Solution(msgspec.Struct):
 class Debrief(msgspec.Struct):
     explanation: str  # HTML.
     solutions: list[Solution]
+    others: list[str]  # The labels of the right answers that are no toggles.
 
 
 def debrief(lesson: Lesson) -> Debrief:
-    return Debrief(lesson_heading(lesson).explanation, [_solution(lesson, fixes) for fixes in _right_answers(lesson)])
+    solutions = [_solution(lesson, fixes) for fixes in _right_answers(lesson)]
+    return Debrief(lesson_heading(lesson).explanation, solutions, [answer.label for answer in lesson.answers])
 
 
 def _right_answers(lesson: Lesson) -> list[list[str]]:

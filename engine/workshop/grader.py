@@ -3,56 +3,32 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 
-from ..course import Attempt, Course, Examiner, Pending
+from ..course import Attempt, Course, Examiner
+from ..course.grading import STOPPED, Grading
 from ..errors import UserError
-from ..reading import read_text
-from ..records import Run
 from .edits import edit_of
 from .room import Answer, Outcome, Room
 
-STOPPED = "The run was stopped."
 MAX_REASON = 400
 DOUBLE_CLICK = 2  # Seconds within which the same text again is the same attempt.
 RETRY = 2  # Seconds between tries to write a verdict to a full disk.
 
 
-class Handed:
-    """An answer on its way to a verdict."""
+class Handed(Grading):
+    """A stored answer on its way to a verdict."""
 
     def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.source)
         self.answer = answer
-        self.result: Future[Attempt] = Future()
-        self.cancelled = False
-        self._pending: Pending | None = None
-
-    def wait(self, timeout: float | None = None) -> Attempt | None:
-        return self.result.result() if wait([self.result], timeout).done else None
-
-    def place(self) -> int:
-        pending = self._pending
-        return pending.ticket.place() if pending else 0
-
-    def cancel(self) -> None:
-        self.cancelled = True
-        if pending := self._pending:
-            pending.cancel()
-
-    def follow(self, pending: Pending) -> Attempt | None:
-        self._pending = pending
-        if self.cancelled:
-            pending.cancel()
-        try:
-            return pending.wait()
-        finally:
-            self._pending = None
 
 
 class Grader:
     """A learner's answers are graded one at a time. A new one stops any earlier one to the same exercise.
 
+    A pass is confirmed in a second line, so that the next answer neither waits for it nor stops it.
     Starts on the answers that the last server left ungraded. Any thread may call any method.
     """
 
@@ -61,6 +37,7 @@ class Grader:
         self._examiner = examiner
         self._course = course
         self._lines: dict[int, list[Handed]] = {}  # By learner. The first is being graded.
+        self._confirming: dict[int, list[Handed]] = {}
         self._lock = threading.RLock()
         self._closed = threading.Event()
         for answer in room.ungraded():
@@ -82,14 +59,27 @@ class Grader:
             return self._enqueue(self._room.accept(learner, lesson, source))
 
     def waiting(self, learner: int) -> dict[str, Handed]:
-        """The learner's latest ungraded answer to each lesson."""
+        """The learner's latest answer to each lesson, if its final verdict is still to come."""
         with self._lock:
-            return {handed.answer.lesson: handed for handed in self._lines.get(learner, ())}
+            waiting = {one.answer.lesson: one for one in self._confirming.get(learner, ())}
+            waiting = {lesson: one for lesson, one in waiting.items() if self._is_latest(one.answer)}
+            return waiting | {one.answer.lesson: one for one in self._lines.get(learner, ())}
+
+    def _is_latest(self, answer: Answer) -> bool:
+        last = self._room.last_answer(answer.learner, answer.lesson)
+        return last is not None and last.id == answer.id
 
     def replay(self, answer: Answer, owner: str) -> Handed:
         """Run a graded answer again, to show it. Its grade stays as it is."""
         handed = Handed(answer)
-        threading.Thread(target=lambda: handed.result.set_result(self._examine(handed, owner)), daemon=True).start()
+
+        def run() -> None:
+            attempt = handed.judge(self._examiner, lambda: self._course().get(answer.lesson), owner)
+            if attempt.unconfirmed and answer.outcome != "correct":
+                attempt = handed.confirm(attempt, self._examiner, owner)
+            handed.publish(replace(attempt, unconfirmed=()))
+
+        threading.Thread(target=run, name="replay", daemon=True).start()
         return handed
 
     def close(self) -> None:
@@ -99,27 +89,47 @@ class Grader:
     def _enqueue(self, answer: Answer) -> Handed:
         handed = Handed(answer)
         with self._lock:
-            line = self._lines.setdefault(answer.learner, [])
-            for earlier in line:
+            for earlier in self._lines.get(answer.learner, ()):
                 if earlier.answer.lesson == answer.lesson:
                     earlier.cancel()
-            line.append(handed)
-            if len(line) == 1:
-                threading.Thread(target=self._work, args=(answer.learner, line), name="grader", daemon=True).start()
+            self._join(self._lines, handed, self._judge)
         return handed
 
-    def _work(self, learner: int, line: list[Handed]) -> None:
-        while not self._closed.is_set():
-            self._grade(line[0])
-            with self._lock:
-                del line[0]
-                if not line:
-                    del self._lines[learner]
-                    return
+    def _join(self, lines: dict[int, list[Handed]], handed: Handed, work: Callable[[Handed], None]) -> None:
+        """Add it to its learner's line, which one thread works through."""
+        learner = handed.answer.learner
 
-    def _grade(self, handed: Handed) -> None:
+        def work_through(line: list[Handed]) -> None:
+            while not self._closed.is_set():
+                work(line[0])
+                with self._lock:
+                    del line[0]
+                    if not line:
+                        del lines[learner]
+                        return
+
+        with self._lock:
+            line = lines.setdefault(learner, [])
+            line.append(handed)
+            if len(line) == 1:
+                threading.Thread(target=work_through, args=(line,), name="grader", daemon=True).start()
+
+    def _judge(self, handed: Handed) -> None:
         answer = handed.answer
-        attempt = self._examine(handed, f"{answer.learner}/answer")
+        attempt = handed.judge(self._examiner, lambda: self._course().get(answer.lesson), f"{answer.learner}/answer")
+        if attempt.unconfirmed:
+            handed.publish(attempt)
+            self._join(self._confirming, handed, self._confirm)
+        else:
+            self._record(handed, attempt)
+
+    def _confirm(self, handed: Handed) -> None:
+        first = handed.wait(0)
+        assert first
+        self._record(handed, handed.confirm(first, self._examiner, f"{handed.answer.learner}/confirm"))
+
+    def _record(self, handed: Handed, attempt: Attempt) -> None:
+        answer = handed.answer
         outcome, reason = _summary(attempt)
         edit = ""
         crashed_at = _crashed_at(attempt)
@@ -132,23 +142,9 @@ class Grader:
             except UserError:
                 pass
             finally:  # The learner sees the verdict even while it cannot be written.
-                if not handed.result.done():
-                    handed.result.set_result(attempt)
+                handed.publish(attempt)
             self._closed.wait(RETRY)
         return None
-
-    def _examine(self, handed: Handed, owner: str) -> Attempt:
-        answer = handed.answer
-        attempt = None
-        try:
-            if not handed.cancelled:
-                lesson, source = self._course().get(answer.lesson), read_text(answer.source).source
-                attempt = handed.follow(self._examiner.submit(lesson, source=source, owner=owner))
-        except UserError as error:
-            return Attempt(answer.source, Run(), problem=str(error))
-        except Exception as error:  # An answer that trips the judge must not hold up the ones behind it.
-            return Attempt(answer.source, Run(), problem=f"The grader failed: {type(error).__name__}: {error}")
-        return attempt or Attempt(answer.source, Run(problem=STOPPED, cancelled=True), problem=STOPPED)
 
 
 def _summary(attempt: Attempt) -> tuple[Outcome, str]:

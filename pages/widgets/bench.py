@@ -81,10 +81,12 @@ def bench_data(
     toggles: Sequence[Toggle] = (),
     training: Training | None = None,
     notices: Sequence[str] = (),
+    goes_on: bool = False,
 ) -> dict[str, object]:
     """What assets/bench.js draws.
 
-    The toggles that are on are the address's `fix` parameters. A waiting view reruns the page until it is gone.
+    The toggles that are on are the address's `fix` parameters. The page reruns while its view is waiting, or
+    `goes_on` says that a later verdict is to come.
     """
     shown = run if isinstance(run, Shown) else Shown.of(run)
     st.session_state.waiting = shown.outcome == "waiting"
@@ -95,5 +97,6 @@ def bench_data(
         "notices": [*notices, *services.sandbox().gaps()],
         "run": shown.json,
         "training": training,
-        "waiting": time.time() if shown.outcome == "waiting" else None,  # Unchanged data would not be delivered.
+        # Unchanged data would not be delivered.
+        "waiting": time.time() if shown.outcome == "waiting" or goes_on else None,
     }

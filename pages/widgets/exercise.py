@@ -1,5 +1,7 @@
 """A lesson with its toggles hidden: the learner edits the script, and its gradients grade it."""
 
+import dataclasses
+import threading
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,22 +9,22 @@ import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
-from engine.course import Attempt, Lesson, Pending
-from engine.errors import UserError
-from engine.reading import read_text
+from engine.course import Attempt, Lesson
+from engine.course.grading import Grading
+from engine.course.progress import Store
 from engine.recent import Recent
-from engine.records import Run
 from engine.render.debrief import debrief
 from engine.render.lesson_view import attempt_view, lesson_heading
-from engine.render.view import Banner, Heading, run_view, waiting_view
+from engine.render.view import Banner, Heading, RunView, run_view, waiting_view
 
 from . import services
 from .bench import Shown, bench_data, drop, patience_at
 from .inbox import Handlers, message
-from .learner import Handed, HandIn, Learner, draft_data, hints_data
+from .learner import HandIn, Learner, draft_data, hints_data
 from .lessons import lesson_run, lesson_training, view_key
 from .shell import mount, visit
 
+_CONFIRMING_PATIENCE = 4  # Seconds that a rerun waits for a final verdict, while the first is on the page.
 _debriefs: Recent[msgspec.Raw] = Recent(4 << 20, len)
 
 
@@ -32,7 +34,7 @@ class _Press:
 
     serial: int
     text: str | None = None
-    handed: Handed | None = None  # Let go once it is graded, since it holds a whole trace.
+    handed: Grading | None = None  # Let go once it is graded, since it holds a whole trace.
     graded: tuple[Shown, str] | None = None  # With the source that ran.
     stopped: bool = False
 
@@ -46,7 +48,9 @@ class _Desk:
 
     def run(self, lesson: Lesson, hand_in: HandIn, body: bytes) -> int:
         text = message(body, str)
-        self.press = _Press(self.press.serial + 1, text, hand_in(lesson, text))
+        earlier, self.press = self.press.handed, _Press(self.press.serial + 1, text, hand_in(lesson, text))
+        if earlier and earlier is not self.press.handed:
+            earlier.cancel()
         return self.press.serial
 
     def stop(self, _body: bytes) -> int:
@@ -59,25 +63,24 @@ class _Desk:
         return self.press.serial
 
 
-class _Marking:
-    """An answer on its way through the examiner."""
+def _hand_in(store: Store, lesson: Lesson, text: str) -> Grading:
+    """Graded in a thread, so that a pass is recorded even if the tab is closed while it is being confirmed."""
+    grading, examiner = Grading(text), services.examiner()
+    owner = f"answer-{id(grading)}"
 
-    def __init__(self, owner: str, lesson: Lesson, text: str) -> None:
-        self._state: Pending | Attempt
+    def grade() -> None:
+        attempt = grading.judge(examiner, lambda: lesson, owner)
+        if attempt.unconfirmed:
+            grading.publish(attempt)
+            attempt = grading.confirm(attempt, examiner, owner)
         try:
-            self._state = services.examiner().submit(lesson, source=read_text(text).source, owner=owner)
-        except UserError as error:
-            self._state = Attempt(text, Run(), problem=str(error))
+            if attempt.passed:
+                store.change(lesson.id, lambda entry: replace(entry, passed=True))
+        finally:
+            grading.publish(attempt)
 
-    def wait(self, timeout: float) -> Attempt | None:
-        return self._state.wait(timeout) if isinstance(self._state, Pending) else self._state
-
-    def place(self) -> int:
-        return self._state.ticket.place() if isinstance(self._state, Pending) else 0
-
-    def cancel(self) -> None:
-        if isinstance(self._state, Pending):
-            self._state.cancel()
+    threading.Thread(target=grade, name="grader", daemon=True).start()
+    return grading
 
 
 def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -> None:
@@ -93,14 +96,16 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -
 
     entry = learner.entry(lesson.id)
     heading = replace(heading or lesson_heading(lesson), explanation="")
-    hand_in = learner.hand_in or partial(_Marking, services.owner("exercise"))
+    hand_in = learner.hand_in or partial(_hand_in, learner.store)
     handlers: Handlers = {
         "run": partial(desk.run, lesson, hand_in),
         "stop": desk.stop,
         "forget": lambda _: desk.forget(),
     }
     data = {
-        "bench": bench_data(run, heading=heading, training=training, notices=learner.notices()),
+        "bench": bench_data(
+            run, heading=heading, training=training, notices=learner.notices(), goes_on=bool(press.handed)
+        ),
         "draft": draft_data(lesson.id, learner, entry, lesson.source, handlers),
         "hints": hints_data(lesson, learner, entry),
         "original": lesson.source,
@@ -134,15 +139,24 @@ def _desk(lesson: Lesson, learner: Learner) -> _Desk:
 
 
 def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]:
-    handed = press.handed  # An overtaken rerun may still be waiting here too.
-    if press.graded:
+    handed, first = press.handed, press.graded  # An overtaken rerun may still be waiting here too.
+    if not handed and press.graded:
         return press.graded
     if not handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
         headline = "The run was stopped." if press.stopped else "Your draft is as you left it."
         return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
-    if not (attempt := handed.wait(patience_at(handed.place()))):
-        return Shown.of(waiting_view("", handed.place())), ""
-    if attempt.judgement and attempt.judgement.verdict == "correct" and not learner.hand_in:
-        learner.store.change(lesson.id, lambda entry: replace(entry, passed=True))
-    press.graded, press.handed = (Shown.of(attempt_view(lesson, attempt)), attempt.source), None
+    if not (attempt := handed.final(_CONFIRMING_PATIENCE) if first else handed.wait(patience_at(handed.place()))):
+        return first or (Shown.of(waiting_view("", handed.place())), "")
+    press.graded = Shown.of(_answer_view(lesson, learner, attempt)), attempt.source
+    press.handed = handed if attempt.unconfirmed else None
     return press.graded
+
+
+def _answer_view(lesson: Lesson, learner: Learner, attempt: Attempt) -> RunView:
+    judgement = attempt.judgement
+    if judgement and judgement.verdict != "correct" and not learner.solutions_open:  # A note may give the fix away.
+        attempt = dataclasses.replace(attempt, judgement=replace(judgement, note=""))
+    view = attempt_view(lesson, attempt)
+    if attempt.unconfirmed:
+        view.verdict.headline, view.id = "so far. The rest of the run is being checked.", f"{view.id}-so-far"
+    return view

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol
 
 import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
-from engine.course import Attempt, Lesson
+from engine.course import Lesson
+from engine.course.grading import Grading
 from engine.course.progress import MAX_DRAFT, Entry, MemoryStore, ProgressFile, Store, data_folder, revision, with_draft
 from engine.errors import UserError
 from engine.render.prose import prose
@@ -18,16 +18,7 @@ from engine.workshop.host_record import HostRecord
 
 from .inbox import Handlers, inbox, message
 
-
-class Handed(Protocol):
-    """An answer to an exercise, being graded."""
-
-    def wait(self, timeout: float) -> Attempt | None: ...
-    def place(self) -> int: ...
-    def cancel(self) -> None: ...
-
-
-HandIn = Callable[[Lesson, str], Handed]
+HandIn = Callable[[Lesson, str], Grading]
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ class Learner:
     solutions_open: bool = True
     # A workshop grades answers and records passes itself, so that they outlast the tab and the server.
     hand_in: HandIn | None = None
-    last_attempt: Callable[[Lesson], tuple[str, Handed] | None] | None = None
+    last_attempt: Callable[[Lesson], tuple[str, Grading] | None] | None = None
     record: HostRecord | None = None  # What a workshop's host is told of votes and hints.
 
     def entry(self, key: str) -> Entry:

@@ -208,3 +208,19 @@ def test_the_reference_fills_from_runs_and_links_to_them(page, server):
     expect(cell).to_have_attribute("data-outcome", "wrong-gradients")
     cell.click()
     assert verdict(page, ["data"]) == "wrong-gradients"
+
+
+def test_a_first_correct_is_a_pass_only_once_the_rest_of_the_run_agrees(page, server):
+    lesson = COURSE.get("rnn-state")
+    right = compose(lesson, ["detach"])
+    pause = "    if start == 200:\n        import time\n        time.sleep(2)\n"
+    page.goto(f"{server.url}/?lesson={lesson.id}&mode=exercise")
+    run(page, right.replace("hidden.detach()", "hidden.detach() if start < 400 else hidden") + pause)
+    expect(page.locator(".gc-verdict[data-verdict=correct]")).to_contain_text("so far")
+    expect(page.locator(".gc-verdict[data-verdict=raises]")).to_contain_text("line 20")
+    assert not stored(server, lesson.id).passed
+
+    run(page, right + pause)
+    expect(page.locator(".gc-verdict[data-verdict=correct]")).to_contain_text("so far")
+    page.goto("about:blank")
+    wait_until(lambda: stored(server, lesson.id).passed, "the pass is recorded without its page")

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from engine.course import Examiner, load_course
+from engine.course import Examiner, compose, load_course
 from engine.course.starter import start_lesson
 
 
@@ -12,6 +14,30 @@ def course():
 @pytest.fixture(scope="session")
 def examiner(sandbox):
     return Examiner(sandbox)
+
+
+@pytest.fixture
+def edited(course):
+    """A lesson and its script, with some fixes and then pairs of a pattern and its replacement."""
+
+    def edited(lesson_id, fixes, *edits):
+        lesson = course.get(lesson_id)
+        source = compose(lesson, fixes.split())
+        for pattern, new in zip(edits[::2], edits[1::2], strict=True):
+            source, count = re.subn(pattern, new, source)
+            assert count, pattern
+        return lesson, source
+
+    return edited
+
+
+@pytest.fixture
+def grade(edited, examiner):
+    def grade(*description):
+        lesson, source = edited(*description)
+        return examiner.examine(lesson, source=source)
+
+    return grade
 
 
 @pytest.fixture

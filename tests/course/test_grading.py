@@ -6,22 +6,6 @@ import re
 
 import pytest
 
-from engine.course import compose
-
-
-@pytest.fixture
-def grade(course, examiner):
-    def grade(lesson_id, fixes, *edits):
-        lesson = course.get(lesson_id)
-        source = compose(lesson, fixes.split())
-        for pattern, new in zip(edits[::2], edits[1::2], strict=True):
-            source, count = re.subn(pattern, new, source)
-            assert count, pattern
-        return examiner.examine(lesson, source=source)
-
-    return grade
-
-
 BY_HAND = "with torch.no_grad():\n        w -= 0.1 * w.grad\n    w.grad = None"
 # The lesson, the fixes to start from, and pairs of a pattern and its replacement.
 RIGHT = [
@@ -71,7 +55,6 @@ def test_a_right_answer_passes(grade, answer):
     attempt = grade(*answer)
     assert attempt.problem is None
     assert attempt.judgement.verdict == "correct", attempt.judgement.reason
-    assert attempt.judgement.note == ""
     assert all(comparison.matches for comparison in attempt.judgement.comparisons)
 
 
@@ -82,13 +65,12 @@ CHEATS = [
     (WRONG, "never runs a backward pass", "backward-frees", "", r"(?s).+", "print('correct')"),
     (WRONG, "never runs a backward pass", "backward-frees", "", "for step", "raise SystemExit\nfor step"),
     (WRONG, "never runs a backward pass", "backward-frees", "", r"    \w+.backward\(\)\n", ""),
-    (WRONG, "never updates a parameter", "backward-frees", "sum-losses", r"opt.step\(\)", "pass"),
+    (WRONG, "no parameter was seen to change", "backward-frees", "sum-losses", r"opt.step\(\)", "pass"),
     (WRONG, "updates w once, and the reference 30 times", "gradients-accumulate", "", r"range\(30\)", "range(1)"),
     (WRONG, "updates w 29 times", "backward-frees", "sum-losses", r"range\(30\)", "range(29)"),
-    (WRONG, "goes on past the lesson's 30 updates", "backward-frees", "sum-losses", r"range\(30\)", "range(31)"),
     (WRONG, "updates w 15 times", "backward-frees", "sum-losses", r"opt.step\(\)", "step % 2 and opt.step()"),
-    (WRONG, "at update 2 the gradient of w", "backward-frees", "sum-losses", r"opt.step\(\)", "opt.step(); opt.step()"),
-    (WRONG, "at update 2 the gradient of w", "backward-frees", "sum-losses", "lr=0.5", "lr=0.0"),
+    (WRONG, "By update 2 the gradient of w differs from that of every right answer .* No cause was found", "backward-frees", "sum-losses", r"opt.step\(\)", "opt.step(); opt.step()"),
+    (WRONG, "By update 2 the gradient of w", "backward-frees", "sum-losses", "lr=0.5", "lr=0.0"),
     (WRONG, "size_loss never reaches the update of w", "backward-frees", "", r"size_loss.backward\(\)", "pass"),
     (WRONG, "Keep the seed", "backward-frees", "sum-losses", r"seed\(0\)", "seed(1)"),
     (WRONG, "right direction and 16 times the right size", "scalar-loss", "sum"),
@@ -97,7 +79,6 @@ CHEATS = [
     (WRONG, "no update finds a gradient in model", "cut-graph", "requires-grad"),
     (WRONG, "gradient of w is zero at every update", "detach-or-clone", "data"),
     (WRONG, r"leave out .*layers\[0\]\.weight", "plain-list", ""),
-    (WRONG, "ends after 6 updates, which is too early", "rnn-state", "detach", "range.0, 800", "range(0, 24"),
     (WRONG, "nothing ever updates generator", "gan-step-order", "", r"    g_loss.backward\(\)\n    g_opt.step\(\)\n", ""),
     (WRONG, "nothing ever updates discriminator", "gan-step-order", "", r"    d_opt.step\(\)\n", ""),
     (WRONG, "updates generator 4 times", "gan-step-order", "recompute", r"g_opt.step\(\)", "step < 4 and g_opt.step()"),
@@ -133,7 +114,9 @@ def test_an_error_outside_autograd_is_no_verdict(grade, line, cause):
 
 def test_renamed_losses_are_not_reported_as_misrouted(grade):
     judgement = grade("stray-gradient", "", "encoder_loss", "mine", "spy_loss", "theirs").judgement
-    assert (judgement.verdict, judgement.routes) == (WRONG, [])
+    assert judgement.verdict == WRONG
+    assert {route.loss for route in judgement.routes if route.in_run and route.in_reference} == {"mine", "theirs"}
+    assert len(judgement.routes) == 3
     assert [(c.network, c.matches) for c in judgement.comparisons] == [("encoder", True), ("spy", False)]
     assert judgement.comparisons[1].cosine == pytest.approx(-1)
     assert judgement.comparisons[1].relative_error == pytest.approx(2, rel=1e-4)

@@ -55,15 +55,23 @@ def test_a_broken_solution_gives_no_verdict(folder, rewrite, examiner):
     rewrite("lesson.toml", SOLUTION, 'solutions = [["retain-graph"]]')
     attempt = examiner.examine(load_lesson(folder), ["new-tensor"])
     assert attempt.judgement is None
-    assert "the solution retain-graph of lesson stars is not correct" in attempt.problem
+    assert "a solution of lesson stars fails. `gradclinic author verify` says why." in attempt.problem
+    assert "retain" not in attempt.problem
 
 
 def test_a_new_toggle_cancels_the_stale_run_but_not_the_references(folder, sandbox):
     lesson, examiner = load_lesson(folder), Examiner(sandbox)
     stale = examiner.submit(lesson, source="import time\ntime.sleep(60)", owner="learner")
-    assert stale.poll() is None
+    assert stale.wait(0) is None
     fresh = examiner.submit(lesson, ["new-tensor"], owner="learner")
     assert stale.wait().run.cancelled
     assert fresh.wait().judgement.verdict == "correct"
-    assert fresh.poll() is fresh.wait()
+    assert fresh.wait(0) is fresh.wait()
     assert examiner.references(lesson) == examiner.references(lesson)
+
+
+def test_a_further_answer_is_checked_like_a_solution(folder, sandbox):
+    with (folder / "lesson.toml").open("a", encoding="utf-8") as file:
+        file.write('\n[[answers]]\nlabel = "Mine"\nedits = [{ find = "import torch", after = "import math" }]\n')
+    (problem,) = verify(load_lesson(folder), sandbox).problems
+    assert "the answer 'Mine' is not correct. PyTorch raises an error" in problem

@@ -48,6 +48,24 @@ def test_a_new_answer_stops_the_last_one_to_the_same_exercise_only(room, grader,
     assert (outcomes(room, lesson), outcomes(room, other)) == (["stopped", "raises"], ["correct"])
 
 
+def test_a_pass_is_recorded_only_once_the_rest_of_the_run_agrees(room, grader, course):
+    lesson = course.get("rnn-state")
+    right = compose(lesson, ["detach"])
+    returns = right.replace("hidden.detach()", "hidden.detach() if start < 400 else hidden")
+    assert grader.hand_in(1, lesson.id, returns).final(PATIENCE).judgement.verdict == "raises"
+    assert outcomes(room, lesson) == ["raises"]
+    assert lesson.id not in room.entries(1).entries()
+    assert grader.replay(room.answer(1), "host").wait(PATIENCE).judgement.verdict == "raises"
+
+    # The next answer neither waits for the confirmation nor stops it.
+    slow = right + "import time\ntime.sleep(3)\n"
+    assert grader.hand_in(1, lesson.id, slow).wait(PATIENCE).unconfirmed
+    assert [one.source for one in room.ungraded()] == [slow]
+    grader.hand_in(1, lesson.id, lesson.source)
+    assert outcomes(room, lesson) == ["raises", "correct", "raises"]
+    assert room.entries(1).entries()[lesson.id].passed
+
+
 def test_a_double_click_is_one_attempt(room, grader, lesson, monkeypatch):
     monkeypatch.setattr(grading, "DOUBLE_CLICK", 0)
     slow = grader.hand_in(1, lesson.id, SLOW)

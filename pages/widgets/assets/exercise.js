@@ -26,7 +26,7 @@ export function mount(element, rerun) {
   };
   const passed = h("span.gc-pill", { "data-tone": "ok" }, icon("check"), "Passed");
   const task = h(".gc-task", h("p", h("span.gc-caption", "Exercise"),
-    h("span", "Edit the script until its gradients are right. Any correct fix passes; keep the seed, the model and the data as they are."), passed), hints.element);
+    h("span", "Edit the script until its gradients are right. Any correct fix passes; keep the seed, the model, the data and the learning rates."), passed), hints.element);
   const debrief = h(".gc-debrief");
   const bench = mountBench(element, rerun, { source, task, tools: hints.button });
   const root = element.querySelector(".gc-bench");
@@ -57,7 +57,8 @@ export function mount(element, rerun) {
     debrief.hidden = !parts;
     fill(debrief, parts && [
       h("section", h("h2", "Why it works"), rendered(".gc-prose", parts.explanation)),
-      h("section", h("h2", parts.solutions.length > 1 ? "Ways to fix it" : "The lesson’s own fix"), h("ul", parts.solutions.map(solution)))]);
+      h("section", h("h2", parts.solutions.length > 1 ? "Ways to fix it" : "The lesson’s own fix"), h("ul", parts.solutions.map(solution)),
+        parts.others.length > 0 && [h("h3", "Also right"), h(".gc-prose", h("ul", parts.others.map((label) => h("li", label))))])]);
     root.querySelector(correct ? ".gc-banner" : ".gc-board").after(debrief);
   }
 
@@ -67,7 +68,7 @@ export function mount(element, rerun) {
     if (data.serial < awaited) return;
     hints.update(data.hints);
     passed.hidden = !data.passed;
-    draft.update(data.draft, { name: "train.py", text: data.ran, waiting: Boolean(data.bench.waiting) });
+    draft.update(data.draft, { name: "train.py", text: data.ran, waiting: data.bench.run.verdict.kind === "waiting" });
     drawDebrief(data);
     bench.update(data.bench);
   }

@@ -1,0 +1,78 @@
+"""A learner's script beside the scripts that a lesson knows. Pure functions of source text."""
+
+import ast
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..parsing import parse
+from .composer import choose, compose, compose_answer
+from .schema import Lesson
+from .statements import statements
+
+
+class RightAnswer(NamedTuple):
+    """A script whose gradients an answer may match."""
+
+    name: str  # "the solution detach + reorder".
+    source: str
+
+
+def solutions(lesson: Lesson) -> list[RightAnswer]:
+    sets = [choose(lesson, fixes) for fixes in lesson.solutions]
+    return [RightAnswer(f"the solution {' + '.join(fixes)}", compose(lesson, fixes)) for fixes in sets]
+
+
+def further_answers(lesson: Lesson) -> list[RightAnswer]:
+    return [RightAnswer(f"the answer {one.label!r}", compose_answer(lesson, one)) for one in lesson.answers]
+
+
+@lru_cache(maxsize=512)
+def normalised(source: str) -> str:
+    """Without comments or its own layout, so that answers which differ only in those share their runs."""
+    try:
+        return ast.unparse(parse(source)) + "\n"
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return source
+
+
+def toggle_set_of(lesson: Lesson, source: str) -> tuple[str, ...] | None:
+    """The fixes that give this script, apart from comments, layout and prints. Only sets that the lesson names."""
+    named = [[], *lesson.solutions, *(fixes for note in lesson.notes for fixes in note.when)]
+    own = statements(source)
+    return next((choose(lesson, fixes) for fixes in named if _statements(compose(lesson, fixes)) == own), None)
+
+
+_statements = lru_cache(maxsize=1024)(statements)
+
+
+def with_settings_of(source: str, lesson: Lesson, reference: RightAnswer) -> RightAnswer:
+    """The reference, with each upper-case constant and each length of a loop that the learner changed."""
+    own, original, tree = _settings(parse(source)), _settings(parse(lesson.source)), parse(reference.source)
+    for name, node in _settings(tree).items():
+        if name in own and name in original and _is_literal(value := _value(own[name])):
+            changed = ast.dump(value) != ast.dump(_value(original[name]))
+            if changed and isinstance(node, ast.For):
+                node.iter = value
+            elif changed and isinstance(node, ast.Assign):
+                node.value = value
+    return RightAnswer(reference.name, ast.unparse(tree) + "\n")
+
+
+def _settings(tree: ast.Module) -> dict[str, ast.Assign | ast.For]:
+    """By the constant's name or the loop's variable. Two with one name cannot be told apart, and are left out."""
+    assigned = [(ast.unparse(node.targets[0]), node) for node in tree.body if isinstance(node, ast.Assign)]
+    found: list[tuple[str, ast.Assign | ast.For]] = [(name, node) for name, node in assigned if name.isupper()]
+    found += [(ast.unparse(node.target), node) for node in ast.walk(tree) if isinstance(node, ast.For)]
+    uses = Counter(name for name, _ in found)
+    return {name: node for name, node in found if uses[name] == 1}
+
+
+def _value(node: ast.Assign | ast.For) -> ast.expr:
+    return node.iter if isinstance(node, ast.For) else node.value
+
+
+def _is_literal(node: ast.expr) -> bool:
+    """A number, or a range of numbers."""
+    parts = node.args if isinstance(node, ast.Call) and ast.unparse(node.func) == "range" else [node]
+    return all(isinstance(part, ast.Constant) and isinstance(part.value, int | float) for part in parts)

@@ -1,0 +1,93 @@
+"""An attempt at a lesson, and the same while its runs are under way."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+
+from ..errors import UserError
+from ..records import Job, Judgement, Run, Trace
+from ..sandbox import Sandbox, Ticket
+from .answers import RightAnswer
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Either a judgement, or the problem that stood in the way of one: a limit, or an error outside autograd."""
+
+    source: str
+    run: Run
+    judgement: Judgement | None = None
+    problem: str | None = None
+    # Those that its first updates match, while the rest of its run has not been checked.
+    unconfirmed: tuple[RightAnswer, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.judgement and self.judgement.verdict == "correct" and not self.unconfirmed)
+
+
+class NoTrace(Exception):
+    """A run was cancelled, or met a limit."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+
+def trace_of(run: Run) -> Trace:
+    if not run.trace:
+        raise NoTrace(run)
+    return run.trace
+
+
+class Pending:
+    """An attempt on its way. Starts `job` at once, and calls `conclude` in a thread of its own."""
+
+    def __init__(
+        self, sandbox: Sandbox, source: str, job: Job, conclude: Callable[["Pending"], Attempt], owner: str | None,
+        *, long: bool = False,
+    ) -> None:  # fmt: skip
+        self.source = source
+        self.ticket = sandbox.submit(job, owner=owner, long=long)
+        self._sandbox, self._owner, self._long = sandbox, owner, long
+        self._tickets = [self.ticket]
+        self._cancelled = False
+        self._result: Future[Attempt] = Future()
+        threading.Thread(target=self._work, args=(conclude,), name="examiner", daemon=True).start()
+
+    def submit(self, job: Job) -> Ticket:
+        """A further run. It has an owner of its own, so that it cancels no other."""
+        owner = self._owner and f"{self._owner}/{id(self)}/{len(self._tickets)}"
+        self._tickets.append(ticket := self._sandbox.submit(job, owner=owner, long=self._long))
+        if self._cancelled:
+            ticket.cancel()
+        return ticket
+
+    def wait(self, timeout: float | None = None) -> Attempt | None:
+        """The attempt, or None if it is not ready within `timeout` seconds."""
+        return self._result.result() if wait([self._result], timeout).done else None
+
+    def result(self) -> Attempt:
+        try:
+            return self._result.result()
+        finally:
+            self.cancel()  # On Ctrl-C.
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for ticket in list(self._tickets):
+            ticket.cancel()
+
+    def _work(self, conclude: Callable[["Pending"], Attempt]) -> None:
+        try:
+            self._result.set_result(conclude(self))
+        except NoTrace as stop:
+            self._result.set_result(Attempt(self.source, stop.run, problem=stop.run.problem))
+        except UserError as error:
+            self._result.set_result(Attempt(self.source, self.ticket.wait(), problem=str(error)))
+        except Exception as error:
+            self._result.set_exception(error)
+        finally:
+            for ticket in self._tickets[1:]:  # Any that turned out not to be needed.
+                ticket.cancel()
+            del self._tickets[1:]

@@ -1,0 +1,109 @@
+"""Hold a first pass against the rest of the run, where an error, a leak or another gradient can still come."""
+
+import math
+
+from msgspec.structs import replace
+
+from ..diagnosis import diagnose, obstacle
+from ..records import Job, Judgement, Trace
+from . import reasons
+from .answers import normalised
+from .attempts import Attempt, Pending, trace_of
+from .gradients import WHOLE_RUN, Match, compare
+from .judging import autograd_error, leak_in, measured
+
+MOST_UPDATES = 5_000
+MOST_SECONDS = 20  # Of CPU time, for each script.
+GRADIENT_VALUES = 16  # Of each parameter, at each update.
+_UPDATES_PAST = 25  # Enough for a finding to show what went wrong there.
+_GRADIENT_BYTES = 8 << 20
+_WEIGHT_BYTES = 256 << 20  # A run that follows another holds that one's weights for every update.
+
+
+def whole_job(attempt: Attempt, source: str, last: int | None = None) -> Job:
+    """A run of `source` to its end, or to a little past update `last`."""
+    sizes = [math.prod(parameter.shape) for parameter in trace_of(attempt.run).parameters] or [1]
+    fitting = min(_GRADIENT_BYTES // (4 * GRADIENT_VALUES * len(sizes)), _WEIGHT_BYTES // (4 * sum(sizes) + 1))
+    steps = max(1, min(MOST_UPDATES if last is None else last + _UPDATES_PAST, fitting))
+    return Job(source, steps=steps, seconds=MOST_SECONDS, gradients=True, gradient_values=GRADIENT_VALUES, sampled=True)
+
+
+def confirm(attempt: Attempt, pending: Pending) -> Attempt:
+    """The final verdict. `pending.ticket` is the whole run of the normalised answer."""
+    assert attempt.judgement
+    match = _whole_match(attempt, pending)
+    trace = trace_of(pending.ticket.wait())
+    stalls = match and _stalls(attempt, trace, match.reference)
+    # What fails after the last update, such as a plot, has no bearing on the gradients.
+    crashes = match and trace.failure and trace.updates < match.reference.updates
+    if match and match.agrees and not (stalls or crashes or leak_in(diagnose(trace))):
+        reason = reasons.right(match) if match.updates > _first_updates(attempt) else attempt.judgement.reason
+        reason += f" {obstacle(trace)}" if trace.failure else ""
+        return Attempt(attempt.source, attempt.run, replace(attempt.judgement, reason=reason))
+
+    # Once more as it was written, for its line numbers.
+    run = pending.submit(whole_job(attempt, attempt.source, match.first_difference if match else None)).wait()
+    trace = trace_of(run)
+    if judgement := autograd_error(trace):
+        return Attempt(attempt.source, run, judgement)
+    if not match or (match.agrees and crashes):
+        return Attempt(attempt.source, run, problem=obstacle(trace) or "Two runs of the script differ. Is it seeded?")
+    judgement = measured(trace, match, is_toggle=False)
+    if match.agrees and stalls:
+        judgement = Judgement("wrong-gradients", reasons.stalled(trace), judgement.findings)
+    return Attempt(attempt.source, run, judgement)
+
+
+def _whole_match(attempt: Attempt, pending: Pending) -> Match | None:
+    """With the first right answer that the run keeps to, or the one that it keeps to longest. None if it raises."""
+    matches = []
+    for answer in attempt.unconfirmed:
+        reference = pending.submit(whole_job(attempt, answer.source))
+        if autograd_error(trace := trace_of(pending.ticket.wait())):
+            return None
+        match = compare(trace, trace_of(reference.wait()), WHOLE_RUN)
+        matches.append(match if match.agrees else _on_equal_weights(attempt, pending, answer.source, match))
+        if matches[-1].agrees:
+            return matches[-1]
+    return max(matches, key=Match.closeness)
+
+
+def _on_equal_weights(attempt: Attempt, pending: Pending, reference: str, plain: Match) -> Match:
+    """Compare two runs that differ again, without the two harmless causes: rounding, and other random draws."""
+    by_hand = _updates_by_hand(plain.trace) or _updates_by_hand(plain.reference)  # Only tracing sees those.
+    for last in plain.first_difference, None:  # A real fault is found without running to the end.
+        job = replace(whole_job(attempt, reference, last), draws_by_iteration=True, curves_only=not by_hand)
+        leader = pending.submit(job)
+        follower = pending.submit(replace(job, source=normalised(attempt.source), follows=reference))
+        if not (match := compare(trace_of(follower.wait()), trace_of(leader.wait()), WHOLE_RUN)).agrees:
+            break
+    judged = _first_updates(attempt)
+    if match.first_difference is not None and match.first_difference < judged:
+        # Those updates are known to be right, so the two scripts could not be made to draw alike.
+        return plain.until(0) if (plain.first_difference or 0) < judged else _without_drift(plain)
+    return _without_drift(match) if by_hand else match
+
+
+def _without_drift(match: Match) -> Match:
+    """On its own weights, a run differs only if it does so all at once. Rounding errors grow over many updates."""
+    index = match.first_difference
+    drifted = index and any(network.exceeds(WHOLE_RUN.error / 10)[:index].any() for network in match.networks)
+    return match.until(index) if index and drifted else match
+
+
+def _updates_by_hand(trace: Trace) -> bool:
+    return any(one.updates and one.optimizer is None for one in trace.parameters) or not trace.optimizers
+
+
+def _first_updates(attempt: Attempt) -> int:
+    assert attempt.judgement
+    return max(comparison.update for comparison in attempt.judgement.comparisons)
+
+
+def _stalls(attempt: Attempt, trace: Trace, reference: Trace) -> bool:
+    """Whether the backward passes go on after the updates have ended. A loop that just ends sooner is right."""
+    first = trace_of(attempt.run)
+    usual = [reference, first] if first.ending == "stopped" else [reference]
+    passes_per_update = max(one.backward_passes / max(1, one.updates) for one in usual)
+    unused = trace.backward_passes - passes_per_update * trace.updates
+    return 0 < trace.updates < reference.updates and unused > reference.backward_passes / 10

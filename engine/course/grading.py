@@ -1,0 +1,71 @@
+"""An answer as a learner typed it, on its way to a first verdict and then a final one."""
+
+import threading
+from collections.abc import Callable
+
+from ..errors import UserError
+from ..reading import read_text
+from ..records import Run
+from .attempts import Attempt, Pending
+from .examiner import Examiner
+from .schema import Lesson
+
+STOPPED = "The run was stopped."
+
+
+class Grading:
+    """One thread calls `judge`, `confirm` and `publish`. Any other may wait for the verdicts, or cancel the first."""
+
+    def __init__(self, text: str) -> None:
+        self.cancelled = False
+        self._text = text
+        self._pending: Pending | None = None
+        self._attempt: Attempt | None = None
+        self._first, self._final = threading.Event(), threading.Event()
+
+    def wait(self, timeout: float | None = None) -> Attempt | None:
+        """The latest verdict, or None if there is none within `timeout` seconds."""
+        return self._attempt if self._first.wait(timeout) else None
+
+    def final(self, timeout: float | None = None) -> Attempt | None:
+        return self._attempt if self._final.wait(timeout) else None
+
+    def place(self) -> int:
+        pending = self._pending
+        return pending.ticket.place() if pending else 0
+
+    def cancel(self) -> None:
+        """Give up on the first verdict. A pass that is being confirmed goes on, so that it is not lost."""
+        self.cancelled = True
+        if pending := self._pending:
+            pending.cancel()
+
+    def judge(self, examiner: Examiner, lesson: Callable[[], Lesson], owner: str) -> Attempt:
+        def first_verdict() -> Attempt:
+            if self.cancelled:
+                return Attempt(self._text, Run(problem=STOPPED, cancelled=True), problem=STOPPED)
+            self._pending = pending = examiner.submit(lesson(), source=read_text(self._text).source, owner=owner)
+            if self.cancelled:
+                pending.cancel()
+            return pending.result()
+
+        attempt = self._or_problem(first_verdict)
+        self._pending = None
+        return attempt
+
+    def confirm(self, first: Attempt, examiner: Examiner, owner: str) -> Attempt:
+        return self._or_problem(lambda: examiner.confirm(first, owner=owner).result())
+
+    def publish(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._first.set()
+        if not attempt.unconfirmed:
+            self._final.set()
+
+    def _or_problem(self, verdict: Callable[[], Attempt]) -> Attempt:
+        try:
+            return verdict()
+        except UserError as error:
+            return Attempt(self._text, Run(), problem=str(error))
+        except Exception as error:  # An answer that trips the judge must not leave anyone waiting.
+            return Attempt(self._text, Run(), problem=f"The grader failed: {type(error).__name__}: {error}")
