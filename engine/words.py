@@ -30,5 +30,10 @@ def operation(op: str) -> str:
     return re.sub(r"(?<=.)Backward\d*$", "", op)
 
 
+def tensor_called(name: str | None, maker: str | None, shape: Sequence[int]) -> str:
+    """The one name that findings and pictures give a tensor. `maker` is the node whose output it is."""
+    return name or (f"{operation(maker)}’s output" if maker else f"a {list(shape) or 'scalar'} tensor")
+
+
 def signal_name(number: int) -> str:
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from ..records import FindingSite, Holder, Role, Site, Trace
+from ..records import Failure, FindingSite, Holder, Role, Site, Trace
 from .syntax import contains, enclosing, parsed
 
 _GROWS = frozenset({"append", "appendleft", "extend", "add", "insert", "setdefault", "update", "put", "push"})
@@ -19,6 +19,14 @@ def short_name(holder: Holder) -> str:
 def carrier_site(trace: Trace, holder: Holder, label: str, role: Role = "carrier") -> list[FindingSite]:
     place = carrier_line(trace, holder)
     return [FindingSite(role, *place, label)] if place else []
+
+
+def other_carrier_sites(trace: Trace, failure: Failure) -> list[FindingSite]:
+    return [
+        found
+        for holder in failure.other_carriers
+        for found in carrier_site(trace, holder, f"{short_name(holder)} keeps a graph from that step too")
+    ]
 
 
 def carrier_line(trace: Trace, holder: Holder) -> tuple[str, int] | None:

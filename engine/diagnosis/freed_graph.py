@@ -2,8 +2,8 @@
 
 import re
 
-from ..records import Failure, Finding, Site, Trace
-from .carriers import carrier_line, carrier_site, short_name
+from ..records import Failure, Finding, FindingSite, Site, Trace
+from .carriers import carrier_line, carrier_site, other_carrier_sites, short_name
 from .messages import KnownError
 from .syntax import enclosing, line_of, rebound
 from .wording import Advice, during, in_place_instead, raised, saver, site, site_and_caller
@@ -50,8 +50,10 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = site(trace, "origin", failure.save.site if failure.save else None, _saved(failure))
     if holder:
         sites += carrier_site(trace, holder, f"{name} keeps that graph after its backward pass")
+        sites += other_carrier_sites(trace, failure)
     elif subject:
         sites += site(trace, "origin", subject.site, f"both passes go through {name or 'this result'}")
+        sites += _attached_uses(trace, failure, name or "that result")
     earlier = failure.damage[0] if failure.damage else None
     repeated = earlier is not None and earlier.site == failure.site
     if earlier:
@@ -73,6 +75,29 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     return finding
 
 
+def is_within_one_step(failure: Failure) -> bool:
+    """Whether both passes belong to one round of training, so that retain_graph=True can be a real repair."""
+    if not failure.damage:
+        return False
+    first = failure.damage[0]
+    updates = failure.update - (failure.save.update if failure.save else first.update)
+    return updates <= (0 if first.site == failure.site else 1)
+
+
+def _attached_uses(trace: Trace, failure: Failure, name: str) -> list[FindingSite]:
+    """Where a detach() may be missing: in the loss whose optimizer does not train the shared part."""
+    if len(trace.optimizers) < 2 or not failure.damage:
+        return []
+    uses = list(zip((failure.damage[0].label, failure.loss), failure.uses, strict=False))
+    if failure.stepped:  # The step after the first pass either changed the shared part, or left it for the second.
+        uses = uses[1:] if failure.spoiled else uses[:1]
+    return [
+        FindingSite("origin", found.file, found.line, f"{loss} takes {name} here with its graph attached")
+        for loss, index in uses
+        for found in site_and_caller(trace, "origin", index, "", failure.site)[-1:]
+    ]
+
+
 def _saved(failure: Failure) -> str:
     if failure.save is None or failure.save.op == "CopySlices":
         return "recorded here, for one backward pass"
@@ -82,7 +107,7 @@ def _saved(failure: Failure) -> str:
 def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
     file, line = carrier_line(trace, failure.holders[0]) or ("", 0)
-    remedies, caveat = [_AFRESH], _RETAINS_FOR_EVER
+    remedies, caveat = [_AFRESH], _caveat(failure)
     if parameter := rebound(trace, next(enclosing(trace, Site(file, line, "")), None)):
         remedies = [f"It is no longer the tensor that is trained. {in_place_instead(parameter)}"]
     elif _MAKES_A_LEAF.search(line_of(trace, file, line)):  # As in `randn(3, requires_grad=True) * 0.1`.
@@ -92,15 +117,21 @@ def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     return Advice(
         f"{_FREES} {name} still carries a graph that an earlier pass has used{leads_back}.",
         " ".join(remedies),
-        _SPOILED if failure.spoiled else caveat,
+        caveat,
     )
+
+
+def _caveat(failure: Failure) -> str:
+    if failure.spoiled:
+        return _SPOILED
+    return _RUNNING_PROVES_NOTHING if is_within_one_step(failure) else _RETAINS_FOR_EVER
 
 
 def _carried_unseen(failure: Failure) -> Advice:
     return Advice(
         f"{_FREES} Something still carries a graph from an earlier step, and gradclinic could not find what.",
         f"Look for a value that is kept from step to step, as in a cache or a default argument. {_AFRESH}",
-        _SPOILED if failure.spoiled else _RETAINS_FOR_EVER,
+        _caveat(failure),
     )
 
 

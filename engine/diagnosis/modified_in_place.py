@@ -1,9 +1,9 @@
 """A tensor changed between the forward pass that saved it and the backward pass that needed it."""
 
 from ..records import Failure, Finding, Trace
-from .carriers import carrier_site, short_name
+from .carriers import carrier_site, other_carrier_sites, short_name
 from .messages import KnownError
-from .wording import Advice, called, during, raised, saver, site, site_and_caller, writer
+from .wording import Advice, called, during, raised, saver, site, site_and_caller, through, writer
 
 ERROR = KnownError(
     meaning="The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
@@ -31,12 +31,14 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = []
     if save:
         label = f"saved here by {saver(save)}, at version {save.version}, to compute the gradient of {failure.loss}"
+        label += through(save, name)
         sites += site_and_caller(trace, "origin", save.site, label, cause if cause is not None else failure.site)
     if failure.holders:
         holder = failure.holders[0]
         sites += carrier_site(
             trace, holder, f"{short_name(holder)} keeps that graph, so a later loss leads back into it"
         )
+        sites += other_carrier_sites(trace, failure)
     for damage in failure.damage:
         label = f"changed here by {writer(damage)}, to version {damage.after}"
         sites += site(trace, "cause", damage.site, label)
@@ -88,8 +90,9 @@ def _why(trace: Trace, failure: Failure, name: str) -> tuple[str, str]:
             f"Use {damage.label[:-1]}, which gives a view and leaves {name} as it is.",
         )
     if failure.save and failure.save.part:
+        view = f"{failure.save.view}, a view" if failure.save.view not in (None, name) else "a view"
         return (
-            f"The forward pass saved a view of part of {name}. All views of a tensor share one version counter, so "
+            f"The forward pass saved {view} of part of {name}. All views of a tensor share one version counter, so "
             f"the write by {writer(damage)} counts against it, even if it went to another part.",
             remedy,
         )

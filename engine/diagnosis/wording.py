@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Severity, Subject, Trace
-from ..words import operation
+from ..words import operation, tensor_called
 from .messages import translate
 
 MOST_SITES = 6
@@ -46,7 +46,7 @@ def _tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
     for one in sites:
         unique.setdefault((one.role, one.file, one.line), one)
     kept = list(unique.values())
-    for role in ("origin", "cause", "failure"):
+    for role in ("origin", "cause", "failure", "carrier"):
         while len(kept) > MOST_SITES and len(same := [one for one in kept if one.role == role]) > 1:
             kept.remove(same[-1])
     return kept[:MOST_SITES]
@@ -76,11 +76,7 @@ def found(
 
 
 def called(subject: Subject | None) -> str:
-    if subject is None:
-        return "a saved tensor"
-    if subject.name:
-        return subject.name
-    return f"the output of {subject.module}" if subject.module else f"a {subject.shape or 'scalar'} tensor"
+    return tensor_called(subject.name, subject.maker, subject.shape) if subject else "a saved tensor"
 
 
 def writer(damage: Damage) -> str:
@@ -95,6 +91,10 @@ def saver(save: Save) -> str:
     if save.op == "CopySlices":
         return "an in-place operation on a view"
     return f"{operation(save.op)} in {save.module}" if save.module and "." in save.module else operation(save.op)
+
+
+def through(save: Save, name: str) -> str:
+    return f" ({save.view} is a view of {name})" if save.view and save.view != name else ""
 
 
 def during(failure: Failure) -> str:

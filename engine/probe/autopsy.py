@@ -12,9 +12,10 @@ from . import private
 from .census import Census
 from .cuts import Cuts
 from .graph import Call, Shadow, Slot, below, path_to
-from .holders import held_shadows, holders_on
+from .holders import held_shadows, holders_on, other_carriers
 from .ledger import Ledger
 from .log import Happening, Running
+from .naming import node_names, output_names, view_name
 from .scenes import Fault, Pass, Scenes
 from .state import State
 from .tensors import Change, Tracked, base_of, node_of, shape_of
@@ -79,8 +80,8 @@ class Autopsy:
             state.census()
             return self._subject(tracked)
         name = next((place.name for place, held in state.census().tensors if held is tensor), None)
-        call = roots[0].call if roots else Call(0, None, 0)
-        return Subject(name, list(shape_of(tensor)), "activation", call.site, self._module(call.module))
+        site, maker = (roots[0].call.site, roots[0].op) if roots else (None, None)
+        return Subject(name, list(shape_of(tensor)), "activation", site, maker)
 
     def backward_failed(
         self, error: RuntimeError, current: Pass, needed: Sequence[Shadow], outputs: Sequence[object]
@@ -103,8 +104,7 @@ class Autopsy:
             if len(outputs) > 1:
                 names = (place.name for place, held in census.tensors if held is bare[0])
                 failure.loss = current.event.label = next(names, "one of the losses")
-        cut_off = [self._cuts.upstream[cut.site] for cut in failure.cuts if cut.site in self._cuts.upstream]
-        self._keep(error, failure, self._scenes.at_fault(current, fault, cut_off), backward=True)
+        self._keep(error, failure, self._scenes.at_fault(current, fault, failure.cuts), backward=True)
 
     def _stale(
         self, failure: Failure, ordered: list[Shadow], versions: tuple[int, int], current: Pass, census: Census
@@ -125,13 +125,14 @@ class Autopsy:
         changes = self._changes(shadow, slot)
         # A write through `.data` counts on a counter of its own.
         bumps = [change for change in changes if change.after > change.before >= slot.version]
-        self._name_from_write(slot.tensor, bumps)
+        fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
+        self._name(slot.tensor, bumps, fault.path)
         failure.subject, failure.save = self._subject(slot.tensor), self._save(shadow, slot)
         failure.damage = self._damage(bumps)
-        fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
         if bumps:
             fault.cause = bumps[0].event
             failure.holders = self._holders(fault, current, census)
+            failure.other_carriers = list(fault.carriers.values())[1:]
         failure.path = _sites(fault.path)
         return fault
 
@@ -174,15 +175,10 @@ class Autopsy:
         if shadow is None or (cause := shadow.freed_by) is None:
             return None
         fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, cause=cause)
-        fault.tensor = shadow.slots[0].tensor if shadow.slots else None
-        # A write into a buffer saves nothing itself: the value that it stored did.
-        stored = below(shadow.inputs[-1:], 200) if shadow.op == "CopySlices" else ()
-        failure.save = self._save(next((step for step in stored if step.slots), shadow), None)
         failure.by_grad = not (cause.accumulates and current.event.accumulates)
         steps = (event for event in self._state.log.events if event.kind == "step" and event.time > cause.time)
         failure.stepped = failure.update != cause.update or any(steps)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
-        failure.holders = self._holders(fault, current, census)
         failure.path = _sites(fault.path)
         # The user knows the tensor through which both passes came, not what some node under it saved.
         shared = fault.path[next(i for i, step in enumerate(fault.path) if step.freed_by) :]
@@ -190,13 +186,32 @@ class Autopsy:
         failure.spoiled = any(
             c.after > c.before for step, slot in saves for c in slot.tensor.changes_after(step.call.time)
         )
+        failure.holders = self._holders(fault, current, census)
+        if not failure.spoiled and self._is_one_round(shadow, cause, current.event, failure.holders):
+            failure.holders, fault.carriers = [], {}
+        failure.other_carriers = list(fault.carriers.values())[1:]
         names = {held: place.name for place, held in reversed(list(held_shadows(self._state, census)))}
         top = next((step for step in shared if step in names), shared[0])
         name = names.get(top) or self._state.spelling.assigned_name(top.call.site)
-        failure.subject = Subject(
-            name, list(top.shape or ()), "activation", top.call.site, self._module(top.call.module)
-        )
+        failure.subject = Subject(name, list(top.shape or ()), "activation", top.call.site, top.op)
+        if not failure.holders:
+            fault.names = {top: name} if name else {}
+            first = next((earlier.roots for earlier in self._scenes.passes if earlier.event is cause), [])
+            failure.uses = [_user_of(top, first), _user_of(top, current.roots)]
+        # A write into a buffer saves nothing itself: the value that it stored did.
+        stored = below(shadow.inputs[-1:], 200) if shadow.op == "CopySlices" else ()
+        if saver := next((step for step in stored if step.slots and step.freed_by is cause), None):
+            fault.node, fault.path = saver, fault.path + path_to(saver, shadow.inputs[-1:])
+        fault.tensor = fault.node.slots[0].tensor if fault.node.slots else None
+        failure.save = self._save(fault.node, None)
         return fault
+
+    def _is_one_round(self, freed: Shadow, first: Happening, second: Happening, holders: list[Holder]) -> bool:
+        """Two losses share a plain variable, as in a GAN. Another network's step between them does not make it old."""
+        since = (event for event in self._state.log.events if freed.call.time < event.time < second.time)
+        stored = any(holder.written or holder.collection for holder in holders)
+        again = any(event.site in (first.site, second.site) and event is not first for event in since)
+        return first.site != second.site and not stored and not again
 
     def _holders(self, fault: Fault, current: Pass, census: Census) -> list[Holder]:
         """A graph has been carried if a later round used it: after a step, or when the same line ran again."""
@@ -211,7 +226,9 @@ class Autopsy:
         holders = holders_on(fault.path, between[0].time, self._state, census)
         old = [shadow for shadow in fault.path if shadow.call.time < between[0].time]
         if holders:
-            fault.carrier = next(shadow for shadow in reversed(old) if shadow.call.site == holders[0].site)
+            carrier = next(shadow for shadow in reversed(old) if shadow.call.site == holders[0].site)
+            fault.carriers = {carrier: holders[0]}
+            fault.carriers |= other_carriers(current.roots, fault.path, holders, between[0].time, self._state, census)
         return holders
 
     def overwritten(self, shadow: Shadow, slot: Slot, current: Pass, *, shares_memory: bool) -> None:
@@ -222,9 +239,9 @@ class Autopsy:
         census = self._state.census()
         fault = Fault(shadow, path_to(shadow, current.roots), current.event.time, slot.tensor)
         holders = []
+        self._name(slot.tensor, changes, fault.path)
         if changes:
             self.overwrites.pop((shadow.call.site, False), None)
-            self._name_from_write(slot.tensor, changes)
             fault.cause = changes[0].event
             holders = self._holders(fault, current, census)
         elif any(known.save.site == shadow.call.site for known in self.overwrites.values()):
@@ -238,10 +255,13 @@ class Autopsy:
         if len(self.overwrites) == 1:
             self.overwrite_scene = self._scenes.at_fault(current, fault)
 
-    def _name_from_write(self, tensor: Tracked, changes: list[Change]) -> None:
+    def _name(self, tensor: Tracked, changes: list[Change], path: list[Shadow]) -> None:
         """By now the function that had a variable for it has often returned."""
         if tensor.name is None and changes and changes[0].event.kind == "write" and not changes[0].event.module:
             tensor.name = self._state.spelling.written(changes[0].event.site)
+        if tensor.name is None and tensor.maker is not None:
+            names = node_names([*path, *below(path[-1:], 20)], self._state.spelling)
+            tensor.name = output_names(names).get((tensor.maker, tensor.shape))
 
     def _is_new(self, error: BaseException, site: int | None, *, backward: bool) -> bool:
         """Past the budget, an error that repeats an earlier one is given that one's case."""
@@ -266,12 +286,13 @@ class Autopsy:
         return self._state.names.get(running.id) if running else None
 
     def _subject(self, tensor: Tracked) -> Subject:
-        return Subject(tensor.name, list(tensor.shape), tensor.kind, tensor.site, self._module(tensor.module))
+        return Subject(tensor.name, list(tensor.shape), tensor.kind, tensor.site, tensor.maker_op)
 
     def _save(self, shadow: Shadow, slot: Slot | None) -> Save:
         save = Save(shadow.op, shadow.call.site, shadow.call.update, self._module(shadow.call.module))
         if slot:
             save.slot, save.version, save.now, save.part = slot.name, slot.version, slot.now, slot.part
+            save.view = view_name(shadow, slot, self._state.spelling)
         return save
 
     def _damage(self, changes: list[Change]) -> list[Damage]:
@@ -287,6 +308,12 @@ class Autopsy:
         if event.module:
             damage.module, damage.module_class = self._module(event.module), event.module.class_name
         return damage
+
+
+def _user_of(shared: Shadow, roots: list[Shadow]) -> int | None:
+    """The site at which the graph under `roots` takes in `shared`."""
+    user = below(roots, 20_000).get(shared)
+    return user.call.site if user else None
 
 
 def _sameness(message: str, site: int | None) -> tuple[int | None, str]:

@@ -145,6 +145,8 @@ class Backward:
             if current.roots[0].leaf or not any(account.is_parameter for account, _ in walk.accounts):
                 cuts = [cut for _, leaf in walk.accounts for cut in self.cuts.behind(leaf)]
                 terms[0].cuts = tuple(cuts) or (self.cuts.escaped_to(event.site) if current.roots[0].leaf else ())
+            if leaf := current.roots[0].leaf:
+                self.cuts.edges.add(terms[0].cuts, leaf, event.site)
             walk.deposit = Deposit(event.time, terms)
         return walk
 
@@ -182,7 +184,7 @@ class Backward:
         self.cuts.escapes.clear()
         self.leaks.next_generation()
         if self.leaks.focus and self.leak_scene is None:
-            self.leak_scene = self.scenes.of_leak(self.leaks.focus)
+            self.leak_scene = self.scenes.of_leak(*self.leaks.focus)
         if self.state.passes < 3:
             self.ledger.enrol_unstepped()
 

@@ -16,7 +16,6 @@ from . import private
 from .cuts import Cuts
 from .graph import Call
 from .ledger import Ledger
-from .log import Running
 from .piles import Piles
 from .private import next_sequence_number, version
 from .roles import SHARING, Role, Roles
@@ -65,18 +64,18 @@ class Calls(TorchFunctionMode):
         if role is not _READS or type(result) is not Tensor:
             self.guarded(self._after, role, op, (*args, *kwargs.values()), result, first, before)
         elif (end := next_sequence_number()) != first:
-            self.built_one(result, first, end, sys._getframe(1))
+            self.built_one(result, first, end, sys._getframe(1), args)
         elif (cuts := self._cuts).unrecorded and args and cuts.continues(args[0]):
             cuts.mark(result, cuts.unrecorded)
         elif not result.requires_grad:
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
         return result
 
-    def built_one(self, result: Tensor, first: int, end: int, caller: FrameType) -> None:
+    def built_one(self, result: Tensor, first: int, end: int, caller: FrameType, args: Sequence[Any] = ()) -> None:
         state = self._state
         site = state.here(caller)
         if state.closely:
-            self.guarded(self.built, (result,), first, site)
+            self.guarded(self.built, (result,), first, site, args)
         else:
             state.log.time += 1
             state.graph.remember(Call(state.log.time, site, state.log.updates), first, end)
@@ -167,7 +166,7 @@ class Calls(TorchFunctionMode):
         if built:
             touched = tuple(state.tensors.track(tensor, site) for tensor, _ in watched) if changed else ()
             made = [*outputs, *(base_of(tensor) for tensor, _ in changed)]
-            self.built(made, first, site, touched, with_write=bool(changed))
+            self.built(made, first, site, args, touched, with_write=bool(changed))
         elif len(watched) > 1:
             destinations = [tensor for tensor, _ in changed if not tensor.requires_grad]
             self._cuts.follow(op, [tensor for tensor, _ in watched[:_LONGEST_LIST]], destinations)
@@ -182,15 +181,15 @@ class Calls(TorchFunctionMode):
 
     def _wrote(self, op: str, changes: list[tuple[Tracked, int, int]], site: int | None) -> None:
         event = self._state.log.add("write", site, op)
-        event.module = _running_module(self._state, within_library=True)
+        event.module = self._state.sites.running_module(within_library=True)
         for tracked, old, new in changes:
             tracked.changed(event, old, new)
             if tracked.leaf:
                 self._ledger.written(tracked, site)
 
     def built(
-        self, outputs: Sequence[Tensor], first: int, site: int | None, touched: tuple[Tracked, ...] = (), *,
-        with_write: bool = False,
+        self, outputs: Sequence[Tensor], first: int, site: int | None, args: Sequence[Any] = (),
+        touched: tuple[Tracked, ...] = (), *, with_write: bool = False,
     ) -> None:  # fmt: skip
         """The nodes numbered from `first` were made by one call, which returned `outputs`."""
         state = self._state
@@ -198,8 +197,10 @@ class Calls(TorchFunctionMode):
         call = Call(state.log.time, site, state.log.updates, touched=touched)
         state.graph.remember(call, first, next_sequence_number())
         if state.closely:
-            call.module = _running_module(state, within_library=False)
+            call.module = state.sites.running_module(within_library=False)
             self._piles.made(call)
+            if self._cuts.edges.sources:
+                self._cuts.edges.used(_tensors_in(args), call)
             for output in outputs:
                 if output.requires_grad and (node := output.grad_fn) is not None:
                     shadow = state.graph.shadow(node, call, first)
@@ -230,16 +231,3 @@ def _tensors_in(values: Sequence[Any], *, everything: bool = False) -> list[Tens
             if value and type(value[0]) in (list, tuple):  # The rows of a matrix that is written out.
                 tensors += _tensors_in(value[:_MOST_ROWS])
     return tensors
-
-
-def _running_module(state: State, *, within_library: bool) -> Running | None:
-    """The innermost module. `within_library` asks only for one that the user's line called."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if frame.f_code is private.MODULE_CALL:
-            module = frame.f_locals["self"]
-            return Running(id(module), type(module).__name__)
-        if within_library and state.sites.is_user_file[frame.f_code.co_filename]:
-            return None
-        frame = frame.f_back
-    return None

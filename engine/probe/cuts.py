@@ -7,14 +7,14 @@ from types import CodeType, FrameType
 import torch
 
 from ..records import Cut
-from .graph import Shadow, below
+from .cut_edges import FROM_PYTHON, CutEdges
+from .graph import below
 from .state import State
 from .tensors import Tracked, base_of, node_of
 
 _MOST_CUTS = 3
 # They take a tensor's shape and none of its values.
 _SHAPE_ONLY = ("_like", "new_zeros", "new_ones", "new_empty", "new_full")
-_FROM_PYTHON = frozenset({"tensor", "as_tensor", "asarray", "new_tensor"})
 
 
 class Cuts:
@@ -23,7 +23,7 @@ class Cuts:
         self.escapes: dict[int | None, tuple[Cut, ...]] = {}  # Behind what left torch at each site, oldest first.
         self.made = 0
         self.downstream_of: dict[Tracked, list[Cut]] = {}
-        self.upstream: dict[int | None, Shadow] = {}  # The graph that each site last cut off.
+        self.edges = CutEdges(state)
         self._state, self._starving = state, starving
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
         self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. It stands for what follows from it.
@@ -64,7 +64,7 @@ class Cuts:
         """`op` gave `outputs` and built no graph."""
         if outputs and not op.endswith(_SHAPE_ONLY):
             cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
-            if not inputs and op in _FROM_PYTHON and self.escapes:
+            if not inputs and op in FROM_PYTHON and self.escapes:
                 site = self._state.sites.here()
                 if self._state.spelling.may_carry(site):
                     cuts = (*self.escaped_to(site)[: _MOST_CUTS - 1], Cut("operation", op, site))
@@ -116,8 +116,8 @@ class Cuts:
     def _note(self, cut: Cut, tensor: torch.Tensor, *, gives_values: bool) -> None:
         """Remember the graph that was cut off, and the starving leaves in it."""
         site = cut.site
-        if shadow := self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn):
-            self.upstream[site] = shadow
+        shadow = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn)
+        self.edges.cut(cut, tensor, shadow)
         if gives_values and site not in self._searched and (starving := self._starving()):
             self._searched.add(site)
             if shadow:
@@ -156,4 +156,4 @@ def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
 
 
 def _doubt(cuts: Sequence[Cut]) -> int:
-    return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in _FROM_PYTHON)
+    return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in FROM_PYTHON)

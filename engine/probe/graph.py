@@ -142,7 +142,7 @@ class Graph:
             maker = shadow if name.startswith(("result", "output")) else self.find(base.grad_fn)
             if maker:
                 tracked.kind, tracked.site = "activation", maker.call.site
-                tracked.maker, tracked.module = maker.order, maker.call.module
+                tracked.maker, tracked.maker_op = maker.order, maker.op
         version = private.version(tensor)
         slot = Slot(name, tracked, version, version, tensor.numel() < math.prod(tracked.shape))
         shadow.slots.append(slot)

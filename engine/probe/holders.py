@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from ..records import Holder
 from .census import Census, Place
-from .graph import Shadow
+from .graph import Shadow, below, path_to
 from .state import State
 from .tensors import node_of
 
 _MOST_HOLDERS = 4
+_MOST_OTHER_WAYS = 4
+_MOST_NODES = 5_000
 _STORES = ("CopySlices", "IndexPutBackward0", "CopyBackwards", "IndexCopyBackward0", "IndexAddBackward0")
 
 
@@ -45,6 +47,24 @@ def holders_on(path: list[Shadow], before: int, state: State, census: Census) ->
     from_the_loss = list(holders.values())
     stores = [holder for holder in reversed(from_the_loss) if holder.written or holder.collection]
     return (stores + [holder for holder in from_the_loss if holder not in stores])[:_MOST_HOLDERS]
+
+
+def other_carriers(
+    roots: list[Shadow], path: list[Shadow], known: list[Holder], before: int, state: State, census: Census
+) -> dict[Shadow, Holder]:
+    """What else leads from `roots` back into a damaged graph from before that time, apart from `path`."""
+    new = [shadow for shadow in below(roots, _MOST_NODES) if shadow.call.time >= before]
+    entries = {_call(old): old for shadow in new for old in shadow.inputs if old.call.time < before and not old.leaf}
+    on_path, names = set(map(_call, path)), {holder.name.partition("[")[0] for holder in known}
+    found = {}
+    for entry in [old for call, old in entries.items() if call not in on_path][:_MOST_OTHER_WAYS]:
+        damaged = (old for old in below([entry], _MOST_NODES) if any(slot.state != "intact" for slot in old.slots))
+        way = [*path_to(entry, roots)[:-1], *path_to(end, [entry])] if (end := next(damaged, None)) else []
+        for holder in holders_on(way, before, state, census)[:1]:
+            if (name := holder.name.partition("[")[0]) not in names:
+                names.add(name)
+                found[next(old for old in reversed(way) if old.call.site == holder.site)] = holder
+    return found
 
 
 def _call(shadow: Shadow) -> tuple[int | None, str]:

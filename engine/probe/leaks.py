@@ -3,7 +3,7 @@
 import weakref
 from collections import defaultdict
 
-from ..records import Leak
+from ..records import Holder, Leak
 from .census import Place
 from .graph import Generation, Shadow, below
 from .holders import held_shadows, holder_of
@@ -17,7 +17,7 @@ _MOST_LEAKS = 4
 
 class Leaks:
     def __init__(self, state: State) -> None:
-        self.focus: list[Shadow] = []  # What the first leak's holder held when it was found.
+        self.focus: tuple[Holder, list[Shadow]] | None = None  # The first leak, and the last that it held then.
         self._state = state
         self._alive: weakref.WeakValueDictionary[int, Generation] = weakref.WeakValueDictionary()
         self._threshold = LEAST_GRAPHS
@@ -58,8 +58,8 @@ class Leaks:
                 continue
             if pattern not in self._found and self._explained(mine, groups):
                 continue
-            self.focus = self.focus or [shadow for _, shadow in groups[pattern]][-3:]
             self._found[pattern] = Leak(holder_of(place, newest), len(kept[pattern]), self._state.log.updates)
+            self.focus = self.focus or (self._found[pattern].holder, [shadow for _, shadow in groups[pattern]][-3:])
 
     def _explained(self, shadows: set[Shadow], groups: dict[str, list[tuple[Place, Shadow]]]) -> bool:
         """Whether these tensors are only computed from a leak that is already known."""

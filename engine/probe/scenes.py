@@ -2,19 +2,22 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from msgspec import Struct
 
-from ..records import Event, Focus, Node, Saved, Scene, Tensor, Write
-from .graph import Shadow, below
+from ..records import NO_GRAPH, Carrier, Cut, CutEdge, DeadEnd, Event, Focus, Holder, Node, Saved, Scene, Tensor, Write
+from .cut_edges import CutEdges, Use
+from .graph import Call, Shadow, below
 from .log import Happening
+from .naming import node_names, operation_of, output_names, view_name
 from .state import State
 from .tensors import Tracked
 
 MOST_NODES = 3_000
 MOST_EVENTS = 500
+_MOST_CUT_OFF = 400  # Nodes behind cuts.
 
 
 class Pass(Struct):
@@ -29,33 +32,41 @@ class Fault:
     time: int
     tensor: Tracked | None = None
     cause: Happening | None = None
-    carrier: Shadow | None = None
+    carriers: dict[Shadow, Holder] = field(default_factory=dict)
+    names: dict[Shadow, str] = field(default_factory=dict)  # Those that the finding uses.
 
 
 class Scenes:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, cuts: CutEdges) -> None:
         self.passes: deque[Pass] = deque(maxlen=12)
         self.events: deque[Happening] = deque(maxlen=48)  # Those around `passes`, which a long run leaves far behind.
-        self._state = state
+        self._state, self._cuts = state, cuts
 
-    def at_fault(self, current: Pass, fault: Fault | None, cut_off: Sequence[Shadow] = ()) -> Scene:
-        """`cut_off` is the graph that a loss without one was meant to have."""
-        since = fault.node.call.time if fault else current.event.time
-        earlier = [p for p in self.passes if p.event.time > since and p.event is not current.event]
-        shown = [p for p in earlier if fault and p.event is fault.cause] or _last_round(earlier, {current.event.site})
-        if not current.roots and not cut_off:  # There is no graph to show but the last one that worked.
+    def at_fault(self, current: Pass, fault: Fault | None, cuts: Sequence[Cut] = ()) -> Scene:
+        """`cuts` lie behind a loss that has no graph."""
+        event, uses = current.event, []
+        sources = [self._cuts.sources[cut.site] for cut in cuts if cut.site in self._cuts.sources]
+        if not current.roots and (graphs := [source for source in sources if isinstance(source.behind, Shadow)]):
+            loss = Shadow(NO_GRAPH, Call(event.time, None, event.update), -1, 0)
+            current, fault = Pass(event, [loss]), Fault(loss, [loss], event.time, names={loss: event.label})
+            uses = [Use(source, loss.call) for source in graphs]
+        since = fault.node.call.time if fault else event.time
+        earlier = [p for p in self.passes if p.event.time > since and p.event is not event]
+        shown = [p for p in earlier if fault and p.event is fault.cause] or _last_round(earlier, {event.site})
+        if not current.roots:  # There is no graph to show but the last one that worked.
             shown = _last_round(self.passes, set())
-        return self._build(
-            [*shown[-3:], current], [*self._state.log.events, current.event], current.event.time, fault, cut_off
-        )
+        return self._build([*shown[-3:], current], [*self._state.log.events, event], event.time, fault, uses=uses)
 
-    def of_leak(self, held: list[Shadow]) -> Scene:
-        time = self._state.log.time
+    def of_leak(self, holder: Holder, held: list[Shadow]) -> Scene:
+        """Up to the end of the round that the holder kept last."""
+        steps = [event.time for event in self.events if event.kind == "step" and event.time > held[-1].call.time]
+        end = steps[-1] if steps else self._state.log.time
         path = [held[-1]]
         while len(path) < 200 and (inputs := [child for child in path[-1].inputs if not child.leaf]):
             path.append(inputs[0])
-        fault = Fault(path[-1], path, time, carrier=held[-1])
-        return self._build(_last_round(self.passes, set()), self._state.log.events, time, fault, held)
+        shown = _last_round((p for p in self.passes if p.event.time <= end), set())
+        fault = Fault(path[-1], path, end, carriers={held[-1]: holder})
+        return self._build(shown, self._state.log.events, end, fault, held)
 
     def last_round(self, *, cut_short: bool) -> Scene:
         """A run or a sample that we cut short ends halfway through a round, which would only confuse."""
@@ -73,21 +84,27 @@ class Scenes:
         end: int,
         fault: Fault | None,
         held: Iterable[Shadow] = (),
+        uses: Sequence[Use] = (),
     ) -> Scene:
         roots = [*held, *(root for shown in reversed(passes) for root in shown.roots)]
         everything = below(roots)
         path = _shortened(fault) if fault else []
-        near = below([fault.node], MOST_NODES // 4) if fault else {}
-        chosen = list(dict.fromkeys([*path, *near, *roots, *everything]))[:MOST_NODES]
-        chosen.sort(key=lambda shadow: (shadow.call.time, shadow.order))
+        near = [*fault.carriers, *below([fault.node], MOST_NODES // 4)] if fault else []
+        reached = dict.fromkeys(list(dict.fromkeys([*path, *near, *roots, *everything]))[: MOST_NODES - _MOST_CUT_OFF])
+        uses = [*uses, *self._cuts.into(reached)]
+        behind = below([use.source.behind for use in uses if isinstance(use.source.behind, Shadow)], _MOST_CUT_OFF)
+        chosen = sorted(reached | behind, key=lambda shadow: (shadow.call.time, shadow.order))
         numbers = {shadow: number for number, shadow in enumerate(chosen)}
         tensors: dict[Tracked, int] = {}
-        names = self._names(chosen)
-        nodes = [self._node(shadow, numbers, tensors, names.get(shadow), end) for shadow in chosen]
+        names = node_names(chosen, self._state.spelling)
+        names |= _names_in_finding(fault, names, chosen) if fault else {}
+        nodes = [
+            self._node(shadow, numbers, tensors, names.get(shadow), end, shadow not in everything) for shadow in chosen
+        ]
         for upper, lower in pairwise(path):
             if lower not in upper.inputs:  # Across the stretch that was left out.
                 nodes[numbers[upper]].inputs.append(numbers[lower])
-        start = min((shadow.call.time for shadow in chosen if not shadow.leaf), default=end)
+        start = min((shadow.call.time for shadow in reached if not shadow.leaf), default=end)
         events = _events(happenings, tensors, start, end)
         for shown in passes:
             events.setdefault(shown.event, _event(shown.event)).roots = [
@@ -98,50 +115,55 @@ class Scenes:
         if len(ordered) > MOST_EVENTS:
             ends = {*ordered[: MOST_EVENTS // 2], *ordered[-MOST_EVENTS // 2 :], fault.cause if fault else None}
             kept = [event for event in ordered if event in ends]
-        by_maker = {(shadow.order, shadow.shape): name for shadow, name in names.items()}
         return Scene(
             nodes,
-            _tensors(tensors, by_maker, chosen, end),
+            _tensors(tensors, names, chosen, end),
             [events[event] for event in kept],
             _focus(fault, path, numbers, tensors) if fault else None,
-            omitted_nodes=max(len(everything) - len(chosen), 0),
+            omitted_nodes=sum(shadow not in numbers for shadow in everything),
             omitted_events=len(ordered) - len(kept),
+            cuts=_cut_edges(uses, numbers),
+            dead_ends=[
+                DeadEnd(
+                    numbers[graph],
+                    self._state.spelling.assigned_name(cut.site),
+                    time,
+                    cut.site,
+                    _cutter(cut),
+                    cut.switch,
+                )
+                for cut, time, graph in self._cuts.out_of(reached, uses)
+                if isinstance(graph, Shadow)
+            ],
         )
 
-    def _names(self, shadows: list[Shadow]) -> dict[Shadow, str]:
-        """Of the nodes that one expression made, the variable holds only the last."""
-        inner = {child for shadow in shadows for child in shadow.inputs if child.call.site == shadow.call.site}
-        names = {}
-        by_site: dict[int | None, str | None] = {}
-        for shadow in shadows:
-            if not shadow.leaf and (shadow not in inner or shadow.call.touched):
-                site = shadow.call.site
-                if site not in by_site:
-                    by_site[site] = self._state.spelling.assigned_name(site)
-                if name := by_site[site]:
-                    names[shadow] = name
-        return names
-
     def _node(
-        self, shadow: Shadow, numbers: dict[Shadow, int], tensors: dict[Tracked, int], name: str | None, end: int
-    ) -> Node:
+        self, shadow: Shadow, numbers: dict[Shadow, int], tensors: dict[Tracked, int], name: str | None, end: int,
+        cut_off: bool,
+    ) -> Node:  # fmt: skip
         call = shadow.call
-        return Node(
+        node = Node(
             shadow.op,
             call.time,
             call.site,
             [numbers[child] for child in shadow.inputs if child in numbers],
-            [
-                Saved(s.name, tensors.setdefault(s.tensor, len(tensors)), s.version, s.now, s.state)
-                for s in shadow.slots
-            ],
-            self._state.names.get(call.module.id) if call.module else None,
-            name,
-            None if shadow.shape is None else list(shadow.shape),
-            tensors.setdefault(shadow.leaf, len(tensors)) if shadow.leaf else None,
-            shadow.needed_at and min(shadow.needed_at, end),
-            shadow.freed_by.time if shadow.freed_by and shadow.freed_by.time <= end else None,
+            module=self._state.names.get(call.module.id) if call.module else None,
+            name=name,
+            shape=None if shadow.shape is None else list(shadow.shape),
+            leaf=tensors.setdefault(shadow.leaf, len(tensors)) if shadow.leaf else None,
+            cut_off=cut_off,
         )
+        if cut_off:
+            return node
+        for slot in shadow.slots:
+            tensor, view = tensors.setdefault(slot.tensor, len(tensors)), view_name(shadow, slot, self._state.spelling)
+            node.saved.append(Saved(slot.name, tensor, slot.version, slot.now, slot.state, view))
+        for written in call.touched[:1] if name else ():  # Its version goes up, even if no node saved it.
+            written.name = written.name or name
+            tensors.setdefault(written, len(tensors))
+        node.needed_at = shadow.needed_at and min(shadow.needed_at, end)
+        node.freed_at = shadow.freed_by.time if shadow.freed_by and shadow.freed_by.time <= end else None
+        return node
 
 
 def _last_round(passes: Iterable[Pass], seen: set[int | None]) -> list[Pass]:
@@ -155,9 +177,24 @@ def _last_round(passes: Iterable[Pass], seen: set[int | None]) -> list[Pass]:
     return found[::-1]
 
 
+def _names_in_finding(fault: Fault, names: dict[Shadow, str], shadows: list[Shadow]) -> dict[Shadow, str]:
+    """Where the finding has a name for a node's output, the pictures use that one."""
+    holders = {operation_of(shadow): holder.name.partition("[")[0] for shadow, holder in fault.carriers.items()}
+    found = {
+        shadow: holders[operation_of(shadow)]
+        for shadow in shadows
+        if operation_of(shadow) in holders and names.get(shadow, "self.").startswith("self.")
+    }
+    if (tensor := fault.tensor) and tensor.name and fault.cause and fault.cause.kind != "backward":
+        found |= {
+            shadow: tensor.name for shadow in shadows if (shadow.order, shadow.shape) == (tensor.maker, tensor.shape)
+        }
+    return found | fault.names
+
+
 def _shortened(fault: Fault) -> list[Shadow]:
     ends = MOST_NODES // 8
-    return [s for i, s in enumerate(fault.path) if i < ends or i >= len(fault.path) - ends or s is fault.carrier]
+    return [s for i, s in enumerate(fault.path) if i < ends or i >= len(fault.path) - ends or s in fault.carriers]
 
 
 def _event(event: Happening) -> Event:
@@ -179,15 +216,14 @@ def _events(
     return events
 
 
-def _tensors(
-    tensors: dict[Tracked, int], names: dict[tuple[int, tuple[int, ...] | None], str], shadows: list[Shadow], end: int
-) -> list[Tensor]:
+def _tensors(tensors: dict[Tracked, int], names: dict[Shadow, str], shadows: list[Shadow], end: int) -> list[Tensor]:
     versions = {slot.tensor: slot.now for shadow in shadows for slot in shadow.slots}
-    found = []
+    found, by_output = [], output_names(names)
     for tracked in tensors:
         written = [change.after for change in tracked.changes or () if change.event.time <= end]
-        name = tracked.name or names.get((tracked.maker or 0, tracked.shape))
-        found.append(Tensor(name, list(tracked.shape), tracked.kind, max([versions.get(tracked, 0), *written[-1:]])))
+        name = by_output.get((tracked.maker, tracked.shape)) or tracked.name
+        version = max([versions.get(tracked, 0), *written[-1:]])
+        found.append(Tensor(name, list(tracked.shape), tracked.kind, version, tracked.maker_op))
     return found
 
 
@@ -198,5 +234,21 @@ def _focus(fault: Fault, path: list[Shadow], numbers: dict[Shadow, int], tensors
         fault.time,
         tensors.get(fault.tensor) if fault.tensor else None,
         fault.cause.time if fault.cause else None,
-        numbers.get(fault.carrier) if fault.carrier else None,
+        [Carrier(numbers[shadow], holder) for shadow, holder in fault.carriers.items()],
     )
+
+
+def _cut_edges(uses: Sequence[Use], numbers: dict[Shadow, int]) -> list[CutEdge]:
+    """A call's last node stands for the call. A parameter that is not in the scene gets no edge."""
+    places: dict[object, int] = {
+        key: number for shadow, number in numbers.items() for key in (shadow, shadow.leaf or shadow.call)
+    }
+    return [
+        CutEdge(places[behind], places[user], time, cut.site, _cutter(cut), cut.switch)
+        for (cut, time, behind), user, _ in uses
+        if behind in places and user in places
+    ]
+
+
+def _cutter(cut: Cut) -> str:
+    return "no_grad" if cut.how == "no-grad" else cut.op

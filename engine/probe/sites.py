@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType, FrameType
 
 from ..records import Site
+from . import private
+from .log import Running
 
 _DEEPEST_STACK = 8  # Recursive models would otherwise make a site for every path through the recursion.
 _LIBRARY_FOLDERS = tuple(
@@ -63,6 +65,18 @@ class Sites:
             if self.is_user_file[frame.f_code.co_filename]:
                 yield frame
             frame = frame.f_back
+
+    def running_module(self, *, within_library: bool) -> Running | None:
+        """The innermost module. `within_library` asks only for one that the user's line called."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:
+            if frame.f_code is private.MODULE_CALL:
+                module = frame.f_locals["self"]
+                return Running(id(module), type(module).__name__)
+            if within_library and self.is_user_file[frame.f_code.co_filename]:
+                return None
+            frame = frame.f_back
+        return None
 
     def of_error(self, error: BaseException) -> int | None:
         if isinstance(error, SyntaxError) and error.filename and self.is_user_file[error.filename]:

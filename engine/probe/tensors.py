@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from ..records import Cut, Placement
 from . import private
-from .log import Happening, Running
+from .log import Happening
 
 WHOLE_FINGERPRINT_BYTES = 1 << 16
 _SAMPLED_ELEMENTS = 2048
@@ -34,8 +34,8 @@ class Tracked(Struct, eq=False):
     name: str | None = None
     network: str | None = None
     placement: Placement = "loose"
-    module: Running | None = None
     maker: int | None = None  # The sequence number of the node whose output it is.
+    maker_op: str | None = None
     used: bool = False
     escaped: bool = False  # The script has an alias of it that bypasses the version counter.
     checksum_at_escape: int | None = None

@@ -50,7 +50,7 @@ class Tracer:
         self._ledger = ledger = Ledger(state, gradient_values=job.gradient_values if job.gradients else 0)
         self._cuts = cuts = Cuts(state, ledger.starving)
         self._leaks, self._piles = Leaks(state), Piles(state)
-        self._scenes = scenes = Scenes(state)
+        self._scenes = scenes = Scenes(state, cuts.edges)
         self._autopsy = autopsy = Autopsy(state, cuts, ledger, scenes)
         self._calls = calls = Calls(state, cuts, ledger, self._piles, autopsy)
         self._backward = Backward(job, state, calls, cuts, ledger, self._leaks, scenes, autopsy, self.curves)

@@ -20,13 +20,17 @@ from .facts import (
 )
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
 from .run import Curves, Job, Progress, Run, Site, Trace
-from .scene import Event, Focus, Node, Saved, Scene, Tensor, Write
+from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
 
 __all__ = [
+    "NO_GRAPH",
+    "Carrier",
     "Comparison",
     "Curves",
     "Cut",
+    "CutEdge",
     "Damage",
+    "DeadEnd",
     "Event",
     "Failure",
     "Finding",

@@ -26,7 +26,7 @@ class Subject(Record):
     shape: list[int]
     kind: Literal["parameter", "activation", "constant"]
     site: int | None = None  # Where it was computed.
-    module: str | None = None  # The module whose output it is.
+    maker: str | None = None  # The node whose output it is: "ReluBackward0".
 
 
 class Save(Record):
@@ -40,6 +40,7 @@ class Save(Record):
     version: int = 0
     now: int = 0
     part: bool = False  # It saved a view of only part of the tensor.
+    view: str | None = None  # What the script calls that view.
 
 
 class Damage(Record):
@@ -77,6 +78,8 @@ class Failure(Record):
     save: Save | None = None
     damage: list[Damage] = []  # The first from each line, earliest first.
     holders: list[Holder] = []  # Of a graph from an earlier step. The first is the one that carried it.
+    other_carriers: list[Holder] = []  # They lead the same loss back into that step by another way.
+    uses: list[int | None] = []  # Where the pass that freed a shared graph, and then this one, took `subject`.
     cuts: list[Cut] = []
     by_grad: bool = False  # This pass, or the one that freed its graph, was an autograd.grad.
     stepped: bool = False  # There was an update between the pass that freed the graph and this one.

@@ -67,8 +67,9 @@ class Trace(Record):
 
     def __post_init__(self) -> None:
         facts = [self.failure, self.overwrites, self.leaks, self.optimizers, self.parameters, self.losses]
-        found = references([*facts, self.update_kinds])
-        site_fields = ("site", "switch", "path", "origin", "step_site", "wiped_at")
+        carriers = [carrier.holder for carrier in self.scene.focus.carriers] if self.scene and self.scene.focus else []
+        found = references([*facts, self.update_kinds, carriers])
+        site_fields = ("site", "switch", "path", "uses", "origin", "step_site", "wiped_at")
         check_indices((index for field in site_fields for index in found[field]), self.sites, "site")
         optimizer_fields = ("optimizer", "optimizers", "feeds", "spent_by")
         check_indices((index for field in optimizer_fields for index in found[field]), self.optimizers, "optimizer")
@@ -79,6 +80,8 @@ class Trace(Record):
         if self.scene:
             check_indices((node.site for node in self.scene.nodes), self.sites, "site")
             check_indices((event.site for event in self.scene.events), self.sites, "site")
+            cuts = references([self.scene.cuts, self.scene.dead_ends])
+            check_indices(cuts["site"] + cuts["switch"], self.sites, "site")
 
     def stack(self, site: int | None) -> list[Site]:
         """A site and its callers, innermost first."""

@@ -6,6 +6,9 @@
 from typing import Literal
 
 from .base import Record, check_indices
+from .facts import Holder
+
+NO_GRAPH = "None"  # The `op` of a node that stands for a loss with no grad_fn.
 
 
 class Tensor(Record):
@@ -15,6 +18,7 @@ class Tensor(Record):
     shape: list[int]
     kind: Literal["parameter", "activation", "constant"]
     version: int  # When the scene ends.
+    maker: str | None = None  # The node whose output it is: "ReluBackward0".
 
 
 class Saved(Record):
@@ -27,6 +31,7 @@ class Saved(Record):
     # When it was last needed. "stale" has another version; "overwritten" has the same version and other
     # values; "freed" was released by an earlier backward pass.
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+    view: str | None = None  # If only a view of part of it was saved, what the script calls that.
 
 
 class Node(Record):
@@ -41,6 +46,29 @@ class Node(Record):
     leaf: int | None = None  # For AccumulateGrad, the tensor that receives the gradient.
     needed_at: int | None = None  # The last backward pass that ran it, or would have.
     freed_at: int | None = None  # The backward pass that released its saved tensors.
+    cut_off: bool = False  # It lies behind a cut, where none of the scene's backward passes reaches.
+
+
+class CutEdge(Record):
+    """The output of `source` went into `target` without its graph."""
+
+    source: int
+    target: int
+    time: int
+    site: int | None
+    op: str  # "detach", "no_grad".
+    switch: int | None = None  # The site that turned recording off.
+
+
+class DeadEnd(Record):
+    """The output of `source` went on without its graph, and into no other graph of the scene."""
+
+    source: int
+    name: str | None  # The variable that it went into.
+    time: int
+    site: int | None
+    op: str
+    switch: int | None = None
 
 
 class Write(Record):
@@ -65,6 +93,13 @@ class Event(Record):
     failed: bool = False
 
 
+class Carrier(Record):
+    """A node whose output outlived its step, and what kept it."""
+
+    node: int
+    holder: Holder
+
+
 class Focus(Record):
     """Where it went wrong."""
 
@@ -73,7 +108,7 @@ class Focus(Record):
     time: int  # When that surfaced.
     tensor: int | None = None
     cause_time: int | None = None  # The event that did the damage.
-    carrier: int | None = None  # The node on `path` whose output outlived its step.
+    carriers: list[Carrier] = []  # The first is on `path`.
 
 
 class Scene(Record):
@@ -85,15 +120,19 @@ class Scene(Record):
     focus: Focus | None = None
     omitted_nodes: int = 0
     omitted_events: int = 0
+    cuts: list[CutEdge] = []
+    dead_ends: list[DeadEnd] = []
 
     def __post_init__(self) -> None:
         nodes: list[int | None] = [index for node in self.nodes for index in node.inputs]
         nodes += [index for event in self.events for index in event.roots]
+        nodes += [index for cut in self.cuts for index in (cut.source, cut.target)]
+        nodes += [end.source for end in self.dead_ends]
         tensors: list[int | None] = [node.leaf for node in self.nodes]
         tensors += [saved.tensor for node in self.nodes for saved in node.saved]
         tensors += [write.tensor for event in self.events for write in event.writes]
         if self.focus:
-            nodes += [self.focus.node, self.focus.carrier, *self.focus.path]
+            nodes += [self.focus.node, *(carrier.node for carrier in self.focus.carriers), *self.focus.path]
             tensors.append(self.focus.tensor)
         check_indices(nodes, self.nodes, "node")
         check_indices(tensors, self.tensors, "tensor")

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from ..course import Attempt, Lesson, compose, excluded_by, setup_lines
+from ..diagnosis import diagnose
+from ..records import Trace
+from .pictures import unfixed_of
 from .prose import prose
-from .view import Heading, Link, RunView, Toggle, run_view, waiting_view
+from .view import Before, Heading, Link, RunView, Toggle, run_view, waiting_view
 
 
 def lesson_heading(lesson: Lesson, links: Sequence[Link] = (), onward: Link | None = None) -> Heading:
@@ -18,7 +21,15 @@ def lesson_toggles(lesson: Lesson) -> list[Toggle]:
     return [Toggle(id, fix.label, fix.description, list(excluded_by(lesson, [id]))) for id, fix in lesson.fixes.items()]
 
 
-def attempt_view(lesson: Lesson, attempt: Attempt, fixes: Sequence[str] | None = None) -> RunView:
+def before_fixes(trace: Trace) -> Before:
+    """From the run of a lesson's own script."""
+    marks = (site for finding in diagnose(trace)[:1] for site in finding.sites)
+    return Before(unfixed_of(trace), frozenset((site.file, site.line) for site in marks))
+
+
+def attempt_view(
+    lesson: Lesson, attempt: Attempt, fixes: Sequence[str] | None = None, before: Before | None = None
+) -> RunView:
     """`fixes` is None for a script that a learner edited."""
     return run_view(
         attempt.source,
@@ -28,6 +39,7 @@ def attempt_view(lesson: Lesson, attempt: Attempt, fixes: Sequence[str] | None =
         setup=None if fixes is None else setup_lines(lesson, fixes) or None,
         problem=attempt.problem,
         output=attempt.run.output,
+        before=before if attempt.source != lesson.source else None,
     )
 
 

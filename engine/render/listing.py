@@ -18,6 +18,7 @@ MAX_HIGHLIGHTED = 200_000  # Characters. A longer script is listed plain, and wi
 MAX_KEPT = 400
 MAX_INDENT = 40
 MAX_COMPARED = 10
+MAX_TRAINING_LINES = 12  # A script with more has many loops, and the run says which one matters.
 STYLES = (
     (Token.Keyword, "k"),
     (Token.Operator.Word, "k"),
@@ -28,6 +29,7 @@ STYLES = (
     (Token.Name.Class, "d"),
 )
 _LEXER = PythonLexer()
+_TRAINS = re.compile(r"""[^#"']*(\.backward\(|\.step\(\)|autograd\.grad\()""")
 # A line break, or whatever can hide one or a quote: a comment, a string, a backslash.
 _LINE_END = re.compile(
     r"""\#[^\n]*+ | ("{3}|'{3})(?:\\.?|(?!\1)[^\\])*+\1? | (["'])(?:\\.|(?!\2)[^\\\n])*+\2? | \\\n | \n""",
@@ -48,6 +50,8 @@ class Listing(Record):
     name: str
     text: str
     lines: list[Line]
+    kept: list[int] = []  # Lines that are never folded away.
+    steady: list[int] = []  # Lines that the unfixed script's finding marks: they stay in sight if there is room.
 
 
 def listing(name: str, source: str, original: str | None = None, setup: Sequence[tuple[int, int]] = ()) -> Listing:
@@ -74,6 +78,12 @@ def listing(name: str, source: str, original: str | None = None, setup: Sequence
     return Listing(name, source, lines)
 
 
+def training_lines(source: str) -> list[int]:
+    """The lines that call backward(), autograd.grad or an optimizer's step(). An environment's takes an action."""
+    found = [number for number, text in enumerate(source.split("\n"), 1) if _TRAINS.match(text[:MAX_KEPT])]
+    return found if len(found) <= MAX_TRAINING_LINES else []
+
+
 def _added(line: Line, removed: list[Line]) -> Line:
     """A fix is often one word in a long line, so that word is pointed out."""
     if not line.html:
@@ -88,8 +98,12 @@ def _added(line: Line, removed: list[Line]) -> Line:
     return line
 
 
+def text_of(line: Line) -> str:
+    return unescape(re.sub("<[^>]*>", "", line.html))
+
+
 def _words(line: Line) -> list[str]:
-    return re.findall(r"\w+|\W", unescape(re.sub("<[^>]*>", "", line.html)))
+    return re.findall(r"\w+|\W", text_of(line))
 
 
 def _alike(one: list[str], other: list[str]) -> int:

@@ -10,7 +10,7 @@ from ..course import Attempt, Examiner, Lesson, compose, fix_sets, job_for
 from ..errors import UserError
 from ..records import Curves, Trace
 from ..sandbox import Sandbox
-from .lesson_view import attempt_view, lesson_heading, lesson_toggles
+from .lesson_view import attempt_view, before_fixes, lesson_heading, lesson_toggles
 from .standalone import page_html
 
 T = TypeVar("T")
@@ -51,12 +51,14 @@ def lesson_html(lesson: Lesson, sandbox: Sandbox, on_progress: Callable[[int, in
     states: dict[str, tuple[int, int | None]] = {}
     sets: Sequence[tuple[str, ...]] = fix_sets(lesson)
     version = ""
+    unfixed = examiner.examine(lesson).run.trace
+    before = before_fixes(unfixed) if unfixed else None
     for fixes in sets:
         attempt = examiner.examine(lesson, fixes=fixes)
         if not attempt.run.trace:
             raise UserError(f"The run with {' and '.join(fixes) or 'no fix'} could not be recorded. {attempt.problem}")
         version = attempt.run.trace.torch_version
-        view = msgspec.structs.asdict(attempt_view(lesson, attempt, fixes))
+        view = msgspec.structs.asdict(attempt_view(lesson, attempt, fixes, before))
         states[" ".join(fixes)] = runs.add(view | {"pictures": pictures.add(view["pictures"])}), training(attempt)
         if on_progress:
             on_progress(len(states), len(sets))

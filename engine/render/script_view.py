@@ -3,13 +3,12 @@
 import hashlib
 
 import msgspec
-from msgspec.structs import replace
 
 from ..diagnosis import diagnose, obstacle
 from ..reading import Script
-from ..records import Run, Site, Trace
+from ..records import Run
 from .listing import listing
-from .view import RunView, run_view
+from .view import RunView, keep_training_in_sight, run_view
 
 
 def script_view(script: Script, run: Run, original: Script | None = None) -> RunView:
@@ -24,21 +23,16 @@ def script_view(script: Script, run: Run, original: Script | None = None) -> Run
             script.source, trace, findings, name=script.name, original=before, problem=problem, output=output
         )
 
-    view = run_view("", trace and _by_cell(trace, script), findings, problem=problem, output=output)
+    def by_cell(file: str, line: int) -> tuple[str, int]:
+        return script.locate(line) if file == script.name else (file, line)
+
+    view = run_view("", trace, findings, problem=problem, output=output, locate=by_cell)
     cells, earlier = script.listings, (original or script).listings
     named = {site.file for finding in findings for site in finding.sites}
     named |= {stop.file or "" for stop in (view.pictures.stops if view.pictures else ())}
     shown = [cell for cell, text in cells.items() if cell in named or text != earlier.get(cell)] or list(cells)
     view.files = [listing(cell, cells[cell], earlier.get(cell)) for cell in shown]
+    for file in view.files:
+        keep_training_in_sight(file, view.pictures)
     view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
     return view
-
-
-def _by_cell(trace: Trace, script: Script) -> Trace:
-    def moved(site: Site) -> Site:
-        if site.file != script.name:
-            return site
-        cell, line = script.locate(site.line)
-        return replace(site, file=cell, line=line, span=None)
-
-    return replace(trace, sites=[moved(site) for site in trace.sites], sources={})

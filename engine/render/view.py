@@ -2,15 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from ..diagnosis import obstacle
 from ..records import Comparison, Curves, Finding, Judgement, RouteCheck, Trace, Verdict
 from ..words import counted
-from .listing import Listing, listing
-from .pictures import Pictures, draw
+from .listing import Listing, listing, training_lines
+from .pictures import Edit, Locate, Pictures, Unfixed, draw
 from .prose import prose
 
 MAX_OUTPUT = 20_000  # Characters of the script's output, from both ends.
@@ -62,6 +62,13 @@ class RunView(msgspec.Struct):
     id: str = ""  # The same for equal views, which the browser need not draw again.
 
 
+class Before(NamedTuple):
+    """How the unfixed script was shown, so that a fix moves no more than it must."""
+
+    graph: Unfixed | None
+    marked: frozenset[tuple[str, int]]
+
+
 def run_view(
     source: str,
     trace: Trace | None,
@@ -74,18 +81,25 @@ def run_view(
     problem: str | None = None,
     output: str = "",
     verdict: Banner | None = None,
+    before: Before | None = None,
+    locate: Locate | None = None,
 ) -> RunView:
     """One run. A judgement brings its own findings. `original` is the script before any fix, for the diff."""
     findings = judgement.findings if judgement else [finding.with_remedy() for finding in findings]
     sources: Mapping[str, str] = trace.sources if trace else {}
     name = next(iter(sources), name)
-    pictures = draw(trace) if trace and trace.scene else None
+    edit = Edit.of(listing(name, source, original), original) if original and original != source else Edit()
+    pictures = draw(trace, edit, before.graph if before else None, locate) if trace and trace.scene else None
     places = [(site.file, site.line) for finding in findings for site in finding.sites]
     places += [(stop.file, stop.line) for stop in (pictures.stops if pictures else ()) if stop.file and stop.line]
     if setup is None:
         setup = [(1, min((line for file, line in places if file == name), default=0) - 3)]
     files = [listing(name, source, original, setup)]
     files += [listing(file, text) for file, text in sources.items() if file != name and file in dict(places)]
+    for file in files:
+        keep_training_in_sight(file, pictures)
+    if before:
+        files[0].steady = [line for (_, line), origin in edit.origins.items() if origin in before.marked]
     view = RunView(
         verdict or _banner(trace, findings, judgement, problem),
         files,
@@ -99,6 +113,12 @@ def run_view(
     )
     view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
     return view
+
+
+def keep_training_in_sight(file: Listing, pictures: Pictures | None) -> None:
+    """The source also has the lines that the run never reached, and the run those that are spelled otherwise."""
+    stops = [stop for stop in (pictures.stops if pictures else ()) if stop.kind in ("backward", "step")]
+    file.kept = sorted({*training_lines(file.text), *(s.line for s in stops if s.file == file.name and s.line)})
 
 
 def waiting_view(

@@ -5,16 +5,19 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from engine.course import Lesson, choose, compose, job_for
+from engine.course import Attempt, Lesson, choose, compose, job_for
 from engine.errors import UserError
-from engine.render.lesson_view import attempt_view, pending_view
+from engine.recent import Recent
+from engine.render.lesson_view import attempt_view, before_fixes, pending_view
 from engine.render.listing import listing
-from engine.render.view import Link
+from engine.render.view import Before, Link, RunView
 
 from . import services
 from .bench import Shown, drop, follow, patience_at, recall, remember
 from .shell import refuse, setup
 from .training import Training, offer_training
+
+_befores: Recent[Before] = Recent(256)
 
 
 def lesson_href(lesson: Lesson, fixes: Sequence[str] = (), path: str = "") -> str:
@@ -59,7 +62,15 @@ def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run") -> 
     if attempt is None:
         return Shown.of(pending_view(lesson, fixes, pending.ticket.place()))
     drop(slot)  # A finished run holds its whole trace.
-    return recall(key) or remember(key, attempt_view(lesson, attempt, fixes))
+    return recall(key) or remember(key, fixed_view(lesson, attempt, fixes))
+
+
+def fixed_view(lesson: Lesson, attempt: Attempt, fixes: tuple[str, ...]) -> RunView:
+    """Drawn like the run with no fix, which the sandbox has nearly always kept."""
+    before = _befores.get(lesson.edition) if fixes else None
+    if fixes and not before and (trace := services.sandbox().run(job_for(lesson, lesson.source)).trace):
+        _befores.put(lesson.edition, before := before_fixes(trace))
+    return attempt_view(lesson, attempt, fixes, before)
 
 
 def lesson_training(lesson: Lesson, source: str, *, auto: bool = True, slot: str = "run") -> Training:

@@ -5,11 +5,10 @@ import threading
 import msgspec
 
 from engine.course import Lesson, compose, fix_sets, job_for
-from engine.render.lesson_view import attempt_view
 
 from . import services
 from .bench import recall, remember
-from .lessons import view_key
+from .lessons import fixed_view, view_key
 
 OWNER = "warming"
 
@@ -46,7 +45,7 @@ def _warm(lesson: Lesson, sets: list[tuple[str, ...]], warmth: Warmth) -> None:
                     attempt = services.examiner().submit(lesson, fixes=fixes, owner=OWNER).wait()
                     if not attempt or attempt.run.cancelled:  # The server is closing.
                         return
-                    shown = remember(key, attempt_view(lesson, attempt, fixes))
+                    shown = remember(key, fixed_view(lesson, attempt, fixes))
                 if shown.runs and set(fixes) in taught:
                     services.sandbox().run(job_for(lesson, compose(lesson, fixes), train=True), owner=OWNER, long=True)
                 warmth.failed += shown.outcome == "problem"

@@ -2,7 +2,21 @@
 
 import random
 
-from engine.records import Event, Focus, Node, Saved, Scene, Site, Tensor, Trace, Write
+from engine.records import (
+    Carrier,
+    CutEdge,
+    DeadEnd,
+    Event,
+    Focus,
+    Holder,
+    Node,
+    Saved,
+    Scene,
+    Site,
+    Tensor,
+    Trace,
+    Write,
+)
 
 
 class Builder:
@@ -115,5 +129,9 @@ def nonsense(seed):
               [Write(tensor, 0, rng.randrange(2)) for tensor in some(4)], some(count), failed=rng.random() < 0.2)
         for _ in range(rng.choice([0, 2, 70]))
     ]  # fmt: skip
-    focus = Focus(rng.randrange(count), some(count), rng.randrange(20), maybe(4), maybe(20), maybe(count))
-    return Trace("raised", sites=sites, scene=Scene(nodes, tensors, events, rng.choice([None, focus, focus])))
+    carriers = [Carrier(node, Holder(name() or "", maybe(5))) for node in some(count)]
+    focus = Focus(rng.randrange(count), some(count), rng.randrange(20), maybe(4), maybe(20), carriers)
+    cuts = [CutEdge(node, rng.randrange(count), rng.randrange(20), maybe(5), name() or "") for node in some(count)]
+    ends = [DeadEnd(node, name(), rng.randrange(20), maybe(5), "detach") for node in some(count)]
+    scene = Scene(nodes, tensors, events, rng.choice([None, focus, focus]), cuts=cuts, dead_ends=ends)
+    return Trace("raised", sites=sites, scene=scene)

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import pytest
 
-from engine.render.pictures import draw
+from engine.render.pictures import Edit, draw, unfixed_of
 from engine.render.pictures.graph import HEIGHT, MAX_BOXES, MAX_UNFOLDED, WIDTH
-from engine.render.pictures.stops import MAX_STOPS
+from engine.render.pictures.moments import MAX_STOPS
 from tests.render.scenes import Builder, deep, nonsense, recurrent, tangle
 
 
@@ -38,7 +38,7 @@ def test_time_steps_roll_up_into_a_loop():
 
 def test_a_module_folds_around_the_node_that_failed():
     overview, *unfolded = draw(deep(100)).graphs.levels
-    assert titles(overview) == ["net()", "Addmm", "net()", "loss", "net"]
+    assert titles(overview) == ["net()", "net.5.0", "net()", "loss", "net"]
     assert overview.boxes[1].tags[0].name == "net.5.0.weight"
     assert "net.3()" in titles(unfolded[0])
 
@@ -59,8 +59,9 @@ def test_any_graph_keeps_its_focus_and_its_failing_path(seed):
     pictures = draw(tangle(seed))
     overview = pictures.graphs.levels[0]
     assert len(overview.boxes) <= MAX_BOXES
-    assert overview.width <= WIDTH
-    assert overview.height <= HEIGHT * 1.1  # It is scaled to fit.
+    # Each loss keeps a box to itself, even if the picture must then be scaled down to fit.
+    assert overview.width <= WIDTH * 1.15
+    assert overview.height <= HEIGHT * 1.25
     for graph in pictures.graphs.levels:
         (focus,) = (index for index, box in enumerate(graph.boxes) if box.role == "focus")
         reached, path = {focus}, [{edge.source, edge.target} for edge in graph.edges if edge.failing]
@@ -82,7 +83,8 @@ def test_what_the_scene_left_out_is_said():
 
 def test_a_scene_that_makes_no_sense_is_still_drawn():
     for seed in range(40):
-        pictures = draw(nonsense(seed))
+        edit = Edit(frozenset(("train.py", line) for line in range(5)))
+        pictures = draw(nonsense(seed), edit, unfixed_of(nonsense(seed // 2 * 2)))
         assert len(pictures.stops) <= MAX_STOPS, seed
         assert 1 <= len(pictures.graphs.levels[0].boxes) <= MAX_UNFOLDED, seed
 

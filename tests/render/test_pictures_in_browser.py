@@ -1,5 +1,6 @@
 """The two pictures, mounted on a bare page in a real browser."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -10,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engine import render
-from engine.records import Trace
+from engine.records import CutEdge, Trace
 from engine.render.pictures import draw
 from tests.browser.conftest import new_page, tab_pool  # noqa: F401  (fixtures)
 from tests.render.scenes import deep, recurrent
@@ -84,9 +85,9 @@ def test_stepping_selecting_and_unfolding(mount):
     assert page.locator(".pic-cursor").evaluate("cursor => cursor.offsetLeft") < at_failure
 
     focus.click()
-    expect(page.locator(".pic-card")).to_contain_text("AddmmBackward0 in net.5.0")
+    expect(page.locator("#graph .pic-card")).to_contain_text("AddmmBackward0 in net.5.0")
     page.keyboard.press("Escape")
-    expect(page.locator(".pic-card")).to_be_hidden()
+    expect(page.locator("#graph .pic-card")).to_be_hidden()
     for key in ("ArrowUp", "Enter"):
         page.keyboard.press(key)
     page.locator("#timeline .pic-stage").click(position={"x": at_failure, "y": 20})
@@ -111,11 +112,28 @@ def test_names_stay_text_on_the_page_and_in_downloads(mount):
     name = '<i>"$&$\\N'
     page = mount(recurrent(3, name))
     page.locator(".pic-focus").click()
-    for place in (".pic-focus", ".pic-card", "#timeline"):
+    for place in (".pic-focus", "#graph .pic-card", "#timeline"):
         expect(page.locator(place)).to_contain_text(f"{name}.weight")
     assert page.locator("i").count() == 0
     assert f"{name}.weight" in download(page, "graph")
     assert f"{name}.weight" in download(page, "timeline")
+
+
+def test_a_cut_is_drawn_from_its_step_on_and_the_other_tensors_open(mount):
+    trace = deep(6, lines=6)
+    nodes = trace.scene.nodes
+    trace.scene.cuts.append(CutEdge(1, len(nodes) - 1, nodes[-2].time, nodes[-2].site, "detach"))
+    page = mount(trace)
+    cut = page.get_by_role("img", name="Cut by detach() on line 6")
+    expect(cut).not_to_have_class(re.compile("pic-ghost"))
+    page.evaluate("show(0)")
+    expect(cut).to_have_class(re.compile("pic-ghost"))
+
+    page.get_by_role("button", name="more tensors").click()
+    others = page.get_by_role("group", name="Other tensors")
+    expect(others).to_contain_text("net.0.5.weightsaved at v0 on line 6")
+    page.keyboard.press("Escape")
+    expect(others).to_be_hidden()
 
 
 def test_a_run_with_no_scene_shows_sentences(mount):

@@ -26,7 +26,7 @@ class Shape:
 
 def by_structure(parts: list[Part]) -> Iterator[list[Group]]:
     """Ever coarser foldings. A module or a line runs in one stretch, so only neighbours in time need comparing."""
-    order = sorted(range(len(parts)), key=lambda index: _position(parts[index]))
+    order = in_order(parts)
     focus_time = next((part.time for part in parts if part.focus), None)
     bonds = [_bond(parts[a], parts[b], focus_time) for a, b in pairwise(order)]
     for weakest in [_SAME_CALL + 1, *sorted(set(bonds) - {_APART}, reverse=True)]:
@@ -41,6 +41,10 @@ def by_structure(parts: list[Part]) -> Iterator[list[Group]]:
         yield [tuple(group) for group in groups]
 
 
+def in_order(parts: list[Part]) -> list[int]:
+    return sorted(range(len(parts)), key=lambda index: _position(parts[index]))
+
+
 def _position(part: Part) -> tuple[bool, str, int, bool]:
     return part.leaf, (part.module or "") if part.leaf else "", part.time, part.node.op != "TBackward0"
 
@@ -49,10 +53,10 @@ def _bond(a: Part, b: Part, focus_time: int | None) -> int:
     """How closely two neighbours belong together. The strongest bonds fold first."""
     depth = len(shared_prefix([a.module, b.module]))
     if a.leaf or b.leaf:
-        return 2 * depth + 2 if a.leaf and b.leaf and depth and not (a.focus or b.focus) else _APART
+        return 2 * depth + 2 if a.leaf and b.leaf and depth and not (a.focus or b.focus or a.cuts or b.cuts) else _APART
     if a.time == b.time and a.node.op == "TBackward0" and not a.focus:
         return _SAME_CALL
-    if a.pinned or b.focus or a.late != b.late:
+    if a.pinned or a.severed or b.focus or (a.late, a.node.cut_off) != (b.late, b.node.cut_off):
         return _APART
     if a.time == b.time:
         return _SAME_CALL
@@ -73,13 +77,28 @@ def in_chunks(parts: list[Part], groups: list[Group], most: int) -> list[Group]:
     chunks: list[list[int]] = []
     room, previous = 0, None
     for group in groups:
-        kind = None if any(parts[index].pinned for index in group) else parts[group[0]].leaf
+        first = parts[group[0]]
+        kind = None if any(parts[index].pinned for index in group) else (first.leaf, first.late and not first.leaf)
         if kind is None or kind != previous or not room:
             chunks.append([])
             room = stretch
         chunks[-1] += group
         room, previous = room - 1, kind
     return [tuple(chunk) for chunk in chunks]
+
+
+def with_earlier_turn_joined(parts: list[Part], groups: list[Group]) -> list[Group]:
+    """A loop's body is drawn twice when its first turn did the damage. What only that turn used needs no detail."""
+    again = {part.statement for part in parts if part.late and not part.leaf}
+    later = set[int]().union(*(part.passes for part in parts if part.late and not part.leaf))
+
+    def is_earlier(part: Part) -> bool:
+        alone = part.passes and not part.passes & later
+        return bool(alone) and part.statement in again and not (part.leaf or part.pinned or part.severed)
+
+    earlier = [group for group in groups if all(is_earlier(parts[index]) for index in group)]
+    joined = tuple(index for group in earlier for index in group)
+    return [joined if group in earlier else group for group in groups if group not in earlier[:-1]]
 
 
 class Folder:
@@ -95,7 +114,8 @@ class Folder:
         inputs = []
         for position, group in enumerate(groups):
             if group not in self._inputs:
-                self._inputs[group] = set().union(*(self.parts[index].inputs for index in group)).difference(group)
+                sources = ((*self.parts[index].inputs, *self.parts[index].cuts) for index in group)
+                self._inputs[group] = set().union(*sources).difference(group)
             inputs.append(sorted({owner[index] for index in self._inputs[group]} - {position}))
         shape = Shape(set(), set(), [0] * len(groups))
         finished: dict[int, None] = {}
@@ -138,6 +158,8 @@ class Folder:
             if pair is None and (max(heights) > height or len(groups) > most):
                 tall = {column for column, total in enumerate(heights) if total >= min(height + 1, max(heights))}
                 pair = self._cheapest(groups, _in_columns(shape, tall))
+                # A column of losses and passing edges gets shorter only when the boxes around it are joined.
+                pair = pair or self._cheapest(groups, _in_columns(shape, set(shape.columns)))
             if pair is None:
                 return groups
             joined = tuple(sorted(groups[pair[0]] + groups[pair[1]], key=lambda index: _position(self.parts[index])))
@@ -181,7 +203,9 @@ class _Traits:
     def __init__(self, parts: list[Part]) -> None:
         self.leaf = parts[0].leaf
         self.focus = any(part.focus for part in parts)
-        self.carrier = any(part.carrier for part in parts)
+        self.cut_off = parts[-1].node.cut_off
+        self.severed = any(part.severed for part in parts)
+        self.behind_cut = any(part.cuts for part in parts)
         self.pinned = any(part.pinned for part in parts)
         self.networks = {part.module.partition(".")[0] for part in parts if part.module}
         self.lines = {part.statement for part in parts}
@@ -191,10 +215,14 @@ class _Traits:
         self.weight = min(len(self.lines), 6) * 0.3 + 0.4 * bool(parts[-1].node.name)
 
     def cost(self, later: "_Traits") -> float | None:
-        if self.leaf != later.leaf or self.focus or later.focus or (self.pinned and later.pinned):
+        """A loss or a carrier takes in no other line, or it would be lit and have arrows that are not its own."""
+        if self.leaf != later.leaf or self.pinned or later.focus or (later.pinned and self.lines != later.lines):
             return None
-        cost = self.weight + later.weight + 0.5 * later.pinned + 6 * self.pinned + 20 * self.carrier + 4 * later.carrier
-        cost += 6 * (self.late != later.late and not self.leaf)
+        if (self.severed and later.behind_cut) or (later.severed and self.behind_cut):
+            return None
+        if not self.leaf and (self.late, self.cut_off) != (later.late, later.cut_off):
+            return None
+        cost = self.weight + later.weight + 0.5 * later.pinned + 6 * self.severed
         if self.networks != later.networks:
             twins = self.lines & later.lines
             cost += 1 if twins else 5 if self.networks and later.networks else 2.5 + 3 * later.pinned

@@ -2,39 +2,52 @@
 
 from functools import cache
 from itertools import pairwise
+from statistics import mode
 
 import msgspec
 
+from ...records import NO_GRAPH, CutEdge
 from ...words import counted
-from .boxes import contents, describe
-from .folding import COLUMN_GAP, Folder, Group, by_structure, in_chunks
-from .layout import lay_out
+from .boxes import MAX_TITLE, contents, describe
+from .folding import COLUMN_GAP, Folder, Group, Shape, by_structure, in_chunks, with_earlier_turn_joined
+from .layout import lay_out, route
 from .parts import split
-from .records import Box, Edge, Graph, Graphs
-from .stops import Stops
-from .story import Story
+from .records import Box, Cut, Edge, Graph, Graphs
+from .steady import Unfixed, fold_like, is_recognisable, place_like
+from .stops import Stops, cutter
+from .story import Story, shorten
 
 WIDTH, HEIGHT = 780, 290  # Of the overview, in pixels.
 MAX_BOXES = 25
 MAX_UNFOLDED = 60
 _MAX_EDGES = 100  # More are slow to lay out, and a thicket to read.
 _LAYOUT_TRIES = 4
+_TALLEST = 310  # Slightly smaller text is better than another round of folding.
 _WIDEST_GAP = 44
+_STEADY_SLACK = 1.2  # How much larger a graph may grow in order to stay like the unfixed one.
 
 
-def draw_graphs(story: Story, stops: Stops) -> Graphs:
+def unfixed_graph(story: Story, stops: Stops) -> Unfixed | None:
+    if not story.scene.nodes:
+        return None
+    drawing = _Drawing(story, stops)
+    graph, groups = drawing.overview(list(by_structure(drawing.parts)))
+    return Unfixed.of(graph, drawing.parts, groups)
+
+
+def draw_graphs(story: Story, stops: Stops, unfixed: Unfixed | None) -> Graphs:
     scene = story.scene
     if not scene.nodes:
         return Graphs([], "There is no graph to draw: " + _why_empty(story))
     drawing = _Drawing(story, stops)
     foldings = list(by_structure(drawing.parts))
-    levels = [drawing.overview(foldings)]
+    levels = [(drawing.like(unfixed) if unfixed else None) or drawing.overview(foldings)[0]]
     for most in (MAX_BOXES, MAX_UNFOLDED):
         groups = next((f for f in foldings if len(f) <= most), None) or in_chunks(drawing.parts, foldings[-1], most)
         adds_enough = len(groups) > len(levels[-1].boxes) * (1 if most == MAX_UNFOLDED else 1.4)
         if adds_enough and len(drawing.folder.shape(groups).edges) <= _MAX_EDGES:
             levels.append(drawing.graph(groups, roomy=True))
-    note = counted(len(scene.nodes), "node")
+    note = counted(sum(node.op != NO_GRAPH for node in scene.nodes), "node")
     if scene.omitted_nodes:
         note += f", {scene.omitted_nodes:,} more left out"
     cause = stops.of_event(story.cause.time) if story.cause else None
@@ -66,7 +79,7 @@ class _Drawing:
         box = self.box(group, False)
         return box.width, box.height
 
-    def overview(self, foldings: list[list[Group]]) -> Graph:
+    def overview(self, foldings: list[list[Group]]) -> tuple[Graph, list[Group]]:
         """The finest folding by structure that fits, or else the coarsest, folded further."""
         for groups in foldings:
             if len(groups) <= MAX_BOXES:
@@ -75,32 +88,73 @@ class _Drawing:
                     for roomy in (True, False) if len(self.parts) <= MAX_BOXES else (False,):
                         graph = self.graph(groups, roomy)
                         if graph.width <= WIDTH and graph.height <= HEIGHT:
-                            return graph
+                            return graph, groups
         groups, height = in_chunks(self.parts, foldings[-1], 2 * MAX_BOXES), HEIGHT
+        joined = with_earlier_turn_joined(self.parts, groups)
+        if len(self.folder.shape(joined).loops) <= len(self.folder.shape(groups).loops):
+            groups = joined
         for _ in range(_LAYOUT_TRIES):
             groups = self.folder.fit(groups, WIDTH, height, MAX_BOXES)
             graph = self.graph(groups, roomy=False)
-            if graph.height <= HEIGHT:
+            if graph.height <= _TALLEST:
                 break
             # Graphviz leaves gaps in a column to keep edges straight, so ask for a shorter one.
             height = max(self.folder.extent(groups, self.folder.shape(groups))[1]) * HEIGHT // graph.height - 1
-        return graph
+        return graph, groups
 
-    def graph(self, groups: list[Group], roomy: bool) -> Graph:
+    def like(self, unfixed: Unfixed) -> Graph | None:
+        """None if the run differs too much from the unfixed one to be drawn in its place."""
+        homes, before = [unfixed.home(self.story, part) for part in self.parts], unfixed.graph
+        groups = fold_like(self.parts, homes)
+        if len(groups) > MAX_BOXES:
+            return None
         shape = self.folder.shape(groups)
-        owner = {index: position for position, group in enumerate(groups) for index in group}
-        failing = {(owner[source], owner[target]) for source, target in self.path}
-        edges = [Edge(*ends, failing=ends in failing) for ends in sorted(shape.edges)]
-        edges += [
-            Edge(*ends, loop=True, failing=ends in failing and ends[::-1] not in failing)
-            for ends in sorted(shape.loops)
-        ]
-        boxes = [
+        if shape.loops and all(part.repeats == 1 for part in self.parts):
+            return None
+        places = [None if (home := mode(homes[at] for at in group)) is None else before.boxes[home] for group in groups]
+        named = any(tag.name for box in before.boxes if box.role != "focus" for tag in box.tags)
+        for roomy in (True, False) if named else (False,):
+            boxes, edges = self._boxes(groups, roomy), self._edges(groups, shape)
+            place_like(boxes, edges, shape.columns, places, max(before.width, WIDTH))
+            if not is_recognisable(boxes, places):
+                continue
+            graph = route(boxes, edges, before.width, before.height)
+            if graph.width <= max(before.width, WIDTH) * _STEADY_SLACK and graph.height <= _TALLEST * _STEADY_SLACK:
+                return graph
+        return None
+
+    def _boxes(self, groups: list[Group], roomy: bool) -> list[Box]:
+        return [
             msgspec.structs.replace(
                 self.box(group, roomy), contents=contents(self.story, [self.parts[index] for index in group])
             )
             for group in groups
         ]
+
+    def _edges(self, groups: list[Group], shape: Shape) -> list[Edge]:
+        owner = {index: position for position, group in enumerate(groups) for index in group}
+        failing = {(owner[source], owner[target]) for source, target in self.path}
+        attached = {(owner[source], owner[at]) for at, part in enumerate(self.parts) for source in part.inputs}
+        cuts = {(owner[source], owner[at]): cut for at in owner for source, cut in self.parts[at].cuts.items()}
+        edges = []
+        within = [(source, target) for source, target in cuts if source == target]  # From one turn to the next.
+        for ends in (*sorted(shape.edges), *sorted(shape.loops), *within):
+            loop = ends not in shape.edges
+            if ends in attached and ends not in within:
+                edges.append(Edge(*ends, loop=loop, failing=ends in failing and not (loop and ends[::-1] in failing)))
+            if ends in cuts:
+                edges.append(Edge(*ends, loop=loop, cut=self._cut(cuts[ends])))
+        return edges
+
+    def _cut(self, cut: CutEdge) -> Cut:
+        story, line = self.story, self.story.cut_line(cut)
+        drawn = Cut(shorten(cutter(cut), MAX_TITLE), self.stops.of_cut(cut), *(line or (None, None)))
+        drawn.role = "cause" if story.is_guilty(cut) else "edited" if story.is_edited(cut) else ""
+        return drawn
+
+    def graph(self, groups: list[Group], roomy: bool) -> Graph:
+        shape = self.folder.shape(groups)
+        boxes, edges = self._boxes(groups, roomy), self._edges(groups, shape)
         widths = dict.fromkeys(shape.columns, 0)
         for box, column in zip(boxes, shape.columns, strict=True):
             widths[column] = max(widths[column], box.width)

@@ -1,13 +1,15 @@
 """The finest pieces worth drawing: a graph's nodes, with the repeats of each operation rolled into one."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from ...records import Node, Saved
+from ...records import NO_GRAPH, CutEdge, Node, Saved
 from .stops import Stops
-from .story import Line, Story
+from .story import Kept, Line, Story
 
 WHOLE = 12  # With no more operations than this, even repeats are drawn singly.
+_LONGEST_RUN = 6  # One call that makes an operation more often than this is taken to loop.
 MAX_LOSSES = 4  # The latest ones are never folded away.
 
 
@@ -23,13 +25,18 @@ class Part:
     repeats: int = 0
     time: int = 0
     inputs: set[int] = field(default_factory=set)
+    users: set["Part"] = field(default_factory=set)
+    cuts: dict[int, CutEdge] = field(default_factory=dict)  # The parts whose values come in without their graph.
+    severed: bool = False  # Its value goes on without its graph.
     built: set[int] = field(default_factory=set)  # Stops.
+    lit: set[int] = field(default_factory=set)  # The stops that stand on its line.
     passes: set[int] = field(default_factory=set)  # The stops of the backward passes that run it.
     saved: int = 0
     harmed: list[tuple[Node, Saved]] = field(default_factory=list)
     freed_at: int | None = None  # When the last of its saved tensors was released, if they all were.
     focus: bool = False
-    carrier: bool = False
+    carrier: Kept | None = None
+    edited: bool = False
     loss: str | None = None
     cause: bool = False  # The loss whose pass freed the graph, or the leaf that was changed.
 
@@ -39,24 +46,17 @@ class Part:
 
     @property
     def pinned(self) -> bool:
-        return self.focus or self.carrier or self.loss is not None
+        return self.focus or self.carrier is not None or self.loss is not None
 
 
 def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
     """The parts, and the part that each node is in."""
     scene = story.scene
-    whole = sum(node.leaf is None for node in scene.nodes) <= WHOLE
-    focus = story.focus.node if story.focus and story.holder is None else None
     parts: list[Part] = []
     owners: list[int] = []
     known: dict[Hashable, int] = {}
     times: list[set[int]] = []
-    for index, node in enumerate(scene.nodes):
-        key: Hashable = node.leaf
-        if key is None:
-            # One call can make the same operation on both sides of the focus, which is not a loop.
-            beyond = focus is not None and index > focus and node.time == scene.nodes[focus].time
-            key = (index,) if whole else (node.site, node.module, node.op, story.after_cause(node.time), beyond)
+    for node, key in zip(scene.nodes, _keys(story), strict=True):
         if key not in known:
             known[key] = len(parts)
             name = node.module if node.leaf is None else scene.tensors[node.leaf].name
@@ -66,7 +66,6 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
         owners.append(known[key])
         part = parts[owners[-1]]
         times[owners[-1]].add(node.time)
-        part.repeats += 1
         if node.time >= part.time:
             part.node, part.time = node, node.time
         if node.saved:
@@ -78,16 +77,25 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
             part.harmed += [(node, saved) for saved in node.saved if saved.state != "intact"]
     for part, made in zip(parts, times, strict=True):
         part.built = set() if part.leaf else {stops.of_node(time) for time in made}
+        part.lit = set() if part.leaf else {stops.of_node(time) for time in made if stops.shows(time)}
+        part.repeats = 1 if part.leaf else len(made)
+        part.edited = not part.leaf and not story.edit.changed.isdisjoint(part.frames)
     for node, owner in zip(scene.nodes, owners, strict=True):
         parts[owner].inputs.update(owners[index] for index in node.inputs)
+    for part in parts:
+        for index in part.inputs:
+            parts[index].users.add(part)
+    for cut in story.cuts:
+        source, target = parts[owners[cut.source]], parts[owners[cut.target]]
+        target.cuts[owners[cut.source]], source.severed = cut, True
+        source.users.add(target)
+        if target.leaf or (target.node.op == NO_GRAPH and not story.is_guilty(cut)):
+            target.built, target.lit = {stops.of_cut(cut)}, set()
     _mark_passes(story, stops, parts, owners)
-    if story.holder is not None:
-        part = parts[owners[story.holder]]
-        part.node, part.carrier = scene.nodes[story.holder], True
-    elif story.focus:
-        if story.focus.carrier is not None:
-            part = parts[owners[story.focus.carrier]]
-            part.node, part.carrier = scene.nodes[story.focus.carrier], True
+    for kept in story.carriers:
+        part = parts[owners[kept.node]]
+        part.node, part.carrier = scene.nodes[kept.node], kept
+    if story.focus and story.holder is None:
         part = parts[owners[story.focus.node]]
         part.node, part.focus = scene.nodes[story.focus.node], True
         if story.cause and story.victim:
@@ -98,6 +106,27 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
     return parts, owners
 
 
+def _keys(story: Story) -> Iterator[Hashable]:
+    """Nodes with the same key are repeats of one operation."""
+    nodes = story.scene.nodes
+    whole = sum(node.leaf is None for node in nodes) <= WHOLE
+    focus = story.focus.node if story.focus and story.holder is None else None
+    # A buffer is one box, for the writes before the damage and those after it.
+    buffers = {nodes[kept.node].site for kept in story.carriers if kept.node != focus}
+    in_call, seen = Counter((node.time, node.op) for node in nodes), Counter[Hashable]()
+    for index, node in enumerate(nodes):
+        if node.leaf is not None or whole:
+            yield (index,) if node.leaf is None else node.leaf
+        elif node.op == "CopySlices" and node.site in buffers:
+            yield node.site, node.op
+        elif in_call[node.time, node.op] <= _LONGEST_RUN:
+            seen[node.time, node.op] += 1
+            yield story.repeat_of(node), node.name, seen[node.time, node.op]
+        else:  # A loop inside one call, as in nn.RNN. What comes after the focus is not drawn as leading into it.
+            beyond = focus is not None and index > focus and node.time == nodes[focus].time
+            yield story.repeat_of(node), node.name, None, beyond
+
+
 def _mark_passes(story: Story, stops: Stops, parts: list[Part], owners: list[int]) -> None:
     losses = 0
     for stop, moment in reversed(list(enumerate(stops.moments))):
@@ -106,6 +135,7 @@ def _mark_passes(story: Story, stops: Stops, parts: list[Part], owners: list[int
         event = moment.events[-1]
         pending = [owners[root] for root in event.roots]
         for root in pending[:MAX_LOSSES]:
+            parts[root].edited |= moment.line in story.edit.changed
             if parts[root].loss is None and (losses < MAX_LOSSES or moment.role):
                 parts[root].loss = event.label
                 losses += 1

@@ -10,7 +10,7 @@ import msgspec
 
 from ...records import Record, Role
 
-StopKind = Literal["forward", "backward", "step", "zero-grad", "write"]
+StopKind = Literal["forward", "backward", "step", "zero-grad", "write", "cut"]
 # "spent" was released by a backward pass, as is normal; "freed" is the same, but a later pass needs it.
 Condition = Literal["intact", "spent", "stale", "overwritten", "freed"]
 
@@ -24,6 +24,7 @@ class Stop(msgspec.Struct):
     line: int | None
     caption: str
     role: Role | Literal[""]
+    edited: bool = False
 
 
 class Reading(Record, array_like=True):
@@ -41,6 +42,14 @@ class Tag(Record):
     name: str = ""
 
 
+class Label(Record, array_like=True):
+    """What a box says at a stop that builds only part of it, or that stands on another of its lines."""
+
+    stop: int
+    title: str
+    subtitle: str
+
+
 class Box(Record):
     shape: Literal["operation", "parameter", "loss"]
     title: str
@@ -54,10 +63,25 @@ class Box(Record):
     role: Literal["", "focus", "carrier", "cause"] = ""
     badge: str = ""
     tags: Sequence[Tag] = ()
+    labels: Sequence[Label] = ()
+    cut_off: bool = False  # No gradient reaches it.
+    edited: bool = False  # It holds a line that a fix changed.
     x: int = 0
     y: int = 0
     width: int = 0
     height: int = 0
+
+
+class Cut(Record):
+    """The value crosses this edge, and no gradient comes back."""
+
+    text: str  # "detach()".
+    stop: int
+    file: str | None = None
+    line: int | None = None
+    role: Literal["", "edited", "cause"] = ""
+    at: tuple[int, int] = (0, 0)
+    text_at: tuple[int, int] | None = None  # None if there is no room: the legend then gives the text.
 
 
 class Edge(Record):
@@ -68,6 +92,7 @@ class Edge(Record):
     path: str = ""
     loop: bool = False  # Into the next repeat.
     failing: bool = False
+    cut: Cut | None = None
 
 
 class Graph(Record):
@@ -90,6 +115,7 @@ class Timeline(msgspec.Struct):
     positions: list[float]  # Of each stop, on the x axis.
     note: str
     legend: list[str] = []  # The marks that the figure uses.
+    others: list[tuple[str, str]] = []  # The tensors that have no row, and what happened to each.
 
 
 class Pictures(msgspec.Struct):

@@ -29,8 +29,8 @@ class Row:
     held: int | None = None  # For a graph that leaks, the stop at which it is stored.
 
 
-def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
-    """The rows, most telling first, and how many tensors no row stands for."""
+def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], list[int]]:
+    """The rows, most telling first, and the tensors that have none."""
     scene = story.scene
     saves: dict[int, list[tuple[Node, Saved]]] = defaultdict(list)
     for node in scene.nodes:
@@ -71,16 +71,32 @@ def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], int]:
     if story.focus and story.victim and focus == HIDDEN:
         rows.append(_row(story, stops, HIDDEN, [(scene.nodes[story.focus.node], story.victim)]))
     elif story.holder is not None:
-        holder = scene.nodes[story.holder]
-        rows.append(Row(holder.name or "the old graph", {}, [], held=stops.of_node(holder.time)))
-    hidden = len(rows)
+        stores = [stop for stop, moment in enumerate(stops.moments) if moment.kept]
+        rows += [Row(story.carriers[0].holder, {}, [], held=stop) for stop in stores[:1]]
+    others = dict.fromkeys(sorted(tensors, key=interest, reverse=True))
     for first, *_ in families.values():
         telling = (
             first == focus or first in story.writes or (first in saves and scene.tensors[first].kind == "parameter")
         )
         if len(rows) < MAX_ROWS and (telling or len(rows) < (2 if harm(first) or scene.tensors[first].name else 1)):
             rows.append(_row(story, stops, first, saves[first]))
-    return rows, len(tensors) - len(rows) + hidden
+            del others[first]
+    return rows, list(others)
+
+
+def history(story: Story, tensor: int) -> str:
+    """What a row would show, in words: "saved on line 11 at v0; v0→v1 on line 17"."""
+
+    def on(site: int | None) -> str:
+        return f" on line {line[1]}" if (line := story.line(site)) else ""
+
+    saves = [(node, saved) for node in story.scene.nodes for saved in node.saved if saved.tensor == tensor]
+    told = [
+        (node.time, f"saved at v{saved.version}{on(node.site)}" + (saved.state != "intact") * f", then {saved.state}")
+        for node, saved in saves[-1:]
+    ]
+    told += [(event.time, f"v{w.before}→v{w.after}{on(event.site)}") for event, w in story.writes.get(tensor, [])[-1:]]
+    return "; ".join(text for _, text in sorted(told))
 
 
 def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]]) -> Row:
@@ -104,5 +120,5 @@ def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]
         if saved.state == "intact" and any(start < stop < end for stop in writes):
             continue
         spans.append(Span(node, saved, start, end, None if node.freed_at is None else stops.of_event(node.freed_at)))
-    name = story.saved_name(*saves[0]).removeprefix("the ") if saves else story.tensor_name(tensor)
+    name = saves[0][0].name or "the write" if tensor == HIDDEN else story.tensor_name(tensor)
     return Row(name, dict(sorted(writes.items())), spans)

@@ -1,42 +1,35 @@
-"""The stepper's stops: one per source line that ran, with repeats rolled up into their last occurrence."""
+"""The stepper's stops, and their captions."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from itertools import groupby
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable
 from statistics import multimode
-from typing import Literal
 
-from ...records import Event, Node, Role
+from ...records import NO_GRAPH, CutEdge, Event
 from ...words import counted, listed, operation
-from .records import Stop
-from .story import HIDDEN, Line, Story, shorten
+from .moments import Moment, moments_of
+from .records import Stop, StopKind
+from .story import HIDDEN, Story, shorten
 
-MAX_STOPS = 40
 MAX_CAPTION = 300
 _WRITERS = {"": "This line", "__setitem__": "An indexed assignment"}
-
-
-@dataclass
-class Moment:
-    """The forward nodes or the events, in time order, that one stop stands for."""
-
-    line: Line | None
-    role: Role | Literal[""]
-    time: int = 0
-    repeats: int = 0
-    nodes: list[Node] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    absorbed: int = 0  # Other lines that had to share this stop.
+_CUTTERS = {"no_grad": "no_grad", "data": ".data", "tensor": "torch.tensor()", "as_tensor": "torch.as_tensor()"}
 
 
 class Stops:
     def __init__(self, story: Story) -> None:
-        self.moments = _thin(_roll_up(story))
+        self.moments = moments_of(story)
         self.stops = [_stop(story, moment) for moment in self.moments]
         self._times = [moment.time for moment in self.moments]
-        self._of_node = {node.time: index for index, moment in enumerate(self.moments) for node in moment.nodes}
-        self._of_event = {event.time: index for index, moment in enumerate(self.moments) for event in moment.events}
+        self._of_node: dict[int, int] = {}
+        self._of_event: dict[int, int] = {}
+        self._of_cut: dict[int | None, int] = {}
+        self._shown: set[int] = set()
+        for index, moment in enumerate(self.moments):
+            self._of_node |= {node.time: index for one in (moment, *moment.skipped) for node in one.nodes}
+            self._of_event |= {event.time: index for event in moment.events}
+            self._of_cut |= {cut.site: index for cut in moment.cuts}
+            self._shown.update(node.time for node in moment.nodes)
         self.failure = next((index for index, stop in enumerate(self.stops) if stop.role == "failure"), None)
         self.opening = max(len(self.stops) - 1, 0) if self.failure is None else self.failure
 
@@ -44,117 +37,91 @@ class Stops:
         return self._of_node[time] if time in self._of_node else self._next(time)
 
     def of_event(self, time: int) -> int:
-        return self._of_event[time] if time in self._of_event else self._next(time)
+        return self._of_event[time] if time in self._of_event else self.of_node(time)
+
+    def of_cut(self, cut: CutEdge) -> int:
+        return self._of_cut.get(cut.site, self._next(cut.time))
+
+    def shows(self, time: int) -> bool:
+        """Whether the stepper stops at the line that made this call."""
+        return time in self._shown
 
     def _next(self, time: int) -> int:
         return max(min(bisect_left(self._times, time), len(self._times) - 1), 0)
 
 
-def _roll_up(story: Story) -> list[Moment]:
-    moments: dict[Hashable, Moment] = {}
-    for moment in _in_order(story):
-        event = moment.events[0] if moment.events else None
-        what = event and (event.kind, event.label, event.failed)
-        key = story.statement((event or moment.nodes[-1]).site), moment.role, what, story.after_cause(moment.time)
-        # The line that the fault runs through also stands for its earlier repeats.
-        if earlier := moments.pop(key if event else (key[0], "", *key[2:]), None):
-            earlier.line, earlier.role = moment.line, moment.role
-            earlier.nodes += moment.nodes
-            earlier.events += moment.events
-            earlier.time = moment.time
-        moments[key] = earlier or moment
-    for moment in moments.values():
-        calls: dict[Hashable, set[int]] = {}
-        for node in moment.nodes:
-            calls.setdefault((node.site, node.module, node.op), set()).add(node.time)
-        moment.repeats = len(moment.events) or max(multimode(map(len, calls.values())))
-    return list(moments.values())
-
-
-def _in_order(story: Story) -> Iterator[Moment]:
-    """A moment for each event, and for each run of a line."""
-    scene, focus = story.scene, story.focus
-    marked: list[tuple[Role, Node]] = []
-    roles: dict[int | None, Role] = {event.time: "failure" for event in scene.events if event.failed}
-    if story.holder is not None:
-        marked = [("carrier", scene.nodes[story.holder])]
-    elif focus:
-        marked = [("origin", scene.nodes[focus.node])]
-        marked += [] if focus.carrier is None else [("carrier", scene.nodes[focus.carrier])]
-        roles = {focus.cause_time: "cause", focus.time: "failure"}
-
-    # An operation in place writes first, and saves what it wrote.
-    items: list[Node | Event] = [*scene.events, *(node for node in scene.nodes if node.leaf is None)]
-    items.sort(key=lambda item: item.time)
-    for _, run in groupby(items, lambda item: isinstance(item, Node) and (story.statement(item.site),)):
-        nodes = []
-        for item in run:
-            if isinstance(item, Event):
-                yield Moment(story.line(item.site), roles.get(item.time, ""), item.time, events=[item])
-            else:
-                nodes.append(item)
-        here = [(role, node) for role, node in marked if any(node is other for other in nodes)]
-        for role, node in here:
-            cut = bisect_right(nodes, node.time, key=lambda other: other.time) if role != here[-1][0] else len(nodes)
-            own, nodes = nodes[:cut], nodes[cut:]
-            if own:
-                yield Moment(story.line(node.site), role, own[-1].time, nodes=own)
-        if nodes:
-            statement = story.statement(nodes[-1].site)
-            yield Moment(statement[-1] if statement else None, "", nodes[-1].time, nodes=nodes)
-
-
-def _thin(moments: list[Moment]) -> list[Moment]:
-    """Forward lines join their neighbours first; then the oldest stops go, except those of the fault."""
-    excess = len(moments) - MAX_STOPS
-    kept: list[Moment] = []
-    for moment in moments:
-        if excess > 0 and kept and all(m.nodes and not m.role for m in (kept[-1], moment)):
-            earlier = kept.pop()
-            earlier.nodes += moment.nodes
-            moment.nodes, moment.absorbed = earlier.nodes, earlier.absorbed + 1
-            excess -= 1
-        kept.append(moment)
-    dropped = set([index for index, moment in enumerate(kept) if not moment.role][: max(excess, 0)])
-    return [moment for index, moment in enumerate(kept) if index not in dropped][-MAX_STOPS:]
+def cutter(cut: CutEdge) -> str:
+    return _CUTTERS.get(cut.op, f"{cut.op}()")
 
 
 def _stop(story: Story, moment: Moment) -> Stop:
     file, line = moment.line or (None, None)
-    text = _happening(story, moment) if moment.events else _forward(story, moment)
-    if moment.repeats > 1 and not (moment.absorbed or moment.role):
-        text += f" (the last of {moment.repeats:,} repeats)"
-    kind = moment.events[-1].kind if moment.events else "forward"
-    return Stop(moment.time, kind, file, line, shorten(f"{text}.", MAX_CAPTION), moment.role)
+    kind: StopKind = moment.events[-1].kind if moment.events else "forward"
+    if moment.events:
+        text = _happening(story, moment)
+    elif moment.cuts and not moment.nodes:
+        kind, text = "cut", _cut(story, moment.cuts[-1])
+    else:
+        text = _marked(story, moment) or _forward(story, moment)
+    if (repeats := _repeats(story, moment)) > 1 and not (moment.skipped or moment.role):
+        text += f" (the last of {repeats:,} repeats)"
+    if moment.cuts and moment.nodes:
+        text += f". {_cut(story, moment.cuts[-1])}"
+    caption = shorten(f"{text}.", MAX_CAPTION)
+    return Stop(moment.time, kind, file, line, caption, moment.role, moment.line in story.edit.changed)
+
+
+def _repeats(story: Story, moment: Moment) -> int:
+    calls: dict[Hashable, set[int]] = defaultdict(set)
+    for node in moment.nodes:
+        calls[story.repeat_of(node)].add(node.time)
+    return len(moment.events) or max(multimode(map(len, calls.values())), default=1)
+
+
+def _cut(story: Story, cut: CutEdge) -> str:
+    source = story.scene.nodes[cut.source]
+    if source.leaf is not None:
+        network = story.tensor_name(source.leaf).partition(".")[0]
+        return f"Under no_grad nothing is recorded, so no gradient goes back from here to {network}"
+    name = source.name or f"{operation(source.op)}’s output"
+    return f"{cutter(cut)} passes {name} on without its graph, so no gradient goes back through here"
+
+
+def _marked(story: Story, moment: Moment) -> str:
+    """What the finding says of this line, if anything."""
+    if kept := moment.kept:
+        name = story.scene.nodes[kept.node].name
+        stored = "this value" if name in (None, kept.holder) else name
+        outcome = "and so keeps its whole graph alive" if story.holder is not None else "with its graph attached"
+        return f"{kept.holder} keeps {stored} for later, {outcome}"
+    if not (story.focus and story.victim and moment.role == "origin"):
+        return ""
+    node = story.scene.nodes[story.focus.node]
+    who = f"{operation(node.op)} in {node.module}" if node.module else operation(node.op)
+    if story.victim.tensor == HIDDEN:
+        return f"{who} records {f'the write into {node.name}' if node.name else 'its work'} for the backward pass"
+    name = story.saved_view(node, story.victim)
+    return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
 
 
 def _forward(story: Story, moment: Moment) -> str:
-    if story.focus and story.victim and moment.role == "origin":
-        node = story.scene.nodes[story.focus.node]
-        who = f"{operation(node.op)} in {node.module}" if node.module else operation(node.op)
-        if story.victim.tensor == HIDDEN:
-            return f"{who} records {f'the write into {node.name}' if node.name else 'its work'} for the backward pass"
-        name = story.saved_name(node, story.victim).replace(f"{operation(node.op)}’s", "its")
-        return f"{who} saves {name} at version {story.victim.version}, for the backward pass"
-    if story.holder is not None and moment.role == "carrier":
-        return (
-            f"{story.scene.nodes[story.holder].name or 'The result'} outlives its step, and keeps its whole graph alive"
-        )
-    if story.focus and story.focus.carrier is not None and moment.role == "carrier":
-        return f"{story.scene.nodes[story.focus.carrier].name or 'The result'} is kept with its graph attached"
-
     last = moment.nodes[-1]
-    output = next((n.name for n in reversed(moment.nodes) if n.name and story.line(n.site) == moment.line), None)
+    on_line = (node.name for node in reversed(moment.nodes) if node.name and story.line(node.site) == moment.line)
+    output = last.name or next(on_line, None)
     modules = listed(node.module.partition(".")[0] for node in moment.nodes if node.module)
+    writes = [write for write in story.writes_at.get(last.time, ()) if write.before != write.after]
     if last.op == "CopySlices":
         text = f"Writing into {last.name or 'part of a tensor'} joins it to the graph"
+    elif output and len(writes) == 1 and not modules:
+        text = f"The forward pass changes {story.tensor_name(writes[0].tensor)} in place"
+        text += f", from version {writes[0].before} to {writes[0].after}"
     elif output:
         text = f"The forward pass computes {output}" + (f" through {modules}" if modules else "")
     else:
         text = f"The forward pass runs {modules or listed(operation(n.op) for n in moment.nodes)}"
-    if moment.absorbed:
-        return f"{text}, after {counted(moment.absorbed, 'earlier line')}"
-    saved = round(sum(len(node.saved) for node in moment.nodes) / moment.repeats)
+    if moment.skipped:
+        return f"{text}, after {counted(len(moment.skipped), 'earlier line')}"
+    saved = round(sum(len(node.saved) for node in moment.nodes) / _repeats(story, moment))
     return f"{text}, saving {counted(saved, 'tensor')}" if saved else text
 
 
@@ -172,6 +139,9 @@ def _happening(story: Story, moment: Moment) -> str:
     if not writes:
         return f"{who} changes no tensor of this graph"
     text = f"{who} changes {story.tensor_names(list(dict.fromkeys(write.tensor for write in writes)))} in place"
+    views = [node.name for node in moment.nodes if node.op.startswith("AsStrided") and node.name]
+    if views and views[-1] != story.tensor_name(writes[0].tensor):
+        text += f", through its view {views[-1]}"
     if all(write.before == write.after for write in writes):
         text += " without bumping the version counter"
     elif len({(write.before, write.after) for write in writes}) == 1:
@@ -191,6 +161,8 @@ def _backward(story: Story, event: Event, role: str) -> str:
         if saved.state == "freed":
             return f"{who} fails: it needs {name}, which an earlier backward pass freed"
         return f"{who} uses the new values of {name}: the version is still {saved.now}, so PyTorch does not notice"
+    if any(story.scene.nodes[root].op == NO_GRAPH for root in event.roots):
+        return f"{who} fails: {event.label} has no graph to follow"
     if event.failed:
         return f"{who} fails"
     return f"{who} computes gradients and {'keeps' if event.retains else 'frees'} its graph’s saved tensors"

@@ -2,24 +2,41 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
 
-from ...records import Event, Node, Saved, Scene, Site, Write
-from ...words import counted, listed, operation, shared_length
+from msgspec.structs import replace
+
+from ...diagnosis.carriers import carrier_line, short_name
+from ...records import NO_GRAPH, CutEdge, DeadEnd, Event, Node, Saved, Scene, Trace, Write
+from ...words import counted, listed, operation, shared_length, tensor_called
+from .edit import Edit
 
 Line = tuple[str, int]
+Locate = Callable[[str, int], Line]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
+_MOST_CUTS, _MOST_CARRIERS = 24, 5
 _DEEPEST = 50  # Frames. Beyond them, only the innermost is kept.
 _MODULE_METHODS = {"forward", "__call__", "<listcomp>", "<genexpr>", "<dictcomp>", "<lambda>"}
 
 
+class Kept(NamedTuple):
+    """A node whose output outlived its step."""
+
+    node: int
+    holder: str
+    line: Line | None  # That stored it.
+
+
 class Story:
-    def __init__(self, scene: Scene, sites: list[Site]) -> None:
-        self.scene, self.focus = scene, scene.focus
+    def __init__(self, trace: Trace, edit: Edit | None = None, locate: Locate | None = None) -> None:
+        locate = locate or (lambda file, line: (file, line))
+        scene = self.scene = trace.scene or Scene()
+        self.focus, self.edit = scene.focus, edit or Edit()
         self.frames: list[tuple[Line, ...]] = []  # Of each site, outermost first.
         self.statements: list[tuple[Line, ...]] = []  # The same, up to where a module's `forward` is entered.
-        for site in sites:
-            here = (site.file, site.line)
+        for site in trace.sites:
+            here = locate(site.file, site.line)
             if site.caller is not None:
                 self.frames.append((*self.frames[site.caller][:_DEEPEST], here))
                 outer = self.statements[site.caller]
@@ -28,19 +45,29 @@ class Story:
             else:
                 self.frames.append((here,))
                 self.statements.append((here,))
+        self.cuts = scene.cuts[:_MOST_CUTS]
+        self._add_edited_dead_ends()
         self.writes: dict[int, list[tuple[Event, Write]]] = defaultdict(list)
         for event in scene.events:
             for write in event.writes:
                 self.writes[write.tensor].append((event, write))
+        self.writes_at = {event.time: event.writes for event in scene.events}
         self.passes = {event.time: event for event in scene.events if event.kind == "backward"}
         self.victim = self._victim()
         self.failed = any(event.failed for event in scene.events)
+        self.carriers: list[Kept] = []
+        for carrier in self.focus.carriers[:_MOST_CARRIERS] if self.focus else ():
+            line = carrier_line(trace, carrier.holder)
+            self.carriers.append(Kept(carrier.node, short_name(carrier.holder), locate(*line) if line else None))
         # A leak harms no one node: all there is to point at is what keeps the graph alive.
-        leaks = self.focus and not (self.victim or self.failed)
-        self.holder = (
-            (self.focus.node if self.focus.carrier is None else self.focus.carrier) if self.focus and leaks else None
-        )
+        self.holder = self.carriers[0].node if self.carriers and not (self.victim or self.failed) else None
         self.cause = next((event for event in scene.events if self.focus and event.time == self.focus.cause_time), None)
+
+    def _add_edited_dead_ends(self) -> None:
+        """A value that is cut only to be logged is not worth a box, unless cutting it is what the edit did."""
+        for end in filter(self.is_edited, self.scene.dead_ends[:_MOST_CUTS]):
+            self.cuts.append(CutEdge(end.source, len(self.scene.nodes), end.time, end.site, end.op, end.switch))
+            self.scene = replace(self.scene, nodes=[*self.scene.nodes, Node(NO_GRAPH, end.time, name=end.name)])
 
     def _victim(self) -> Saved | None:
         """The saved tensor that the fault is about."""
@@ -58,19 +85,44 @@ class Story:
     def statement(self, site: int | None) -> tuple[Line, ...]:
         return () if site is None else self.statements[site]
 
+    def outer_line(self, site: int | None) -> Line | None:
+        return None if site is None else self.statements[site][-1]
+
+    def cut_line(self, cut: CutEdge) -> Line | None:
+        """Under no_grad, the first layer of a module is no more to blame than the others."""
+        return self.outer_line(cut.site) if cut.op == "no_grad" else self.line(cut.site)
+
+    def is_guilty(self, cut: CutEdge) -> bool:
+        return self.focus is not None and self.focus.node == cut.target and self.scene.nodes[cut.target].op == NO_GRAPH
+
+    def is_edited(self, cut: CutEdge | DeadEnd) -> bool:
+        sites = [site for site in (cut.site, cut.switch) if site is not None]
+        return any(not self.edit.changed.isdisjoint(self.frames[site]) for site in sites)
+
     def after_cause(self, time: int) -> bool:
-        """Repeats never roll up across the damage: what was built before it is what suffers."""
         return self.focus is not None and self.focus.cause_time is not None and time > self.focus.cause_time
+
+    def era(self, node: Node) -> tuple[bool, bool]:
+        """Repeats of a line are not merged across the damage, which harms only the earlier ones, or across a cut."""
+        return self.after_cause(node.time), node.cut_off
+
+    def repeat_of(self, node: Node) -> Hashable:
+        """The same for the nodes that one operation made in each turn of a loop."""
+        return node.site, node.module, node.op, self.era(node)
 
     def tensor_name(self, tensor: int) -> str:
         found = self.scene.tensors[tensor]
-        return found.name or f"an unnamed {found.shape} tensor"
+        return tensor_called(found.name, found.maker, found.shape)
 
     def saved_name(self, node: Node, saved: Saved) -> str:
         if saved.tensor == HIDDEN:
-            return f"the {operation(node.op)} node"
-        side = "output" if saved.slot.startswith(("result", "output")) else "input"
-        return self.scene.tensors[saved.tensor].name or f"{operation(node.op)}’s {side}"
+            return f"the record of the write into {node.name}" if node.name else f"the {operation(node.op)} node"
+        return self.tensor_name(saved.tensor)
+
+    def saved_view(self, node: Node, saved: Saved) -> str:
+        """'speed (a view of out)', where a node saved only part of a tensor."""
+        name = self.saved_name(node, saved)
+        return f"{saved.view} (a view of {name})" if saved.view not in (None, name) else name
 
     def tensor_names(self, tensors: Sequence[int]) -> str:
         """'q.weight', or '6 parameters of q1'."""

@@ -28,8 +28,7 @@ def tags_of(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> list[
 
 
 def _named(story: Story, stops: Stops, node: Node, saved: Saved) -> Tag:
-    name = story.scene.tensors[saved.tensor].name or "its " + story.saved_name(node, saved).rpartition(" ")[2]
-    return Tag(_readings(story, stops, node, saved), shorten(name, _MAX_NAME))
+    return Tag(_readings(story, stops, node, saved), shorten(story.saved_view(node, saved), _MAX_NAME))
 
 
 def _counted(story: Story, stops: Stops, savers: list[Part]) -> Tag:

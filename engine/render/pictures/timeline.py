@@ -10,11 +10,12 @@ from typing import Any
 from ...records import Event, Write
 from ...words import counted
 from .records import Timeline
-from .rows import MAX_ROWS, Row, Span, choose_rows
+from .rows import MAX_ROWS, Row, Span, choose_rows, history
 from .stops import Stops
 from .story import HIDDEN, Story, shorten
 
 _PLOT_WIDTH, _CHARACTER = 640, 5.7  # Pixels, for keeping labels apart.
+_MAX_OTHERS = 50
 _ABOVE, _BELOW = 12, -12
 _TEXT, _MUTED, _RULE, _PANEL = (f"var(--gc-{name})" for name in ("text", "muted", "border", "panel"))
 _SAVED, _OK, _CARRIER, _CAUSE, _FAILURE = (
@@ -29,9 +30,11 @@ def draw_timeline(story: Story, stops: Stops) -> Timeline:
     chart = _Chart(story, stops, rows)
     for y, row in enumerate(rows):
         chart.add_row(y, row)
-    notes = [counted(others, "more tensor") if others else ""]
+    notes = [counted(len(others), "more tensor") if others else ""]
     notes.append(f"{counted(story.scene.omitted_events, 'event')} left out" if story.scene.omitted_events else "")
-    return Timeline(chart.figure(), chart.x, ", ".join(filter(None, notes)), sorted(chart.legend))
+    listed = [(shorten(story.tensor_name(tensor), 80), history(story, tensor)) for tensor in others[:_MAX_OTHERS]]
+    listed += [(f"and {len(others) - _MAX_OTHERS:,} more", "")] * (len(others) > _MAX_OTHERS)
+    return Timeline(chart.figure(), chart.x, ", ".join(filter(None, notes)), sorted(chart.legend), listed)
 
 
 def _escape(text: str) -> str:
@@ -58,9 +61,9 @@ class _Chart:
     def add_row(self, y: int, row: Row) -> None:
         self._line(0, _PLOT_WIDTH, y, _RULE, 1)
         if row.held is not None:
-            self._mark(row.held, y, "circle", _CARRIER, 10, f"{row.name} is kept, with its graph")
+            self._mark(row.held, y, "circle", _CARRIER, 10, f"{row.name} keeps a whole graph")
             self._line(self.x[row.held], _PLOT_WIDTH, y, _CARRIER, 5)
-            self.labels.append((0, self.x[row.held], y, f"built{self._where(row.held)}, then kept alive", _CARRIER))
+            self.labels.append((0, self.x[row.held], y, f"kept alive{self._where(row.held)}", _CARRIER))
         for span in row.spans:
             self._span(y, row, span)
         for stop, writes in row.writes.items():
@@ -114,8 +117,9 @@ class _Chart:
             15 if guilty else 11,
             f"{event.label or 'A write'} changes {row.name}: {text}{times}",
         )
+        where = f" · line {line[1]}" if (line := self.story.line(event.site)) else ""
         first = self.stops.stops[stop].role == "cause"
-        self.labels.append((0 if first and guilty and not y else 1, self.x[stop], y, text + self._where(stop), colour))
+        self.labels.append((0 if first and guilty and not y else 1, self.x[stop], y, text + where, colour))
         self.legend.add("silent" if silent else "early" if guilty else "bump")
 
     def _where(self, stop: int) -> str:
@@ -150,7 +154,7 @@ class _Chart:
     def _ticks(self) -> dict[int, str]:
         taken: list[tuple[float, float]] = []
         ticks = {}
-        order = ["backward", "step", "write", "forward", "zero-grad"]
+        order = ["backward", "step", "write", "cut", "forward", "zero-grad"]
         stops = self.stops.stops
         for index in sorted(range(len(stops)), key=lambda at: (not stops[at].role, order.index(stops[at].kind))):
             stop, events = stops[index], self.stops.moments[index].events

@@ -89,10 +89,10 @@ export function createSource() {
     highlight();
   }
 
-  /** The order in which lines earn their room: marked ones, then the diff, then whatever is nearest to those. */
+  /** The order in which lines earn their room: marked ones and the loop's, then the diff, then whatever is nearest to those. */
   function distances() {
-    const marked = ([number]) => marksOn(number).length || (current?.file === file.name && current.line === number);
-    const anchors = file.lines.flatMap((line, i) => (line[1] || marked(line) ? [i] : []));
+    const marked = ([number]) => marksOn(number).length || file.kept?.includes(number) || (current?.file === file.name && current.line === number);
+    const anchors = file.lines.flatMap((line, i) => (line[1] || marked(line) || file.steady?.includes(line[0]) ? [i] : []));
     if (!anchors.length) anchors.push(Math.max(0, file.lines.findIndex((line) => !isSetup(line))));
     const far = file.lines.map(() => Infinity);
     for (const anchor of anchors) {
@@ -104,7 +104,7 @@ export function createSource() {
         far[i] = Math.min(far[i], isSetup(file.lines[i]) && apart > 2 ? Infinity : apart);
       }
     }
-    return far.map((apart, i) => (apart || marked(file.lines[i]) ? apart : file.lines[i][1] === "+" ? 0.1 : 0.2));
+    return far.map((apart, i) => (apart || marked(file.lines[i]) ? apart : file.lines[i][1] === "+" ? 0.1 : file.lines[i][1] ? 0.2 : 0.6));
   }
 
   /** Lays the likely rows out once, and works out from their heights how many fit: a layout per try is slow. */

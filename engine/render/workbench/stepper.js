@@ -51,7 +51,7 @@ export function createStepper(move) {
       element.hidden = !stops.length;
       if (!stops.length) return;
       slider.max = stops.length - 1;
-      fill(ticks, stops.map(({ kind, role }) => h("i", { "data-tone": role || "plain", "data-kind": kind })));
+      fill(ticks, stops.map(({ kind, role, edited }) => h("i", { "data-tone": role || "plain", "data-kind": kind, "data-edited": edited && !role })));
       draw();
     },
   };

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ...diagnosis.freed_graph import is_within_one_step
 from ...records import Trace
 from ..candidate import Candidate
 from ..edits import Edit
@@ -19,9 +20,8 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     if fault.kind != "freed-graph" or not fault.damage or not (edit := _retaining(fault.place(fault.damage.site))):
         return
     assert fault.trace.failure
-    rounds = fault.trace.failure.update - (fault.save.update if fault.save else fault.damage.update)
     # Across steps it may well run, on a value that was computed from weights that are gone.
-    stale = rounds > (0 if fault.damage.site == fault.site else 1)
+    stale = not is_within_one_step(fault.trace.failure)
     reason = f"{fault.loss} needs part of the graph that the pass for {fault.damage.label} would otherwise free."
     if fault.damage.site == fault.site:
         reason = "Each of these backward passes needs part of the graph that the first would otherwise free."

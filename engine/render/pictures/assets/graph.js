@@ -4,7 +4,7 @@ import { button, html, mountFrame, mountSentence, saveSvg, svg } from "./frame.j
 import { drawLegend, drawLevel } from "./shapes.js";
 import { mountViewport } from "./viewport.js";
 
-const PAINT = ["display", "opacity", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin"];
+const PAINT = ["display", "opacity", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-opacity", "paint-order"];
 const TYPE = ["font-family", "font-size", "font-weight", "text-anchor"];
 
 export function mountGraph(element, pictures, { onLine } = {}) {
@@ -47,8 +47,9 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   }
 
   function resize() {
-    const { boxes } = levels[depth];
-    const chief = boxes.find((box) => box.role === "focus") ?? boxes.findLast((box) => box.shape === "loss");
+    const { boxes, edges } = levels[depth];
+    const cut = edges.find((edge) => edge.cut?.role);
+    const chief = boxes.find((box) => box.role === "focus") ?? boxes[cut?.target] ?? boxes.findLast((box) => box.shape === "loss");
     viewport.open(levels[depth], chief ?? boxes[0], depth ? 1 : 0.75);
   }
 

@@ -22,17 +22,39 @@ function outline(shape, width, height, className, x = 0, y = 0) {
 
 const readingAt = (readings, stop) => readings.findLast(([from]) => from <= stop) ?? readings[0];
 
+/** The same sign as on a changed line of the source. */
+const editMark = (x, y) =>
+  svg("g", { class: "pic-edit", transform: `translate(${x},${y})` }, svg("circle", { r: 6 }), svg("path", { d: "M-3.5,0H3.5M0,-3.5V3.5" }));
+
+const scissors = (x, y, scale = 1) =>
+  svg("g", { class: "pic-scissors", transform: `translate(${x},${y}) scale(${scale})` },
+    svg("circle", { r: 9 }),
+    svg("path", { d: "M-3.6,-6L2,2.2M3.6,-6L-2,2.2M-3,2a1.9,1.9 0 1 0 .01,0M3,2a1.9,1.9 0 1 0 .01,0" }));
+
+const cutClass = ({ role }) => `pic-cut ${role ? `pic-cut-${role}` : ""}`;
+
+function drawCut(cut) {
+  const words = `Cut by ${cut.text}${cut.line ? ` on line ${cut.line}` : ""}: the value goes on, and no gradient comes back`;
+  const node = svg("g", { class: cutClass(cut), role: "img", "aria-label": words }, svg("title", {}, words), scissors(...(cut.at ?? [0, 0])));
+  if (cut.text_at) node.append(svg("text", { x: cut.text_at[0], y: cut.text_at[1] + 4 }, cut.text));
+  function show(stop) {
+    node.classList.toggle("pic-ghost", stop < cut.stop);
+    node.classList.toggle("pic-current", stop === cut.stop);
+  }
+  return { node, show };
+}
+
 function drawBox(box, { cause, failure }) {
   const { width, shape } = box;
   const text = (className, y, content = "") => svg("text", { class: className, x: width / 2, y }, content);
   const node = svg("g", {
-    class: `pic-box pic-${shape} ${box.role ? `pic-${box.role}` : ""}`,
+    class: `pic-box pic-${shape} ${box.role ? `pic-${box.role}` : ""} ${box.cut_off ? "pic-cut-off" : ""}`,
     transform: `translate(${box.x ?? 0},${box.y ?? 0})`,
     role: "button",
     tabindex: -1,
   });
   const top = box.badge ? BADGE : 0;
-  const subtitle = text("pic-subtitle", top + 28);
+  const [title, subtitle] = [text("pic-title", top + 15), text("pic-subtitle", top + 28)];
   node.append(svg("rect", { class: "pic-halo", x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
   if (box.badge) {
     const height = shape === "operation" ? BADGE + 1 : BADGE - 1;
@@ -40,7 +62,8 @@ function drawBox(box, { cause, failure }) {
     node.append(svg("g", { class: "pic-badge" }, strip, text("", 11.5, box.badge)));
   }
   if (box.folded && !box.badge) node.append(outline(shape, width, BODY, "pic-body", 3, top - 3));
-  node.append(outline(shape, width, BODY, "pic-body", 0, top), text("pic-title", top + 15, box.title), subtitle);
+  node.append(outline(shape, width, BODY, "pic-body", 0, top), title, subtitle);
+  if (box.edited) node.append(editMark(shape === "operation" ? 0 : 6, top + (box.badge ? BODY : 0)));
 
   let y = top + BODY;
   const inset = shape === "loss" ? 8 : 0;
@@ -58,14 +81,16 @@ function drawBox(box, { cause, failure }) {
     node.classList.toggle("pic-ghost", stop < box.built);
     node.classList.toggle("pic-current", stop !== failure && box.active.includes(stop));
     node.classList.toggle("pic-failed", stop >= ((box.role === "cause" ? cause : failure) ?? 0));
-    subtitle.textContent = readingAt(box.subtitle, stop)[1];
+    const label = box.labels?.find(([at]) => at === stop);
+    title.textContent = label?.[1] ?? box.title;
+    subtitle.textContent = label?.[2] ?? readingAt(box.subtitle, stop)[1];
     for (const { group, reading, readings } of tags) {
       const [, words, condition] = readingAt(readings, stop);
       reading.textContent = words;
       group.setAttribute("class", `pic-tag pic-${condition}`);
     }
     const saved = tags.flatMap(({ name, reading }) => [name, reading.textContent]);
-    const words = [box.title, subtitle.textContent, box.badge, ...saved];
+    const words = [title.textContent, subtitle.textContent, box.edited && "edited", box.cut_off && "behind a cut", box.badge, ...saved];
     node.setAttribute("aria-label", `${shape}: ${words.filter(Boolean).join(", ")}`);
   }
   return { node, show };
@@ -82,12 +107,12 @@ function drawEdge(edge, boxes, failure) {
   if (edge.loop) points.reverse();
   const node = svg(
     "g",
-    { class: `pic-edge ${edge.loop ? "pic-loop" : ""}` },
+    { class: `pic-edge ${edge.cut ? cutClass(edge.cut) : edge.loop ? "pic-loop" : ""}` },
     svg("path", { class: "pic-wire", d: edge.path }),
     arrowhead(points.at(-1), points.at(-3), "pic-forward"),
   );
   if (edge.failing) node.append(arrowhead(points[0], points[2], "pic-backward"));
-  const built = Math.max(boxes[edge.source].built, boxes[edge.target].built);
+  const built = Math.max(boxes[edge.source].built, boxes[edge.target].built, edge.cut?.stop ?? 0);
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < built);
     node.classList.toggle("pic-failing", Boolean(edge.failing) && stop >= (failure ?? 0));
@@ -98,7 +123,7 @@ function drawEdge(edge, boxes, failure) {
 export function drawLevel(level, { cause, failure }) {
   const edges = level.edges.toSorted((a, b) => !!a.failing - !!b.failing).map((e) => drawEdge(e, level.boxes, failure));
   const boxes = level.boxes.map((box) => drawBox(box, { cause, failure }));
-  const pieces = [...edges, ...boxes];
+  const pieces = [...edges, ...boxes, ...level.edges.filter((edge) => edge.cut).map((edge) => drawCut(edge.cut))];
   return {
     node: svg("g", {}, ...pieces.map((piece) => piece.node)),
     boxes: boxes.map((box) => box.node),
@@ -111,6 +136,8 @@ export function drawLegend(level, pathLabel) {
   const has = (test) => level.boxes.some(test);
   const wire = (className) => svg("g", { class: className }, svg("path", { class: "pic-wire", d: "M0,6H20" }));
   const stack = [outline("operation", 15, 8, "pic-body", 4, 0.5), outline("operation", 15, 8, "pic-body", 1, 3.5)];
+  const cuts = level.edges.flatMap(({ cut }) => cut ?? []);
+  const unlabelled = cuts.length === 1 && !cuts[0].text_at;
   return [
     key("operation", shape("operation")),
     has((box) => box.folded) && key("several", ...stack),
@@ -118,6 +145,8 @@ export function drawLegend(level, pathLabel) {
     has((box) => box.tags) && key("saved tensor", outline("saved", 16, 11, "pic-note", 2, 0.5)),
     has((box) => box.shape === "loss") && key("loss", shape("loss")),
     level.edges.some((edge) => edge.failing) && key(pathLabel, wire("pic-failing")),
-    level.edges.some((edge) => edge.loop) && key("loop", wire("pic-loop")),
+    level.edges.some((edge) => edge.loop && !edge.cut) && key("loop", wire("pic-loop")),
+    cuts.length > 0 && key(unlabelled ? `cut by ${cuts[0].text}` : "cut", svg("g", { class: cutClass(cuts.length > 1 ? {} : cuts[0]) }, scissors(10, 6, 0.8))),
+    has((box) => box.edited) && key("edited", editMark(10, 6)),
   ].filter(Boolean);
 }

@@ -15,18 +15,28 @@ const MARKS = {
 };
 
 export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
-  const { figure, positions, note, legend: used } = pictures.timeline;
+  const { figure, positions, note, legend: used, others } = pictures.timeline;
   if (!figure) return mountSentence(element, note);
 
   const { root, stage, legend, tools } = mountFrame(element, "timeline");
   const summary = pictures.stops[pictures.opening].caption;
   const plot = html("div", { class: "pic-plot", role: "img", "aria-label": `Version counters over time. ${summary}` });
   const cursor = html("div", { class: "pic-cursor" });
-  stage.append(plot, cursor);
+  const card = html("div", { class: "pic-card", hidden: "", tabindex: 0, role: "group", "aria-label": "Other tensors" });
+  stage.append(plot, cursor, card);
   for (const [name, [label, colour, d]] of Object.entries(MARKS)) {
     if (used.includes(name)) legend.append(key(label, svg("path", { d, style: `fill: var(--gc-${colour})` })));
   }
-  tools.append(html("span", { class: "pic-count" }, note), button("SVG", "Download the timeline as SVG", downloadSvg));
+  const opener = others.length ? button(note, `List the tensors that have no row: ${note}`, () => list(card.hidden)) : html("span", { class: "pic-count" }, note);
+  tools.append(opener, button("SVG", "Download the timeline as SVG", downloadSvg));
+  root.addEventListener("keydown", (event) => event.key === "Escape" && list(false));
+
+  function list(open) {
+    const rows = others.map(([name, history]) => html("li", {}, html("code", {}, name), html("small", {}, history)));
+    card.replaceChildren(html("header", {}, html("b", {}, "Other tensors"), button("×", "Close", () => list(false))), html("ul", {}, ...rows));
+    card.hidden = !open;
+    (open ? card : opener).focus({ preventScroll: true });
+  }
 
   const { margin, xaxis } = figure.layout;
   let stop = pictures.opening;

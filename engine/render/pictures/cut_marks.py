@@ -1,0 +1,49 @@
+"""Finds room for a cut's scissors on its edge, and for its text beside them."""
+
+from .records import Box, Cut
+
+Point = tuple[int, int]
+_CHARACTER, _LINE, _MARK = 6.2, 13, 9  # Pixels: the text's measures, and the scissors' radius.
+_SAMPLES = 8  # Of each piece of a curve.
+
+
+def place_cuts(boxes: list[Box], cuts: list[tuple[Cut, list[Point]]], height: int) -> None:
+    taken = [(box.x - 2, box.y - 4, box.x + box.width + 4, box.y + box.height + 2) for box in boxes]
+
+    def is_free(x: int, y: int, half_width: int, half_height: int) -> bool:
+        return all(
+            x + half_width < left or right < x - half_width or y + half_height < top or bottom < y - half_height
+            for left, top, right, bottom in taken
+        )
+
+    for cut, curve in cuts:
+        points = _along(curve)
+        middle = points[len(points) // 2]
+        points.sort(key=lambda point: abs(point[0] - middle[0]) + abs(point[1] - middle[1]))
+        half = round(len(cut.text) * _CHARACTER / 2)
+        free = [point for point in points if is_free(*point, _MARK, _MARK)]
+        rise = _MARK + _LINE // 2 + 1
+        spots = (
+            ((x, y), (x, y + dy))
+            for dy in (-rise, rise, -2 * rise, 2 * rise)
+            for x, y in free
+            if -2 <= y + dy <= height + 2
+        )
+        roomy = next((spot for spot in spots if is_free(*spot[1], half, _LINE // 2)), None)
+        cut.at, cut.text_at = roomy or (next(iter(free), middle), None)
+        taken.append((cut.at[0] - _MARK, cut.at[1] - _MARK, cut.at[0] + _MARK, cut.at[1] + _MARK))
+        if cut.text_at:
+            x, y = cut.text_at
+            taken.append((x - half, y - _LINE // 2, x + half, y + _LINE // 2))
+
+
+def _along(curve: list[Point]) -> list[Point]:
+    """Points on a chain of cubic Bézier curves."""
+    points = [curve[0]]
+    for start in range(0, len(curve) - 3, 3):
+        for step in range(1, _SAMPLES + 1):
+            t = step / _SAMPLES
+            weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3
+            x, y = (sum(w * point[axis] for w, point in zip(weights, curve[start:], strict=False)) for axis in (0, 1))
+            points.append((round(x), round(y)))
+    return points
