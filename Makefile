@@ -21,10 +21,17 @@ browsers: .venv/.browsers
 	SE_OFFLINE=true SE_AVOID_STATS=true GDK_BACKEND=x11 no_proxy=localhost,127.0.0.1 \
 		xvfb-run --auto-servernum --server-args="-screen 0 1600x1100x24" $(BIN)/pytest -s tests/other_browsers/walk.py $(ARGS)
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	node_modules/.bin/biome check --error-on-warnings
+	node_modules/.bin/tsc
+
+# package.json pins both tools, and they pin what they need, so there is no lock file.
+node_modules/.installed: package.json
+	npm install --no-package-lock --no-audit --no-fund
+	@touch $@
 
 .venv/.dev: EXTRAS := [dev,cluster]
 .venv/.browsers: EXTRAS := [dev,browsers]

@@ -72,7 +72,8 @@ def test_heavy_imports_stay_out(code, unwanted):
 
 def test_the_wheel_is_whole_and_runs_from_any_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".venv*", ".git", ".*_cache", "build", "*.egg-info"))
+    generated = shutil.ignore_patterns(".venv*", ".git", ".*_cache", "build", "*.egg-info", "node_modules")
+    shutil.copytree(ROOT, source, ignore=generated)
     options = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile", "--target", str(site)]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, str(source)], check=True)
 

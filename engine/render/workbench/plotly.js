@@ -1,13 +1,24 @@
+/** @type {Promise<any> | null} */
 let loading = null;
 
-/** Plotly is 5 MB of script, so it is loaded once, and only after the verdict is shown. */
+/**
+ * Plotly is 5 MB of script, so it is loaded once, and only after the verdict is shown.
+ * @param {() => string | Promise<string>} address
+ */
 export function loadPlotly(address) {
-  loading ??= Promise.resolve(address()).then((src) => new Promise((resolve, reject) => {
+  loading ??= load(address);
+  return loading;
+}
+
+/** @param {() => string | Promise<string>} address */
+async function load(address) {
+  const src = await address();
+  return new Promise((resolve, reject) => {
+    const onload = () => resolve(Reflect.get(window, "Plotly"));
     const onerror = () => {
       loading = null;
       reject(new Error("Plotly could not be loaded."));
     };
-    document.head.append(Object.assign(document.createElement("script"), { src, onload: () => resolve(window.Plotly), onerror }));
-  }));
-  return loading;
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
 }
