@@ -6,15 +6,17 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $
 # Quicker than pip's: on every core, and without what is never imported. A library may hold files that do not compile.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv || true
 
-.PHONY: run test lint browsers
+.PHONY: run test exhaustive lint browsers
 
 run: .venv/.run
 	$(BIN)/gradclinic $(ARGS)
 
-# The slow browser tests start first, and a third worker uses the time that two leave idle.
-test: .venv/.dev
+# Each test is in one of the two. The slow browser tests start first, and a third worker uses the time that two leave idle.
+test: TIER := not exhaustive
+exhaustive: TIER := exhaustive
+test exhaustive: .venv/.dev
 	$(BIN)/python -m compileall -q engine pages
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "$(TIER)" $(ARGS)
 
 # Firefox and WebKitGTK, outside CI. docs/proof.md lists what this needs.
 browsers: .venv/.browsers

@@ -49,6 +49,7 @@ def test_the_course_is_whole(course):
         assert any(note.verdict != "correct" and any(note.when) for note in lesson.notes), "no tempting wrong fix"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.id)
 def test_every_combination_verifies(sandbox, lesson):
     result = verify(lesson, sandbox)
