@@ -18,7 +18,8 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from engine.course import Lesson, compose, job_for, load_course
+from engine.course import Lesson, compose, load_course
+from engine.judging import job_for
 from engine.probe import run_script, warm_up
 
 SEEDS = (0, 1, 2)

@@ -19,7 +19,8 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from engine.course import compose, job_for, load_course
+from engine.course import compose, load_course
+from engine.judging import job_for
 from engine.sandbox import Sandbox
 
 LESSONS = ("reinforce-replay", "actor-critic", "cql-step-order", "ddpg-memory", "ppo-old-policy")

@@ -15,8 +15,9 @@ ROOT = Path(__file__).parents[1]
 # Each part of the engine may import only those before it.
 LAYERS = [
     "errors", "parsing", "words", "recent", "worker", "records", "probe", "sandbox", "unconfined", "diagnosis",
-    "reading", "course", "repair", "render", "workshop", "watching", "cli",
+    "reading", "course", "judging", "grading", "repair", "render", "lesson_export", "workshop", "watching", "cli",
 ]  # fmt: skip
+PURE = ["records", "diagnosis", "reading", "course", "judging", "render"]
 
 
 def imports(path):
@@ -48,6 +49,14 @@ def test_data_flows_one_way():
             if upwards or torch_outside or ui_inside or name[0] == "gradclinic":
                 broken.append((str(path.relative_to(ROOT)), ".".join(name)))
     assert sorted(broken) == []
+
+
+@pytest.mark.parametrize("part", PURE)
+def test_a_pure_part_loads_nothing_that_runs_a_script(part):
+    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in ROOT.glob(f"engine/{part}/**/*.py")]
+    code = f"import sys, {', '.join(name for name in modules if '.template.' not in name)}; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert not {"engine.sandbox", "engine.unconfined", "engine.probe"} & set(done.stdout.split())
 
 
 def test_the_engine_names_no_lesson_or_corpus_script():

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..course.schema import Lesson
-from ..course.verifying import Verification, named
+from ..grading.verifying import Verification, named
 from ..records import Judgement
 from ..render.terminal import finding_text, printable
 

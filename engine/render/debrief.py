@@ -3,7 +3,7 @@
 import msgspec
 
 from ..course import Lesson, compose
-from ..course.judging import note_for
+from ..judging.verdicts import note_for
 from .excerpt import excerpt
 from .lesson_view import lesson_heading
 from .listing import Line

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..course import Attempt, Lesson, compose, excluded_by, setup_lines
+from ..course import Lesson, compose, excluded_by, setup_lines
 from ..diagnosis import diagnose
+from ..judging import Attempt
 from ..records import Trace
 from .pictures import unfixed_of
 from .prose import prose

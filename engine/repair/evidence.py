@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ..course.gradients import Network, compare
+from ..judging.gradients import Network, compare
 from ..records import Finding, Parameter, Route, Trace
 from ..words import listed
 

@@ -1,6 +1,6 @@
 """Run scripts in fresh, confined processes. Nothing that this package exports imports torch."""
 
-from .front import Sandbox
+from .api import Sandbox
 from .limits import Limits
 from .tasks import Ticket
 

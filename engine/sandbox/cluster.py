@@ -13,10 +13,10 @@ from typing import Any
 
 from ..errors import UserError
 from ..records import Run
-from . import wire
+from . import protocol
 from .limits import Limits
+from .protocol import Message
 from .tasks import Task
-from .wire import Message
 
 PATIENCE = 30  # Seconds to wait for a worker.
 ATTEMPTS = 3
@@ -55,7 +55,7 @@ class ClusterRunner:
                 f"give a tls:// address, and set {TLS_SETTINGS}."
             )
         self._address = address
-        self._limits = wire.encode(limits)
+        self._limits = protocol.encode(limits)
         self._topic = f"gradclinic-{uuid.uuid4().hex}"
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -170,7 +170,7 @@ class ClusterRunner:
     def _attempt(self, name: str, task: Task, worker: str) -> Run | None:
         """None if the worker was lost. The task is pinned to it, or Dask might move it to one that is not confined."""
         client = self._client
-        arguments = (self._limits, self._topic, name, wire.encode(task.job), task.long)
+        arguments = (self._limits, self._topic, name, protocol.encode(task.job), task.long)
         future = client.submit(_on_worker("execute"), *arguments, key=name, workers=[worker])
         done = threading.Event()
         future.add_done_callback(lambda _: done.set())
@@ -182,7 +182,7 @@ class ClusterRunner:
                         self._closed.wait(1)
                         return None
                     with contextlib.suppress(TimeoutError):
-                        return wire.decode(future.result(timeout=10), Run)
+                        return protocol.decode(future.result(timeout=10), Run)
                 if task.cancelled or task.lowered != lowered:
                     cancelled, lowered = task.cancelled, task.lowered
                     with contextlib.suppress(Exception):  # The worker may just have gone.
@@ -196,7 +196,7 @@ class ClusterRunner:
     def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
         _, news = event
         if task := self._tasks.get(news["name"]):
-            message = wire.decode(news["message"], Message)
+            message = protocol.decode(news["message"], Message)
             if message.progress:
                 task.report(message.progress)
             else:

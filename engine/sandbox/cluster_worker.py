@@ -7,11 +7,11 @@ from collections import deque
 import distributed
 
 from ..records import Job, Progress, Run
-from . import wire
+from . import protocol
 from .limits import Limits
 from .local import LocalRunner
+from .protocol import Message
 from .tasks import Task
-from .wire import Message
 
 _lock = threading.Lock()
 _runners: dict[bytes, LocalRunner] = {}
@@ -22,7 +22,7 @@ _cancelled_early: deque[str] = deque(maxlen=1000)  # A cancel can overtake the t
 def _runner(limits: bytes) -> LocalRunner:
     with _lock:
         if limits not in _runners:
-            _runners[limits] = LocalRunner(wire.decode(limits, Limits))
+            _runners[limits] = LocalRunner(protocol.decode(limits, Limits))
             atexit.register(_runners[limits].close)
         return _runners[limits]
 
@@ -39,12 +39,12 @@ def execute(limits: bytes, topic: str, name: str, job: bytes, long: bool) -> byt
 
     class Relayed(Task):
         def begin(self) -> None:
-            worker.log_event(topic, {"name": name, "message": wire.encode(Message(started=True))})
+            worker.log_event(topic, {"name": name, "message": protocol.encode(Message(started=True))})
 
         def report(self, news: Progress) -> None:
-            worker.log_event(topic, {"name": name, "message": wire.encode(Message(progress=news))})
+            worker.log_event(topic, {"name": name, "message": protocol.encode(Message(progress=news))})
 
-    task = Relayed(wire.decode(job, Job), long, b"", lambda _, run: runs.append(run))
+    task = Relayed(protocol.decode(job, Job), long, b"", lambda _, run: runs.append(run))
     with _lock:
         _tasks[name] = task
         task.cancelled = name in _cancelled_early
@@ -52,7 +52,7 @@ def execute(limits: bytes, topic: str, name: str, job: bytes, long: bool) -> byt
         _runner(limits).execute(task)
     finally:
         del _tasks[name]
-    return wire.encode(runs[-1])
+    return protocol.encode(runs[-1])
 
 
 def steer(name: str, cancelled: bool, lowered: bool) -> None:

@@ -18,8 +18,8 @@ from typing import IO
 import psutil
 
 from .. import worker
-from . import wire
-from .wire import Settings
+from . import protocol
+from .protocol import Settings
 
 # What Python needs to start and find its packages. A script sees none of these.
 PASSED_ON = (
@@ -57,7 +57,7 @@ def _start(
         environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ} | FIXED
     shares_session = settings.landlock and not settings.trial_in
     return subprocess.Popen(
-        worker.command(module, wire.encode(settings).decode().strip(), *args),
+        worker.command(module, protocol.encode(settings).decode().strip(), *args),
         stdin=stdin,
         stdout=stdout,
         stderr=stderr,
@@ -107,7 +107,9 @@ class Spawner:
         with self._lock:
             if self._closed:
                 raise OSError("it has been shut down")
-            process = _start("sandbox.child", self._settings, str(scratch), stdin=pipe, stdout=pipe, stderr=pipe)
+            process = _start(
+                "sandbox.child.run_job", self._settings, str(scratch), stdin=pipe, stdout=pipe, stderr=pipe
+            )
             self._processes.add(process)
         assert process.stdin and process.stdout and process.stderr
         return Child(process.pid, scratch, process.stdin, process.stdout, process.stderr, lambda: self._end(process))
@@ -165,7 +167,7 @@ class _Template:
         self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
             log = self._log.fileno()
-            self._process = _start("sandbox.template", settings, stdin=theirs.fileno(), stdout=log, stderr=log)
+            self._process = _start("sandbox.child.fork_server", settings, stdin=theirs.fileno(), stdout=log, stderr=log)
 
     def fork(self, scratch: Path) -> Child:
         (job_in, job_out), (message_in, message_out), (output_in, output_out) = os.pipe(), os.pipe(), os.pipe()

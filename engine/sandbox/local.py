@@ -9,12 +9,13 @@ import threading
 from pathlib import Path
 
 from ..records import Run
-from . import confine, scratch, wire
+from . import protocol, scratch
+from .child import confine
 from .launch import Child, Forker, Spawner, last_line
 from .limits import DISK_FULL, Limits
+from .protocol import Message, Settings
 from .supervise import Supervisor
 from .tasks import Task
-from .wire import Message, Settings
 
 FORCE_PORTABLE = "GRADCLINIC_PORTABLE_SANDBOX"  # Set to take, on Linux, the path of macOS and Windows.
 
@@ -110,7 +111,7 @@ class LocalRunner:
                 child.end()
                 raise OSError(last_line(child.output))
             # On Windows, the process that was started may be only a launcher of the real one.
-            child.pid = wire.decode(greeting, Message).ready or child.pid
+            child.pid = protocol.decode(greeting, Message).ready or child.pid
             undo.pop_all()
         return child
 

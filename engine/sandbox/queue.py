@@ -11,7 +11,7 @@ import msgspec
 
 from ..recent import Recent
 from ..records import Job, Run
-from . import wire
+from . import protocol
 from .limits import MB, Limits
 from .tasks import Task, Ticket
 
@@ -55,7 +55,7 @@ class Queue:
             if not cached:
                 refusal = refusal or self._join(ticket, job, long, key)
         if cached:
-            ticket.settle(wire.decode(cached, Run))
+            ticket.settle(protocol.decode(cached, Run))
         elif refusal:
             ticket.settle(Run(problem=refusal))
         return ticket
@@ -155,7 +155,7 @@ class Queue:
             task.finish(Run(problem=f"The sandbox failed: {type(error).__name__}: {error}"))
 
     def _finish(self, task: Task, run: Run) -> None:
-        data = wire.encode(run) if self._reuse and run.trace else None
+        data = protocol.encode(run) if self._reuse and run.trace else None
         with self._changed:
             if data:
                 self._caches[task.long].put(task.key, data)

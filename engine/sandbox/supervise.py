@@ -9,11 +9,11 @@ import time
 import psutil
 
 from ..records import Run
-from . import causes, scratch, wire
+from . import protocol, scratch, stop_reasons
 from .launch import Child
 from .limits import MB
+from .protocol import Message, Settings
 from .tasks import Task
-from .wire import Message, Settings
 
 TICK = 0.05
 KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
@@ -44,7 +44,7 @@ class Supervisor:
         try:
             process = psutil.Process(self._child.pid)
             resting, spent = process.memory_info().rss, _cpu_seconds(process)
-            self._child.jobs.write(wire.encode(self._task.job))
+            self._child.jobs.write(protocol.encode(self._task.job))
             self._child.jobs.flush()
         except (OSError, psutil.Error):
             return None
@@ -55,7 +55,7 @@ class Supervisor:
             return None
         last = Message(problem=problem) if problem else self._last
         if last is None:
-            last = Message(problem=causes.of_exit(self._child.end(), self._limits, self._task.long))
+            last = Message(problem=stop_reasons.of_exit(self._child.end(), self._limits, self._task.long))
         # A run closes its output before it sends its trace, unless it was cut short or has workers that hold it.
         self._output_reader.join(0.02 if last.trace else 0)
         if self._output_reader.is_alive():
@@ -63,7 +63,7 @@ class Supervisor:
             self._output_reader.join(2)
         if last.trace is None:
             return Run(problem=last.problem, output=self._output())
-        if not self._trusted and (cause := self._excess() or causes.of_trace(last.trace, self._limits)):
+        if not self._trusted and (cause := self._excess() or stop_reasons.of_trace(last.trace, self._limits)):
             return Run(problem=cause, output=self._output())
         return Run(trace=last.trace, output=self._output())
 
@@ -123,7 +123,7 @@ class Supervisor:
                 return Message(problem=f"The run's record is larger than the limit of {self._limits.message_mb} MB.")
             if not line.endswith(b"\n"):
                 break
-            message = wire.decode(line, Message)
+            message = protocol.decode(line, Message)
             if self._began is None:
                 self._began = time.monotonic()
                 self._task.begin()

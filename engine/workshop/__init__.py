@@ -1,8 +1,8 @@
 """A room of learners and its host: who is there, what is open to them, and what they have handed in."""
 
 from .board import Board, read_board
-from .grader import Grader, Handed
-from .keys import Brake
+from .grader import Grader, QueuedAnswer
+from .keys import GuessLimiter
 from .plan import Exercise, Plan
 from .results import results_csv
 from .room import Answer, Room
@@ -12,11 +12,11 @@ __all__ = [
     "HOST",
     "Answer",
     "Board",
-    "Brake",
     "Exercise",
     "Grader",
-    "Handed",
+    "GuessLimiter",
     "Plan",
+    "QueuedAnswer",
     "Room",
     "Visitor",
     "read_board",

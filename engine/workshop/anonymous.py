@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from ..course import Attempt
+from ..judging import Attempt
 from ..records import Run
 from .names import without_number
 

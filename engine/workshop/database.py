@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
-from .formats import FORMAT, STEPS
+from .migrations import FORMAT, STEPS
 
 FILE = "workshop.sqlite"
 DISK_FULL = "The workshop's disk is full, so this was not saved. Once the host has freed some space, try again."

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from ..errors import UserError
-from ..sandbox.confine import ENGINE, SYSTEM_FILES
+from ..sandbox.child.confine import ENGINE, SYSTEM_FILES
 
 EVERY_INTERFACE = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ..course import Attempt, Course, Examiner
-from ..course.grading import STOPPED, Grading
+from ..course import Course
 from ..errors import UserError
-from .edits import edit_of
+from ..grading import Examiner
+from ..grading.submission import STOPPED, Submission
+from ..judging import Attempt
+from .diffs import edit_of
 from .room import Answer, Outcome, Room
 
 MAX_REASON = 400
@@ -17,7 +19,7 @@ DOUBLE_CLICK = 2  # Seconds within which the same text again is the same attempt
 RETRY = 2  # Seconds between tries to write a verdict to a full disk.
 
 
-class Handed(Grading):
+class QueuedAnswer(Submission):
     """A stored answer on its way to a verdict."""
 
     def __init__(self, answer: Answer) -> None:
@@ -36,29 +38,29 @@ class Grader:
         self._room = room
         self._examiner = examiner
         self._course = course
-        self._lines: dict[int, list[Handed]] = {}  # By learner. The first is being graded.
-        self._confirming: dict[int, list[Handed]] = {}
+        self._lines: dict[int, list[QueuedAnswer]] = {}  # By learner. The first is being graded.
+        self._confirming: dict[int, list[QueuedAnswer]] = {}
         self._lock = threading.RLock()
         self._closed = threading.Event()
         for answer in room.ungraded():
             self._enqueue(answer)
 
-    def hand_in(self, learner: int, lesson: str, source: str) -> Handed:
+    def hand_in(self, learner: int, lesson: str, source: str) -> QueuedAnswer:
         """Once this returns, the answer is on disk, and will be graded by this server or the next.
 
-        The same text again is no new attempt while the first is being graded, or just after it was handed in.
+        The same text again is no new attempt while the first is being graded, or just after it was queued in.
         """
         with self._lock:  # So that answers line up in the order of their ids.
             last = self._room.last_answer(learner, lesson)
             if last and last.source == source and last.outcome != "stopped":
-                if (handed := self.waiting(learner).get(lesson)) and not last.outcome:
-                    if not handed.cancelled:
-                        return handed
+                if (queued := self.waiting(learner).get(lesson)) and not last.outcome:
+                    if not queued.cancelled:
+                        return queued
                 elif time.time() - last.submitted < DOUBLE_CLICK:
                     return self.replay(last, f"{learner}/replay")
             return self._enqueue(self._room.accept(learner, lesson, source))
 
-    def waiting(self, learner: int) -> dict[str, Handed]:
+    def waiting(self, learner: int) -> dict[str, QueuedAnswer]:
         """The learner's latest answer to each lesson, if its final verdict is still to come."""
         with self._lock:
             waiting = {one.answer.lesson: one for one in self._confirming.get(learner, ())}
@@ -69,37 +71,39 @@ class Grader:
         last = self._room.last_answer(answer.learner, answer.lesson)
         return last is not None and last.id == answer.id
 
-    def replay(self, answer: Answer, owner: str) -> Handed:
+    def replay(self, answer: Answer, owner: str) -> QueuedAnswer:
         """Run a graded answer again, to show it. Its grade stays as it is."""
-        handed = Handed(answer)
+        queued = QueuedAnswer(answer)
 
         def run() -> None:
-            attempt = handed.judge(self._examiner, lambda: self._course().get(answer.lesson), owner)
+            attempt = queued.judge(self._examiner, lambda: self._course().get(answer.lesson), owner)
             if attempt.unconfirmed and answer.outcome != "correct":
-                attempt = handed.confirm(attempt, self._examiner, owner)
-            handed.publish(replace(attempt, unconfirmed=()))
+                attempt = queued.confirm(attempt, self._examiner, owner)
+            queued.publish(replace(attempt, unconfirmed=()))
 
         threading.Thread(target=run, name="replay", daemon=True).start()
-        return handed
+        return queued
 
     def close(self) -> None:
         """Call this before the sandbox closes, so that the runs which that cancels stay ungraded."""
         self._closed.set()
 
-    def _enqueue(self, answer: Answer) -> Handed:
-        handed = Handed(answer)
+    def _enqueue(self, answer: Answer) -> QueuedAnswer:
+        queued = QueuedAnswer(answer)
         with self._lock:
             for earlier in self._lines.get(answer.learner, ()):
                 if earlier.answer.lesson == answer.lesson:
                     earlier.cancel()
-            self._join(self._lines, handed, self._judge)
-        return handed
+            self._join(self._lines, queued, self._judge)
+        return queued
 
-    def _join(self, lines: dict[int, list[Handed]], handed: Handed, work: Callable[[Handed], None]) -> None:
+    def _join(
+        self, lines: dict[int, list[QueuedAnswer]], queued: QueuedAnswer, work: Callable[[QueuedAnswer], None]
+    ) -> None:
         """Add it to its learner's line, which one thread works through."""
-        learner = handed.answer.learner
+        learner = queued.answer.learner
 
-        def work_through(line: list[Handed]) -> None:
+        def work_through(line: list[QueuedAnswer]) -> None:
             while not self._closed.is_set():
                 work(line[0])
                 with self._lock:
@@ -110,26 +114,26 @@ class Grader:
 
         with self._lock:
             line = lines.setdefault(learner, [])
-            line.append(handed)
+            line.append(queued)
             if len(line) == 1:
                 threading.Thread(target=work_through, args=(line,), name="grader", daemon=True).start()
 
-    def _judge(self, handed: Handed) -> None:
-        answer = handed.answer
-        attempt = handed.judge(self._examiner, lambda: self._course().get(answer.lesson), f"{answer.learner}/answer")
+    def _judge(self, queued: QueuedAnswer) -> None:
+        answer = queued.answer
+        attempt = queued.judge(self._examiner, lambda: self._course().get(answer.lesson), f"{answer.learner}/answer")
         if attempt.unconfirmed:
-            handed.publish(attempt)
-            self._join(self._confirming, handed, self._confirm)
+            queued.publish(attempt)
+            self._join(self._confirming, queued, self._confirm)
         else:
-            self._record(handed, attempt)
+            self._record(queued, attempt)
 
-    def _confirm(self, handed: Handed) -> None:
-        first = handed.wait(0)
+    def _confirm(self, queued: QueuedAnswer) -> None:
+        first = queued.wait(0)
         assert first
-        self._record(handed, handed.confirm(first, self._examiner, f"{handed.answer.learner}/confirm"))
+        self._record(queued, queued.confirm(first, self._examiner, f"{queued.answer.learner}/confirm"))
 
-    def _record(self, handed: Handed, attempt: Attempt) -> None:
-        answer = handed.answer
+    def _record(self, queued: QueuedAnswer, attempt: Attempt) -> None:
+        answer = queued.answer
         outcome, reason = _summary(attempt)
         edit = ""
         crashed_at = _crashed_at(attempt)
@@ -142,7 +146,7 @@ class Grader:
             except UserError:
                 pass
             finally:  # The learner sees the verdict even while it cannot be written.
-                handed.publish(attempt)
+                queued.publish(attempt)
             self._closed.wait(RETRY)
         return None
 

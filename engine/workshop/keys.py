@@ -35,7 +35,7 @@ class TooManyGuesses(UserError):
     pass
 
 
-class Brake:
+class GuessLimiter:
     """Caps the wrong guesses that one form checks, however many connections they come on. For one thread.
 
     Each wrong guess adds to a delay, one for its address and one for the form, which runs down with time. While either

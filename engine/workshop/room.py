@@ -12,9 +12,9 @@ from ..errors import UserError
 from ..records import Verdict
 from . import keys
 from .database import Database
-from .entries import Entries
 from .host_record import HostRecord
 from .plan import Plan
+from .progress_store import Entries
 from .roster import HOST, Roster
 
 MAX_ANSWER = 100_000  # Characters.

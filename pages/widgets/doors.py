@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from engine.errors import UserError
-from engine.workshop import HOST, Brake, keys, results_csv
+from engine.workshop import HOST, GuessLimiter, keys, results_csv
 
 from . import hosting, services
 from .inbox import message
@@ -28,7 +28,7 @@ MAX_KNOCK = 2000  # Bytes.
 DAY = 86_400
 TICK = 1
 
-_join_brake, _resume_brake, _host_brake = Brake(), Brake(), Brake()
+_join_brake, _resume_brake, _host_brake = GuessLimiter(), GuessLimiter(), GuessLimiter()
 
 
 def routes() -> list[BaseRoute]:
@@ -132,7 +132,7 @@ def _is_host(connection: HTTPConnection) -> bool:
     return hosting.identify(connection.cookies) == HOST
 
 
-async def _knock(request: Request, brake: Brake, is_right: Callable[[str], bool], refusal: str) -> _Knock:
+async def _knock(request: Request, brake: GuessLimiter, is_right: Callable[[str], bool], refusal: str) -> _Knock:
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > MAX_KNOCK:

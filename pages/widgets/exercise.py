@@ -9,9 +9,10 @@ import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
-from engine.course import Attempt, Lesson
-from engine.course.grading import Grading
+from engine.course import Lesson
 from engine.course.progress import Store
+from engine.grading.submission import Submission
+from engine.judging import Attempt
 from engine.recent import Recent
 from engine.render.debrief import debrief
 from engine.render.lesson_view import attempt_view, lesson_heading
@@ -34,7 +35,7 @@ class _Press:
 
     serial: int
     text: str | None = None
-    handed: Grading | None = None  # Let go once it is graded, since it holds a whole trace.
+    handed: Submission | None = None  # Let go once it is graded, since it holds a whole trace.
     graded: tuple[Shown, str] | None = None  # With the source that ran.
     stopped: bool = False
 
@@ -63,9 +64,9 @@ class _Desk:
         return self.press.serial
 
 
-def _hand_in(store: Store, lesson: Lesson, text: str) -> Grading:
+def _hand_in(store: Store, lesson: Lesson, text: str) -> Submission:
     """Graded in a thread, so that a pass is recorded even if the tab is closed while it is being confirmed."""
-    grading, examiner = Grading(text), services.examiner()
+    grading, examiner = Submission(text), services.examiner()
     owner = f"answer-{id(grading)}"
 
     def grade() -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.course import Lesson
 from engine.errors import UserError
 from engine.render.view import Link
-from engine.workshop import Exercise, Handed, Plan, Visitor
+from engine.workshop import Exercise, Plan, QueuedAnswer, Visitor
 
 from . import hosting, services
 from .inbox import Handlers, inbox
@@ -104,13 +104,13 @@ def _may_open(who: Visitor | None, path: str, plan: Plan) -> bool:
 def _seat(who: Visitor, path: str) -> None:
     room, grader, check = hosting.room(), hosting.grader(), _signed_in()
 
-    def hand_in(lesson: Lesson, text: str) -> Handed:
+    def hand_in(lesson: Lesson, text: str) -> QueuedAnswer:
         check()
         if not access(who, lesson.id):
             raise UserError("The host has closed this exercise.")
         return grader.hand_in(who.id, lesson.id, text)
 
-    def last_attempt(lesson: Lesson) -> tuple[str, Handed] | None:
+    def last_attempt(lesson: Lesson) -> tuple[str, QueuedAnswer] | None:
         if handed := grader.waiting(who.id).get(lesson.id):
             return handed.answer.source, handed
         answer, entry = room.last_answer(who.id, lesson.id), room.entries(who.id).entries().get(lesson.id)

@@ -2,7 +2,7 @@
 
 from engine.course import Lesson
 from engine.course.progress import Entry, Store
-from engine.course.transfer import export_progress, import_progress
+from engine.course.progress_json import export_progress, import_progress
 
 from . import services
 from .inbox import inbox

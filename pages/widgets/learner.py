@@ -10,15 +10,15 @@ import streamlit as st
 from msgspec.structs import replace
 
 from engine.course import Lesson
-from engine.course.grading import Grading
 from engine.course.progress import MAX_DRAFT, Entry, MemoryStore, ProgressFile, Store, data_folder, revision, with_draft
 from engine.errors import UserError
+from engine.grading.submission import Submission
 from engine.render.prose import prose
 from engine.workshop.host_record import HostRecord
 
 from .inbox import Handlers, inbox, message
 
-HandIn = Callable[[Lesson, str], Grading]
+HandIn = Callable[[Lesson, str], Submission]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Learner:
     solutions_open: bool = True
     # A workshop grades answers and records passes itself, so that they outlast the tab and the server.
     hand_in: HandIn | None = None
-    last_attempt: Callable[[Lesson], tuple[str, Grading] | None] | None = None
+    last_attempt: Callable[[Lesson], tuple[str, Submission] | None] | None = None
     record: HostRecord | None = None  # What a workshop's host is told of votes and hints.
 
     def entry(self, key: str) -> Entry:

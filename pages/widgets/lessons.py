@@ -5,8 +5,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from engine.course import Attempt, Lesson, choose, compose, job_for
+from engine.course import Lesson, choose, compose
 from engine.errors import UserError
+from engine.judging import Attempt, job_for
 from engine.recent import Recent
 from engine.render.lesson_view import attempt_view, before_fixes, pending_view
 from engine.render.listing import listing

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from engine.course import Lesson
-from engine.course.fix_table import Fixes, FixTable, Result, common_fixes
+from engine.grading.fix_table import Fixes, FixTable, Result, common_fixes
 from engine.render.prose import prose
 
 from . import services

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine.course import Course, Examiner, load_course
+from engine.course import Course, load_course
+from engine.grading import Examiner
 from engine.sandbox import Sandbox
-from engine.workshop.served import ServedCourse
+from engine.workshop.served_course import ServedCourse
 
 
 @cache

@@ -4,7 +4,8 @@ import threading
 
 import msgspec
 
-from engine.course import Lesson, compose, fix_sets, job_for
+from engine.course import Lesson, compose, fix_sets
+from engine.judging import job_for
 
 from . import services
 from .bench import recall, remember

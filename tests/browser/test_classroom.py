@@ -4,8 +4,9 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from engine.course import Examiner, fix_sets, load_course
+from engine.course import fix_sets, load_course
 from engine.diagnosis import diagnose
+from engine.grading import Examiner
 from engine.records import Job
 from engine.render.standalone import report_html
 from tests.browser.driving import GRADCLINIC, curve, toggle, verdict

@@ -191,7 +191,7 @@ def test_it_answers_only_to_loopback_names_and_serves_only_its_own_files(teacher
 
 def is_template(process):
     with suppress(psutil.Error):
-        return "sandbox.template" in process.cmdline()
+        return "sandbox.child.fork_server" in process.cmdline()
 
 
 def test_pages_show_before_the_sandbox_is_warm(page):

@@ -5,8 +5,8 @@ from typing import get_args
 import pytest
 
 from engine.course import fix_sets, load_course
-from engine.course.judging import note_for
-from engine.course.verifying import verify
+from engine.grading.verifying import verify
+from engine.judging.verdicts import note_for
 from engine.records import Kind
 
 LESSONS = load_course().lessons

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.course.progress import Entry, MemoryStore, ProgressFile, data_folder, merged, revision, with_draft
-from engine.course.transfer import export_progress, import_progress
+from engine.course.progress_json import export_progress, import_progress
 from engine.errors import UserError
 
 WORK = {

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from engine.course import job_for, load_course
+from engine.course import load_course
 from engine.diagnosis import diagnose
 from engine.diagnosis.messages import translate
 from engine.diagnosis.rules import kind_of
+from engine.judging import job_for
 from engine.render.terminal import finding_text
 
 TRANSCRIPT = Path(__file__).with_name("findings.txt")

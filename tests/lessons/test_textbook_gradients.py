@@ -13,7 +13,8 @@ import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from engine.course import compose, job_for, load_course
+from engine.course import compose, load_course
+from engine.judging import job_for
 
 COURSE = load_course()
 

@@ -10,7 +10,9 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from engine.course import Examiner, choose, compose, job_for, load_course
+from engine.course import choose, compose, load_course
+from engine.grading import Examiner
+from engine.judging import job_for
 
 COURSE = load_course()
 STANDARD = ("detach", "retain-graph", "sum-losses", "reorder")

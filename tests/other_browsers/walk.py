@@ -7,7 +7,7 @@ from selenium.webdriver import Keys
 
 from engine.course import load_course
 from engine.course.progress import Entry, MemoryStore, ProgressFile
-from engine.course.transfer import export_progress
+from engine.course.progress_json import export_progress
 from tests.browser.driving import GRADCLINIC, ROOT, serving
 from tests.other_browsers import drivers
 from tests.other_browsers.tab import Tab

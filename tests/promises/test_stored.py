@@ -8,7 +8,7 @@ import pytest
 
 from engine.course import compose, excluded_by, load_lesson, setup_lines
 from engine.course.progress import Entry, MemoryStore, ProgressFile
-from engine.course.transfer import import_progress
+from engine.course.progress_json import import_progress
 from engine.errors import UserError
 from engine.workshop import HOST, Answer, Exercise, Plan, Room, Visitor, keys
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from engine.course import Examiner, load_course
+from engine.course import load_course
+from engine.grading import Examiner
 from engine.repair import judge
 
 CORE = ["reinforce-replay", "actor-critic", "cql-step-order", "ddpg-memory", "ppo-old-policy"]

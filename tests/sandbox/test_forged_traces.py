@@ -16,7 +16,7 @@ from engine.records import Holder, Job, Leak, Node, Scene, Trace
 from engine.render.pictures import draw
 from engine.render.terminal import finding_text
 from engine.render.view import run_view
-from engine.sandbox import Limits, causes, wire
+from engine.sandbox import Limits, protocol, stop_reasons
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 FORGERIES = int(os.environ.get("GRADCLINIC_FORGERIES", "400"))
@@ -45,7 +45,7 @@ def genuine(sandbox):
         if not case.get("slow") and not case.get("module"):
             names[case["kind"]].append(case["name"])
     sources = [(CORPUS / "buggy" / f"{name}.py").read_text() for same in names.values() for name in same[:2]]
-    return [wire.encode(sandbox.run(Job(source)).trace) for source in sources]
+    return [protocol.encode(sandbox.run(Job(source)).trace) for source in sources]
 
 
 def invented(kind, chance):
@@ -109,7 +109,7 @@ def test_whatever_the_wire_accepts_is_shown(genuine):
     for seed in range(FORGERIES):
         data = forged(genuine[seed % len(genuine)], random.Random(seed))
         try:
-            trace = wire.decode(data, Trace)
+            trace = protocol.decode(data, Trace)
         except ValueError:
             continue
         accepted += 1
@@ -142,4 +142,4 @@ def test_a_graph_that_torch_could_not_build_is_drawn(inputs):
     ids=["leaks", "nodes", "edges", "source"],
 )
 def test_a_trace_that_would_take_long_to_explain_becomes_a_message(fields):
-    assert "more than can be explained" in causes.of_trace(Trace("finished", **fields()), Limits())
+    assert "more than can be explained" in stop_reasons.of_trace(Trace("finished", **fields()), Limits())

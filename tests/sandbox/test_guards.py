@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from engine.records import Job
-from engine.sandbox import confine
+from engine.sandbox.child import confine
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,11 +10,11 @@ import sys
 import pytest
 
 from engine.records import Job, Progress, Run
-from engine.sandbox import Limits, wire
+from engine.sandbox import Limits, protocol
 from engine.sandbox.launch import Child
+from engine.sandbox.protocol import Message, Settings
 from engine.sandbox.supervise import Supervisor
 from engine.sandbox.tasks import Task
-from engine.sandbox.wire import Message, Settings
 
 ODD_VALUES = [None, True, -1, 10**30, 1e308, "", "nan", "x" * 5000, [], {}, [[]], [1, 2, 3], {"a": None}]
 
@@ -26,13 +26,13 @@ def receive(tmp_path_factory):
     with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as idle:
 
         def receive(data):
-            messages = io.BytesIO(wire.encode(Message(started=True)) + data)
+            messages = io.BytesIO(protocol.encode(Message(started=True)) + data)
             child = Child(idle.pid, folder, io.BytesIO(), messages, io.BytesIO(b"\xff\x00"), end=lambda: 0)
             task = Task(Job(""), False, b"", print)
             run = Supervisor(child, task, settings).watch()
             assert (run.trace is None) != (run.problem is None)
-            wire.decode(wire.encode(run), Run)
-            wire.encode(task.progress())
+            protocol.decode(protocol.encode(run), Run)
+            protocol.encode(task.progress())
             return run
 
         yield receive
@@ -41,7 +41,7 @@ def receive(tmp_path_factory):
 @pytest.fixture(scope="module")
 def genuine(sandbox, training):
     trace = sandbox.run(Job(training(0.04) + "loss.backward()", gradients=True)).trace
-    return [wire.encode(Message(progress=Progress(2, trace.curves))), wire.encode(Message(trace=trace))]
+    return [protocol.encode(Message(progress=Progress(2, trace.curves))), protocol.encode(Message(trace=trace))]
 
 
 def test_genuine_messages_are_accepted(receive, genuine):
@@ -82,5 +82,5 @@ def test_damaged_values(receive, genuine):
 
 def test_what_json_cannot_spell_survives():
     sent = Message(progress=Progress(1, {"bad \ud800": [(0, math.nan), (1, -math.inf)]}))
-    ((name, points),) = wire.decode(wire.encode(sent), Message).progress.curves.items()
+    ((name, points),) = protocol.decode(protocol.encode(sent), Message).progress.curves.items()
     assert (name, str(points)) == ("bad ?", "[(0, nan), (1, -inf)]")

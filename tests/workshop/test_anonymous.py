@@ -3,7 +3,8 @@ import json
 import msgspec
 import pytest
 
-from engine.course import Examiner, compose
+from engine.course import compose
+from engine.grading import Examiner
 from engine.render.lesson_view import attempt_view
 from engine.workshop.anonymous import Anonymiser
 

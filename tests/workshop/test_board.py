@@ -7,7 +7,7 @@ import pytest
 from engine.course import compose
 from engine.workshop import HOST, Exercise, Plan, read_board, results_csv
 from engine.workshop.board import votes, wrong_fixes
-from engine.workshop.edits import edit_of
+from engine.workshop.diffs import edit_of
 
 
 def attend(room, name, *attempts, lesson="backward-frees", vote=None):

@@ -2,8 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from engine.course import Examiner, compose
+from engine.course import compose
 from engine.errors import UserError
+from engine.grading import Examiner
 from engine.workshop import Grader
 from engine.workshop import grader as grading
 from engine.workshop.board import wrong_fixes

@@ -9,7 +9,7 @@ import pytest
 
 from engine.course import load_course
 from engine.errors import UserError
-from engine.workshop.served import ServedCourse
+from engine.workshop.served_course import ServedCourse
 from tests.workshop.client import Client, kind, workshop
 
 SOLUTION = "retain_graph=True)"

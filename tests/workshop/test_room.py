@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from engine.course.progress import Entry
-from engine.course.transfer import import_progress
+from engine.course.progress_json import import_progress
 from engine.errors import UserError
-from engine.workshop import HOST, Brake, Exercise, Plan, Room, keys, read_board, roster
+from engine.workshop import HOST, Exercise, GuessLimiter, Plan, Room, keys, read_board, roster
 from engine.workshop import room as limits
 
 
@@ -198,7 +198,7 @@ def checked(brake, addresses):
 
 def test_wrong_guesses_are_capped_however_many_come_at_once():
     now = 0
-    brake = Brake(lambda: now)
+    brake = GuessLimiter(lambda: now)
     assert {brake.check("room", lambda: True) for _ in range(500)} == {0}
     assert checked(brake, ["guesser"] * 500) == 20
     assert brake.check("room", lambda: True) == 0
@@ -212,7 +212,7 @@ def test_wrong_guesses_are_capped_however_many_come_at_once():
 
 def test_a_guesser_who_waits_for_each_answer_locks_nobody_out():
     now = 0
-    brake = Brake(lambda: now)
+    brake = GuessLimiter(lambda: now)
     for _ in range(100):
         delay = brake.check("room", lambda: False)
         assert brake.check("room", lambda: True) == 0

@@ -33,8 +33,9 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name bec
 
 def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A lesson, or a folder of them.")]) -> None:
     """Run every combination of fixes, print the verdicts, and check what the lesson claims."""
-    from ...course import load_lesson, verifying
+    from ...course import load_lesson
     from ...course.catalog import lesson_folders
+    from ...grading import verifying
     from ...render.terminal import printable
     from ...sandbox import Sandbox
     from ..judgement import print_verification

@@ -22,7 +22,7 @@ def register(app: typer.Typer) -> None:
         from rich.console import Console
         from rich.progress import Progress
 
-        from ...render.recording import lesson_html
+        from ...lesson_export import lesson_html
         from ...sandbox import Sandbox
 
         chosen = course_for(context, lessons).get(lesson)

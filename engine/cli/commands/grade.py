@@ -24,7 +24,7 @@ def grade(
     """Judge an edited lesson script by its gradients, in the sandbox."""
     from msgspec.structs import replace
 
-    from ...course import Examiner
+    from ...grading import Examiner
     from ...reading import read_script
     from ...sandbox import Sandbox
     from ..judgement import print_explanation, print_judgement, print_output

@@ -28,7 +28,9 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a lesson in the sandbox and judge it by its gradients."""
-    from ...course import Examiner, choose, job_for, judge
+    from ...course import choose
+    from ...grading import Examiner
+    from ...judging import job_for, judge
     from ...records import Job
     from ...sandbox import Sandbox
     from ..judgement import print_curves, print_judgement, print_output

@@ -6,12 +6,14 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from ..course import Attempt, Examiner, Lesson, compose, fix_sets, job_for
-from ..errors import UserError
-from ..records import Curves, Trace
-from ..sandbox import Sandbox
-from .lesson_view import attempt_view, before_fixes, lesson_heading, lesson_toggles
-from .standalone import page_html
+from .course import Lesson, compose, fix_sets
+from .errors import UserError
+from .grading import Examiner
+from .judging import Attempt, job_for
+from .records import Curves, Trace
+from .render.lesson_view import attempt_view, before_fixes, lesson_heading, lesson_toggles
+from .render.standalone import page_html
+from .sandbox import Sandbox
 
 T = TypeVar("T")
 

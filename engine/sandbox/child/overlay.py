@@ -10,7 +10,7 @@ import stat
 from pathlib import Path
 from typing import Any, Self
 
-from . import scratch
+from .. import scratch
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 MAX_LINKS = 40

@@ -8,10 +8,11 @@ from typing import Literal
 
 import msgspec
 
+from ..course.schema import Lesson
+from ..judging.attempt import Attempt
 from ..records import Verdict
-from .attempts import Attempt, Pending
 from .examiner import Examiner
-from .schema import Lesson
+from .pending import Pending
 
 COMMON = 4  # A fix that this many lessons offer has a column of its own.
 RETRY_SECONDS = 120  # A run with no verdict may only have met a busy machine.

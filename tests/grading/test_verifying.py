@@ -1,7 +1,8 @@
 import pytest
 
-from engine.course import Examiner, load_lesson
-from engine.course.verifying import verify
+from engine.course import load_lesson
+from engine.grading import Examiner
+from engine.grading.verifying import verify
 
 SOLUTION = 'solutions = [["new-tensor"]]'
 

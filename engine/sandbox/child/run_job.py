@@ -17,11 +17,12 @@ from unittest import mock
 import numpy
 import torch
 
-from .. import probe
-from ..records import Job
-from . import confine, refusals, scratch, trial, wire
-from .launch import FIXED
-from .wire import Message, Settings
+from ... import probe
+from ...records import Job
+from .. import protocol, scratch
+from ..launch import FIXED
+from ..protocol import Message, Settings
+from . import confine, refusals, trial
 
 ENVIRONMENTS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 MODULES = ("torch._dynamo", "torch.utils.checkpoint", "torch.utils.data", "numpy.random", "argparse", "statistics")
@@ -75,7 +76,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
 
     def send(message: Message) -> None:
         if os.getpid() == pid:  # Not from a fork that the script made.
-            data = wire.encode(message)
+            data = protocol.encode(message)
             with lock:
                 messages.write(data)
                 messages.flush()
@@ -86,7 +87,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
         _abandon(settings, folder)
     if not guards.forked:
         threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
-    job = wire.decode(line, Job)
+    job = protocol.decode(line, Job)
     sys.path.insert(0, str(Path(job.file).resolve().parent if settings.trial_in else folder))
     if job.seeded:
         trial.fix_random_state()
@@ -162,7 +163,7 @@ def _abandon(settings: Settings, folder: Path) -> NoReturn:
 
 def main() -> None:
     """A single-use process, for systems that cannot fork the template."""
-    settings = wire.decode(sys.argv[1].encode(), Settings)
+    settings = protocol.decode(sys.argv[1].encode(), Settings)
     folder = Path(sys.argv[2])
     with contextlib.redirect_stdout(sys.stderr):
         warm_up(folder)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.course.gradients import closest, compare
+from engine.judging.gradients import closest, compare
 from engine.records import Optimizer, Parameter, Trace
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from ..course.schema import Lesson, Note
 from ..diagnosis import diagnose, obstacle
 from ..errors import UserError
 from ..records import Finding, Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
 from .gradients import Match, closest, moves
-from .schema import Lesson, Note
 
 
 def job_for(lesson: Lesson, source: str, train: bool = False) -> Job:

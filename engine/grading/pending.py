@@ -1,30 +1,13 @@
-"""An attempt at a lesson, and the same while its runs are under way."""
+"""An attempt whose runs are under way."""
 
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
 
 from ..errors import UserError
-from ..records import Job, Judgement, Run, Trace
+from ..judging import Attempt
+from ..records import Job, Run, Trace
 from ..sandbox import Sandbox, Ticket
-from .answers import RightAnswer
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """Either a judgement, or the problem that stood in the way of one: a limit, or an error outside autograd."""
-
-    source: str
-    run: Run
-    judgement: Judgement | None = None
-    problem: str | None = None
-    # Those that its first updates match, while the rest of its run has not been checked.
-    unconfirmed: tuple[RightAnswer, ...] = ()
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.judgement and self.judgement.verdict == "correct" and not self.unconfirmed)
 
 
 class NoTrace(Exception):

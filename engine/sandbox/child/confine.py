@@ -11,10 +11,10 @@ from pathlib import Path
 
 import psutil
 
-from .limits import MB
-from .wire import Settings
+from ..limits import MB
+from ..protocol import Settings
 
-ENGINE = Path(__file__).resolve().parents[1]
+ENGINE = Path(__file__).resolve().parents[2]
 OPEN_FILES = 128
 SYSTEM_FILES = (
     "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo",

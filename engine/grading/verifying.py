@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..course.answers import RightAnswer, further_answers, solutions
+from ..course.composer import choose, compose, fix_sets
+from ..course.schema import Lesson
 from ..diagnosis import diagnose
 from ..errors import UserError
+from ..judging.gradients import compare
+from ..judging.verdicts import job_for, judge, unfit_reference
 from ..records import Job, Judgement, Run, Trace
 from ..sandbox import Sandbox, Ticket
-from .answers import RightAnswer, further_answers, solutions
-from .composer import choose, compose, fix_sets
-from .gradients import compare
-from .judging import job_for, judge, unfit_reference
-from .schema import Lesson
 
 Fixes = tuple[str, ...]
 IN_FLIGHT = 32  # Enough to keep every core busy, and few enough that finished traces do not pile up.

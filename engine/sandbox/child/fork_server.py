@@ -14,18 +14,19 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from ..worker import loading
-from . import child, confine, scratch, wire
-from .wire import Settings
+from ...worker import loading
+from .. import protocol, scratch
+from ..protocol import Settings
+from . import confine, run_job
 
 
 def main() -> None:
-    settings = wire.decode(sys.argv[1].encode(), Settings)
+    settings = protocol.decode(sys.argv[1].encode(), Settings)
     control = socket.socket(fileno=os.dup(0))
     children: set[int] = set()
     try:
         with loading():
-            child.warm_up(Path(settings.root))
+            run_job.warm_up(Path(settings.root))
             guards = confine.Guards(settings)
             gc.collect()
         with contextlib.suppress(ConnectionError):
@@ -88,7 +89,7 @@ def _become_child(
             os.dup2(pipe, number)
         os.closerange(3, 1024)
         confine.die_with(template)
-        child.serve(settings, folder, guards)
+        run_job.serve(settings, folder, guards)
     except BaseException:
         traceback.print_exc()
     finally:

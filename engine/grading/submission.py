@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Callable
 
+from ..course.schema import Lesson
 from ..errors import UserError
+from ..judging.attempt import Attempt
 from ..reading import read_text
 from ..records import Run
-from .attempts import Attempt, Pending
 from .examiner import Examiner
-from .schema import Lesson
+from .pending import Pending
 
 STOPPED = "The run was stopped."
 
 
-class Grading:
+class Submission:
     """One thread calls `judge`, `confirm` and `publish`. Any other may wait for the verdicts, or cancel the first."""
 
     def __init__(self, text: str) -> None:

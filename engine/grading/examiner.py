@@ -6,20 +6,21 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ..course.answers import RightAnswer, further_answers, normalised, solutions, toggle_set_of, with_settings_of
+from ..course.composer import choose, compose
+from ..course.schema import Lesson
 from ..diagnosis import diagnose
 from ..errors import UserError
+from ..judging.attempt import Attempt
+from ..judging.gradients import ANSWER, TOGGLE, Match, Tolerance, compare
+from ..judging.reasons import mixed
+from ..judging.verdicts import job_for, judge, measured, unfit_reference, with_note
 from ..recent import Recent
 from ..records import Job, Judgement, Trace
 from ..sandbox import Sandbox, Ticket
-from .answers import RightAnswer, further_answers, normalised, solutions, toggle_set_of, with_settings_of
-from .attempts import Attempt, Pending, trace_of
-from .composer import choose, compose
-from .confirming import confirm, whole_job
-from .gradients import ANSWER, TOGGLE, Match, Tolerance, compare
-from .judging import job_for, judge, measured, unfit_reference, with_note
 from .mixed_draws import networks_that_mix_draws
-from .reasons import mixed
-from .schema import Lesson
+from .pending import Pending, trace_of
+from .whole_run import confirm, whole_job
 
 KEPT_REFERENCES = 256
 

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from engine.course import Examiner, load_course
-from engine.course.fix_table import FixTable, common_fixes
+from engine.course import load_course
+from engine.grading import Examiner
+from engine.grading.fix_table import FixTable, common_fixes
 from engine.render.debrief import debrief
 from engine.render.excerpt import excerpt
 

@@ -4,13 +4,14 @@ import math
 
 from msgspec.structs import replace
 
+from ..course.answers import normalised
 from ..diagnosis import diagnose, obstacle
+from ..judging import reasons
+from ..judging.attempt import Attempt
+from ..judging.gradients import WHOLE_RUN, Match, compare
+from ..judging.verdicts import autograd_error, leak_in, measured
 from ..records import Job, Judgement, Trace
-from . import reasons
-from .answers import normalised
-from .attempts import Attempt, Pending, trace_of
-from .gradients import WHOLE_RUN, Match, compare
-from .judging import autograd_error, leak_in, measured
+from .pending import Pending, trace_of
 
 MOST_UPDATES = 5_000
 MOST_SECONDS = 20  # Of CPU time, for each script.

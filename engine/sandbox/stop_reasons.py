@@ -2,8 +2,8 @@
 
 from ..records import Trace
 from ..words import signal_name
-from .bounds import oversized
 from .limits import DISK_FULL, Limits
+from .trace_size import oversized
 
 
 def of_exit(status: int | None, limits: Limits, long: bool) -> str:

@@ -7,9 +7,9 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from ..judging.gradients import Match, compare
 from ..records import Job, Trace
-from .attempts import Pending, trace_of
-from .gradients import Match, compare
+from .pending import Pending, trace_of
 
 
 def networks_that_mix_draws(match: Match, job: Job, reference: str, pending: Pending) -> list[str]:

@@ -1,0 +1,1 @@
+"""What runs inside a sandbox process, beside the script."""
