@@ -1,6 +1,5 @@
-"""Findings -> candidate edits -> trial runs -> the repairs that held."""
+"""Findings -> candidate edits -> trial runs -> the repairs that held. `searching.search` runs them."""
 
 from .results import Rejected, Repair, Search
-from .searching import search
 
-__all__ = ["Rejected", "Repair", "Search", "search"]
+__all__ = ["Rejected", "Repair", "Search"]

@@ -13,7 +13,8 @@ from engine.records import Finding, Job
 from engine.render.repair_view import SearchView, Tried, search_view
 from engine.render.script_view import script_view
 from engine.render.view import Banner, waiting_view
-from engine.repair import Search, search
+from engine.repair import Search
+from engine.repair.searching import search
 from engine.sandbox import Sandbox
 
 from .bench import Shown

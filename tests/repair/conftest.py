@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from engine.records import Job
-from engine.repair import search
+from engine.repair.searching import search
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from engine.records import Job
-from engine.repair import search
+from engine.repair.searching import search
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 HEAD = """\

@@ -71,7 +71,7 @@ def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
         print(f"gradclinic: {sentence}", file=sys.stderr, flush=True)
 
     with Sandbox(trial_in=Path.cwd()) as sandbox:
-        from ...repair import search  # libcst loads while the sandbox loads torch.
+        from ...repair.searching import search  # libcst loads while the sandbox loads torch.
 
         for gap in sandbox.gaps():
             report(gap)
