@@ -8,9 +8,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from engine.sandbox.child.main import confine
 
 from engine.records import Job
+from engine.sandbox.child import confine
 
 ROOT = Path(__file__).parents[2]
 
