@@ -23,7 +23,7 @@ def run_unconfined(job: Job, *, output_to_stderr: bool, on_updates: Callable[[in
     with tempfile.TemporaryDirectory(prefix="gradclinic-") as name:
         folder = Path(name)
         (folder / "job.json").write_bytes(msgspec.json.encode(job))
-        command = worker.command("probe.main", name)
+        command = worker.command("probe.check_process", name)
         with subprocess.Popen(command, stdout=sys.stderr if output_to_stderr else None) as script:
             try:
                 _follow(script, folder, on_updates)

@@ -25,13 +25,13 @@ class Report:
 @contextmanager
 def watch() -> Iterator[Report]:
     """Diagnose the training code in this block. An exception is explained, and then goes on its way."""
-    from .probe.self_check import doubts
+    from .probe.self_check import self_check_warnings
     from .probe.tracer import Tracer, is_tracing
 
     if is_tracing():  # The outer block, or `gradclinic check`, will report.
         yield Report()
         return
-    warnings = doubts()
+    warnings = self_check_warnings()
     caller = sys._getframe(2)
     tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True), caller.f_globals)
     del caller

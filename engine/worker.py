@@ -15,7 +15,7 @@ PACKAGE = "_gradclinic_engine"
 
 
 def command(module: str, *args: str) -> list[str]:
-    """The command line that calls `main()` of `module`, such as "probe.main", with `args` in sys.argv[1:]."""
+    """The command line that calls `main()` of `module`, such as "probe.check_process", with `args` in sys.argv[1:]."""
     return [sys.executable, "-P", __file__, module, *args]
 
 

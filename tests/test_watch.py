@@ -7,7 +7,7 @@ import torch
 from jupyter_client.manager import run_kernel
 
 from engine import watch
-from engine.probe.private import SHOWS_SAVED
+from engine.probe.torch_private import SHOWS_SAVED
 
 
 def patchable():

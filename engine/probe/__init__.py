@@ -1,7 +1,7 @@
 """Runs beside the user's script, and is the only code that imports torch."""
 
 from ..records import Job
-from .script import run_script, trace_script
+from .script_runner import run_script, trace_script
 
 __all__ = ["run_script", "warm_up"]
 

@@ -5,8 +5,8 @@ from functools import cache
 import torch
 
 from ..records import Job, Trace
-from .private import TESTED
-from .sites import register_source
+from .names.sites import register_source
+from .torch_private import TESTED
 from .tracer import Tracer
 
 _FILE = "<self-check>"
@@ -15,7 +15,7 @@ _CAUSE_LINE = 2
 _FAULTS = ("h.add_(1)\nloss.backward()", "loss.backward()\nloss.backward()", "h.data.add_(1)\nloss.backward()")
 
 
-def doubts() -> list[str]:
+def self_check_warnings() -> list[str]:
     release = ".".join(torch.__version__.split(".")[:2])
     if release in TESTED or passes():
         return []

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from engine.diagnosis import diagnose
-from engine.probe import run_script, state
+from engine.probe import run_script
+from engine.probe.model import state
 from engine.records import Job
 
 SET_UP = """import torch

@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from engine.probe import private, run_script, state
+from engine.probe import run_script, torch_private
+from engine.probe.model import state
 from engine.records import Job
 
 LOOP = """
@@ -63,7 +64,7 @@ def test_a_late_cut(late):
     assert run.comments("cause") == ["cut"]
 
 
-@pytest.mark.skipif(not private.SHOWS_SAVED, reason="no run is sampled on this torch")
+@pytest.mark.skipif(not torch_private.SHOWS_SAVED, reason="no run is sampled on this torch")
 def test_the_report_says_what_was_sampled(traced):
     run = traced(LOOP.format("        net(x).sum().backward(); optimizer.step(); optimizer.zero_grad()"), sampled=True)
     assert run.findings == []
@@ -80,7 +81,7 @@ def test_a_silent_fault_on_a_line_that_starts_late(traced):
     assert traced(LOOP.format(body), sampled=True).comments("cause") == ["changed"]
 
 
-def test_a_late_cut_inside_stock_layers(late):
+def test_a_late_cut_inside_builtin_layers(late):
     run = late("""
         with torch.set_grad_enabled(step != 250):  # off
             out = net(x)  # unrecorded
@@ -89,7 +90,7 @@ def test_a_late_cut_inside_stock_layers(late):
     assert run.comments("cause") == ["off", "unrecorded"]
 
 
-def test_stock_layers_frozen_late(late):
+def test_builtin_layers_frozen_late(late):
     run = late("""
         net.requires_grad_(step != 250)  # frozen
         net(x).sum().backward()

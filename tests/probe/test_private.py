@@ -10,9 +10,9 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from engine import worker
-from engine.probe import private, self_check, warm_up
-from engine.probe.stock import stock_layers
-from engine.probe.tensors import shares_foreign_memory
+from engine.probe import self_check, torch_private, warm_up
+from engine.probe.hooks.builtin_layers import builtin_layers
+from engine.probe.model.tensors import shares_foreign_memory
 
 
 def leaf(*shape):
@@ -20,13 +20,13 @@ def leaf(*shape):
 
 
 def test_both_ways_of_differentiating_go_through_the_engine_entry(monkeypatch):
-    original, calls = getattr(torch.autograd, private.ENGINE_ENTRY), []
+    original, calls = getattr(torch.autograd, torch_private.ENGINE_ENTRY), []
 
     def spy(outputs, gradients, retain, create, inputs, *more, **options):
         calls.append((retain, len(inputs), options["accumulate_grad"]))
         return original(outputs, gradients, retain, create, inputs, *more, **options)
 
-    monkeypatch.setattr(torch.autograd, private.ENGINE_ENTRY, spy)
+    monkeypatch.setattr(torch.autograd, torch_private.ENGINE_ENTRY, spy)
     w = leaf()
     w.sum().backward(retain_graph=True)
     torch.autograd.grad(w.sum(), w)
@@ -43,28 +43,30 @@ def test_functional_calls_reach_a_mode_through_one_name(monkeypatch):
 
 
 def test_the_sequence_number_advances_only_when_a_node_is_made():
-    w, first = leaf(), private.next_sequence_number()
+    w, first = leaf(), torch_private.next_sequence_number()
     w.detach() * 2
-    assert private.sequence_number((w * 2).grad_fn) == first == private.next_sequence_number() - 1
+    assert torch_private.sequence_number((w * 2).grad_fn) == first == torch_private.next_sequence_number() - 1
 
 
 def test_a_saved_weight_leads_back_to_its_parameter_even_when_stale():
     layer = nn.Linear(2, 3)
     node = layer(leaf(1, 2)).grad_fn
-    saved_at = private.version(layer.weight)
-    if not private.SHOWS_SAVED:
-        private.saved_tensors(node)
+    saved_at = torch_private.version(layer.weight)
+    if not torch_private.SHOWS_SAVED:
+        torch_private.saved_tensors(node)
     layer.weight.detach().add_(1)
-    assert private.view_base(dict(private.saved_tensors(node))["mat2"]) is layer.weight
-    assert [private.stale_versions(error) for error in private.unpack_errors(node)] == [(saved_at, saved_at + 1)]
-    assert type(node.next_functions[0][0]) is private.AccumulateGrad
+    assert torch_private.view_base(dict(torch_private.saved_tensors(node))["mat2"]) is layer.weight
+    assert [torch_private.stale_versions(error) for error in torch_private.unpack_errors(node)] == [
+        (saved_at, saved_at + 1)
+    ]
+    assert type(node.next_functions[0][0]) is torch_private.AccumulateGrad
 
 
 def test_a_freed_slot_is_empty_and_says_so():
     result = leaf().exp()
     result.sum().backward()
-    assert private.saved_tensors(result.grad_fn) == []
-    assert [private.says_freed(error) for error in private.unpack_errors(result.grad_fn)] == [True]
+    assert torch_private.saved_tensors(result.grad_fn) == []
+    assert [torch_private.says_freed(error) for error in torch_private.unpack_errors(result.grad_fn)] == [True]
 
 
 def test_reading_slots_as_they_are_filled_does_not_rerun_a_checkpoint():
@@ -72,28 +74,28 @@ def test_reading_slots_as_they_are_filled_does_not_rerun_a_checkpoint():
 
     def block(x):
         result = x.exp()
-        seen.append(private.saved_tensors(result.grad_fn))
+        seen.append(torch_private.saved_tensors(result.grad_fn))
         return result
 
     node = checkpoint(block, leaf(), use_reentrant=False).grad_fn
-    assert (private.saved_tensors(node), private.unpack_errors(node), seen) == ([], [], [[]])
+    assert (torch_private.saved_tensors(node), torch_private.unpack_errors(node), seen) == ([], [], [[]])
 
 
 @pytest.mark.parametrize("retain", [False, True])
 def test_reading_slots_keeps_no_memory_that_backward_frees(retain):
     result = leaf().exp()
     node, loss, memory = result.grad_fn, result.sum(), weakref.ref(result.untyped_storage())
-    assert len(private.saved_tensors(node)) == 1
+    assert len(torch_private.saved_tensors(node)) == 1
     del result
     loss.backward(retain_graph=retain)
-    assert (memory() is not None, len(private.saved_tensors(node))) == (retain, retain)
+    assert (memory() is not None, len(torch_private.saved_tensors(node))) == (retain, retain)
 
 
-@pytest.mark.skipif(not private.SHOWS_SAVED, reason="this torch's nodes are read only as they are made")
+@pytest.mark.skipif(not torch_private.SHOWS_SAVED, reason="this torch's nodes are read only as they are made")
 def test_reading_slots_later_does_not_rerun_a_checkpoint():
     runs = []
     node = checkpoint(lambda x: runs.append(1) or x.exp(), leaf(), use_reentrant=False).grad_fn
-    assert (private.saved_tensors(node), private.unpack_errors(node), runs) == ([], [], [1])
+    assert (torch_private.saved_tensors(node), torch_private.unpack_errors(node), runs) == ([], [], [1])
 
 
 def test_writes_that_bypass_the_counter():
@@ -102,7 +104,7 @@ def test_writes_that_bypass_the_counter():
     w.data.add_(1)
     w.detach().numpy()[0] = 5
     torch.optim.Adam([w], fused=True).step()
-    assert private.version(w) == 0
+    assert torch_private.version(w) == 0
 
 
 def test_memory_shared_with_numpy_can_be_told():
@@ -114,16 +116,16 @@ def test_memory_shared_with_numpy_can_be_told():
 
 @pytest.mark.parametrize("training", [True, False])
 def test_batch_norm_says_whether_it_will_read_its_statistics(training):
-    assert private.ignores_running_statistics(nn.BatchNorm1d(2).train(training)(leaf(3, 2)).grad_fn) is training
+    assert torch_private.ignores_running_statistics(nn.BatchNorm1d(2).train(training)(leaf(3, 2)).grad_fn) is training
 
 
-def test_stock_layers_are_recognised_all_the_way_down():
+def test_builtin_layers_are_recognised_all_the_way_down():
     encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 2)
-    assert set(stock_layers(encoder)) == set(encoder.modules())
-    assert list(private.own_parameters(encoder.layers[0].linear1)) == ["weight", "bias"]
+    assert set(builtin_layers(encoder)) == set(encoder.modules())
+    assert list(torch_private.own_parameters(encoder.layers[0].linear1)) == ["weight", "bias"]
     encoder.layers[1].activation = torch.relu_
-    assert stock_layers(encoder) is None
-    assert stock_layers(nn.Embedding(2, 2, max_norm=1.0)) is None
+    assert builtin_layers(encoder) is None
+    assert builtin_layers(nn.Embedding(2, 2, max_norm=1.0)) is None
 
 
 def test_the_self_check_passes_here():
@@ -132,7 +134,7 @@ def test_the_self_check_passes_here():
 
 def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch, traced):
     monkeypatch.setattr(torch, "__version__", "9.0.0")
-    monkeypatch.setattr(private, "saved_tensors", lambda node: [])
+    monkeypatch.setattr(torch_private, "saved_tensors", lambda node: [])
     self_check.passes.cache_clear()
     try:
         assert "cannot be trusted" in traced("\n").trace.unchecked[0]
@@ -150,7 +152,7 @@ def test_warming_up_leaves_the_self_check_and_its_backward_passes_to_the_forks(m
 def test_a_torch_without_a_private_name_is_refused_in_a_sentence(tmp_path):
     without = "import runpy, sys, torch; del torch.autograd._get_sequence_nr; sys.argv.pop(0); "
     command = [sys.executable, "-c", without + "runpy.run_path(sys.argv[0], run_name='__main__')"]
-    done = subprocess.run([*command, worker.__file__, "probe.main", tmp_path], capture_output=True, text=True)
+    done = subprocess.run([*command, worker.__file__, "probe.check_process", tmp_path], capture_output=True, text=True)
     assert done.returncode == 1
     assert done.stderr.startswith(
         f"gradclinic cannot trace with torch {torch.__version__}, which has no torch.autograd"

@@ -1,0 +1,1 @@
+"""One observer for each kind of fault. Every module here is loaded."""

@@ -1,0 +1,1 @@
+"""Where torch calls the probe. The hooks keep the model up to date, and call the observers."""

@@ -1,0 +1,37 @@
+"""Recognises torch.nn's own layers. Between samples, a whole stack of them is followed as one operation.
+
+They run none of the user's lines and write to nothing that backward checks, so looking inside would add only cost.
+Nothing is cached, since a script can change its layers at any step.
+"""
+
+from typing import Any
+
+from torch import nn
+
+from ..torch_private import ATTENTION_PROJECTION, GLOBAL_HOOKS, layer_hooks, submodules
+
+# Recurrent layers are one operation already, and nest their results. The others run code that they were given.
+_LEFT_OUT = (nn.RNNBase, nn.TripletMarginWithDistanceLoss, nn.DataParallel)
+_FORWARDS: dict[type, Any] = {
+    kind: kind.forward
+    for kind in (*vars(nn).values(), ATTENTION_PROJECTION)
+    if isinstance(kind, type) and issubclass(kind, nn.Module) and not issubclass(kind, _LEFT_OUT)
+    if kind.forward.__module__.startswith("torch.nn.modules.")
+}
+_ACTIVATIONS = (None, nn.functional.relu, nn.functional.gelu)  # A transformer layer may keep any function.
+
+
+def builtin_layers(module: nn.Module) -> list[nn.Module] | None:
+    """The module and all within it, if every one is stock."""
+    layers = [module]
+    for layer in layers:
+        kind = type(layer)
+        if kind not in _FORWARDS or kind.forward is not _FORWARDS[kind]:
+            return None
+        settings = layer.__dict__
+        if "forward" in settings or settings.get("inplace") or settings.get("max_norm") is not None:
+            return None
+        if any(layer_hooks(settings)) or settings.get("activation") not in _ACTIVATIONS:
+            return None
+        layers += submodules(settings).values()
+    return None if any(GLOBAL_HOOKS) else layers

@@ -1,0 +1,183 @@
+"""Watches optimizers: what each step consumes and changes, and when gradients are cleared."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.compiler import is_dynamo_compiling
+from torch.optim import Optimizer
+
+from ...records import Job
+from .. import torch_private
+from ..model.events import LoggedEvent
+from ..model.grad_tracker import GradTracker, OptimizerRecord
+from ..model.state import State, StopRun
+from ..model.tensors import TrackedTensor
+from ..output.scenes import Scenes
+from .function_mode import FunctionMode
+
+
+@dataclass(slots=True)
+class _Step:
+    optimizer: Optimizer
+    record: OptimizerRecord
+    site: int | None
+    frame_id: int
+    lifted: bool
+    versions: list[tuple[TrackedTensor, torch.Tensor, int]] = field(default_factory=list)
+
+
+class _Current(threading.local):
+    step: _Step | None = None
+    between_samples = False
+
+
+@dataclass
+class OptimizerHooks:
+    job: Job
+    state: State
+    mode: FunctionMode
+    grads: GradTracker
+    scenes: Scenes
+
+    def __post_init__(self) -> None:
+        self._current = _Current()
+        self._deadline = None if self.job.seconds is None else time.process_time() + self.job.seconds
+
+    def take(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
+        """Take a step that has no closure. Between samples there is so little to do that the hooks are left out."""
+        current, record, site = self._current, self.grads.optimizer(optimizer), self.state.here(caller)
+        if (
+            self.state.full_tracing
+            or current.step
+            or not record.steps
+            or record.steps == self.job.steps
+            or self.job.gradients
+        ):
+            return step(optimizer)
+        current.between_samples = True
+        try:
+            result = step(optimizer)
+        finally:
+            current.between_samples = False
+        self._count(record, site)
+        return result
+
+    def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if is_dynamo_compiling() or self._current.between_samples or not self.mode.active or self._inside_step():
+            return None
+        record = self.grads.optimizer(optimizer)
+        if self._is_over(record):
+            raise StopRun
+        lifted = self.mode.lift()
+        step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
+        closure = args[1] if len(args) > 1 else kwargs.get("closure")
+        if not callable(closure):
+            if self.state.full_tracing or not record.steps or self.job.gradients:
+                self.mode.guarded(self._consume, step)
+            return None
+        watched = self._watched(closure, step)
+        return ((args[0], watched, *args[2:]), kwargs) if len(args) > 1 else (args, {**kwargs, "closure": watched})
+
+    def _is_over(self, record: OptimizerRecord) -> bool:
+        if self.job.steps is not None and record.steps >= self.job.steps:
+            return True
+        return self._deadline is not None and time.process_time() > self._deadline
+
+    def _inside_step(self) -> bool:
+        """Wrappers step an inner optimizer. A step that raised never reached `after`, and is cleared up here."""
+        if (step := self._current.step) is None:
+            return False
+        frame: FrameType | None = sys._getframe(3)
+        while frame is not None and id(frame) != step.frame_id:
+            frame = frame.f_back
+        if frame is None:
+            self.abandon()
+        return frame is not None
+
+    def abandon(self) -> None:
+        if (step := self._current.step) is not None:
+            self._current.step = None
+            self.mode.restore(step.lifted)
+
+    def _watched(self, closure: Callable[..., Any], step: _Step) -> Callable[..., Any]:
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            self.mode.restore(step.lifted)
+            try:
+                loss = closure(*args, **kwargs)
+            finally:
+                step.lifted = self.mode.lift()
+            self.mode.guarded(self._consume, step)
+            return loss
+
+        return watched
+
+    def _consume(self, step: _Step) -> None:
+        record = step.record
+        if self.state.full_tracing or not record.steps:
+            members = list(self.grads.members(step.optimizer))
+            self._learn_name(step.optimizer)
+            self.grads.consume(record, step.site, members)
+            changing = [(history.tensor, leaf) for history, leaf in members if leaf.grad is not None]
+            step.versions = step.versions or [
+                (tracked, leaf, torch_private.version(leaf)) for tracked, leaf in changing
+            ]
+        elif self.job.gradients:
+            self.grads.keep_gradients(step.optimizer)
+
+    def after(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
+        if is_dynamo_compiling():
+            return
+        step = self._current.step
+        if step is None or step.frame_id != id(sys._getframe(1)):
+            return
+        event = self._count(step.record, step.site)
+        for tracked, leaf, before in step.versions:
+            tracked.changed(event, before, torch_private.version(leaf))
+        if self.state.full_tracing:
+            self.scenes.events.append(event)
+        self.abandon()
+
+    def _count(self, record: OptimizerRecord, site: int | None) -> LoggedEvent:
+        log = self.state.log
+        event = log.add("step", site, record.name or self._name(record))
+        record.steps += 1
+        record.step_site = site
+        if record.steps > log.updates:
+            log.updates = record.steps
+        return event
+
+    def zero_grad(self, original: Callable[..., None], owner: Any, *args: Any, **kwargs: Any) -> None:
+        lifted = self.mode.lift()
+        try:
+            original(owner, *args, **kwargs)
+            if self.mode.active and self.state.full_tracing:
+                self.mode.guarded(self._clearing, owner)
+        finally:
+            self.mode.restore(lifted)
+
+    def _clearing(self, owner: Any) -> None:
+        self._learn_name(owner)
+        site, name = self.state.here(), self.state.names.get(id(owner), type(owner).__name__)
+        if isinstance(owner, Optimizer):
+            record = self.grads.optimizer(owner)
+            record.zero_grads += 1
+            name, leaves = self._name(record), [leaf for group in owner.param_groups for leaf in group["params"]]
+        else:
+            leaves = list(owner.parameters())
+        event = self.state.log.add("zero-grad", site, name)
+        self.scenes.events.append(event)
+        self.grads.cleared(leaves, site)
+
+    def _learn_name(self, owner: object) -> None:
+        if id(owner) not in self.state.names:
+            self.state.search_for_names()
+
+    def _name(self, record: OptimizerRecord) -> str:
+        record.name = record.name or self.state.names.get(record.id)
+        return record.name or record.class_name

@@ -1,0 +1,212 @@
+"""Every change that we make to torch, made and undone in one place."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import Any
+
+import torch
+from torch.autograd import Variable
+from torch.compiler import is_dynamo_compiling
+from torch.nn import Parameter
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from .. import torch_private
+from . import fast_paths
+from .backward import BackwardHook
+from .function_mode import FunctionMode
+from .optimizer import OptimizerHooks
+
+OUR_MARK = "patched_by_gradclinic"
+_COMPILED = "Code under torch.compile was run but not looked into: a write there cannot be traced to its line."
+
+
+@contextmanager
+def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
+    mode, state = backward.mode, backward.state
+    shortened: set[type] = set()
+
+    def built(original: Callable[..., None], optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
+        original(optimizer, *args, **kwargs)
+        backward.grads.optimizer(optimizer, state.sites.here())
+        owner = next(kind for kind in type(optimizer).__mro__ if "step" in vars(kind))
+        if _COMPILED not in state.log.unchecked and owner not in shortened:
+            shortened.add(owner)
+            step = fast_paths.optimizer_step(vars(owner)["step"], mode, steps)
+            quick.enter_context(_replaced(owner, "step", step))
+
+    def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
+        for tensor in tensors:  # It refuses tensors that have weak references.
+            state.tensors.forget_leaf(tensor)
+        original(*tensors)
+
+    def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        state.log.note_unchecked(_COMPILED)
+        quick.close()  # The compiler treats these differently when they are not torch's own.
+        return _unwatched_compiled(mode, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
+
+    def rewrap(original: Callable[..., Any], kind: type, /, *args: Any, **kwargs: Any) -> Any:
+        result = original(kind, *args, **kwargs)
+        mode.guarded(backward.cuts.rewrapped, kind.__name__, args[0] if args else kwargs.get("data"), result)
+        return result
+
+    def start(original: Callable[..., None], thread: threading.Thread) -> None:
+        thread.run = _watched_thread(mode, thread)  # type: ignore[method-assign]
+        original(thread)
+
+    with ExitStack() as stack, ExitStack() as quick:
+        dispatch = fast_paths.functional_dispatch(torch.overrides.handle_torch_function, mode)
+        quick.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
+        quick.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
+        quick.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
+        if state.sampled:
+            call = fast_paths.module_call(torch.nn.Module.__call__, state, mode)
+            quick.enter_context(_replaced(torch.nn.Module, "__call__", call))
+        for owner, name, replacement in (
+            (torch.autograd, torch_private.ENGINE_ENTRY, backward.run),
+            (Optimizer, "__init__", built),
+            (Optimizer, "zero_grad", steps.zero_grad),
+            (torch.nn.Module, "zero_grad", steps.zero_grad),
+            (torch.utils, "swap_tensors", swap),
+            (torch, "compile", compile_),
+            (threading.Thread, "start", start),
+            # Transformers leave their fast path under any mode, which changes their results in the last digits.
+            (torch.overrides, "has_torch_function", lambda original, args: _unwatched(mode, original)(args)),
+        ):
+            stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, mode)))
+        stack.enter_context(_replaced(torch.Tensor, "backward", _lifted_backward(mode)))
+        stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
+        stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
+        stack.callback(register_optimizer_step_post_hook(steps.after).remove)
+        stack.enter_context(mode)
+        stack.callback(steps.abandon)
+        stack.callback(state.line_watch.stop)
+        stack.callback(setattr, mode, "active", False)
+        yield
+
+
+@contextmanager
+def patched_for_curves(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
+    """Only what it takes to read each loss and count the steps."""
+    run = _around(getattr(torch.autograd, torch_private.ENGINE_ENTRY), backward.run, backward.mode)
+    with (
+        _replaced(torch.autograd, torch_private.ENGINE_ENTRY, run),
+        register_optimizer_step_pre_hook(steps.before),
+        register_optimizer_step_post_hook(steps.after),
+    ):
+        yield
+
+
+@contextmanager
+def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
+    original = vars(owner).get(name)
+    setattr(owner, name, replacement)
+    try:
+        yield
+    finally:
+        if original is None:  # It was inherited.
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)
+
+
+def _around(original: Callable[..., Any], replacement: Callable[..., Any], mode: FunctionMode) -> Callable[..., Any]:
+    @wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling() or not mode.active:
+            return original(*args, **kwargs)
+        return replacement(original, *args, **kwargs)
+
+    setattr(wrapper, OUR_MARK, True)
+    return wrapper
+
+
+def _lifted_backward(mode: FunctionMode) -> Callable[..., None]:
+    """Going through the mode would only cost time."""
+    original: Callable[..., None] = torch.Tensor.backward
+
+    @wraps(original)
+    def backward(*args: Any, **kwargs: Any) -> None:
+        if is_dynamo_compiling() or not mode.active:
+            return original(*args, **kwargs)
+        lifted = mode.lift()
+        try:
+            return original(*args, **kwargs)
+        except RuntimeError as error:
+            mode.failed(error, args, backward=True)
+            raise
+        finally:
+            mode.restore(lifted)
+
+    return backward
+
+
+def _watched_apply(backward: BackwardHook) -> Any:
+    """The mode sees what a custom Function does inside, but not the node that stands for it."""
+    original = vars(torch.autograd.Function)["apply"]
+
+    def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
+        bound = original.__get__(None, cls)  # The kind of descriptor differs between releases.
+        if is_dynamo_compiling() or not backward.mode.active or not torch_private.mode_count():
+            return bound(*args, **kwargs)
+        first, cuts = torch_private.next_sequence_number(), backward.cuts.made
+        backward.cuts.unrecorded = ()
+        backward.cuts.open_functions += 1
+        try:
+            result = bound(*args, **kwargs)
+        finally:
+            backward.cuts.open_functions -= 1
+        backward.mode.function_applied(cls.__name__, result, first, cuts)
+        return result
+
+    return classmethod(apply)
+
+
+def _unwatched(mode: FunctionMode, function: Callable[..., Any]) -> Callable[..., Any]:
+    def unwatched(*args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling():
+            return function(*args, **kwargs)
+        lifted = mode.lift()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            mode.restore(lifted)
+
+    return unwatched
+
+
+def _unwatched_compiled(mode: FunctionMode, compiled: Any, *, decorator: bool) -> Any:
+    """The compiler would trace the mode into its graphs."""
+    if decorator:
+        return lambda model: _unwatched_compiled(mode, compiled(model), decorator=False)
+
+    def outside(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if is_dynamo_compiling():
+                return function(*args, **kwargs)
+            first = torch_private.next_sequence_number()
+            result = _unwatched(mode, function)(*args, **kwargs)
+            mode.function_applied("torch.compile", result, first, None)
+            return result
+
+        return call
+
+    if isinstance(compiled, torch.nn.Module):
+        compiled.forward = outside(compiled.forward)
+        return compiled
+    return compiled if isinstance(compiled, type) else outside(compiled)
+
+
+def _watched_thread(mode: FunctionMode, thread: threading.Thread) -> Callable[[], None]:
+    """Modes belong to a thread."""
+    run = thread.run
+
+    def watched() -> None:
+        vars(thread).pop("run", None)
+        with mode:
+            run()
+
+    return watched

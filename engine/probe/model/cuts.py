@@ -1,0 +1,159 @@
+"""Follows values that have lost their graph, so that a loss with no gradient path leads back to the cut."""
+
+import sys
+from collections.abc import Callable, Sequence
+from types import CodeType, FrameType
+
+import torch
+
+from ...records import Cut
+from .cut_edges import FROM_PYTHON, CutEdges
+from .graph import below
+from .state import State
+from .tensors import TrackedTensor, base_of, node_of
+
+_MOST_CUTS = 3
+# They take a tensor's shape and none of its values.
+_SHAPE_ONLY = ("_like", "new_zeros", "new_ones", "new_empty", "new_full")
+
+
+class Cuts:
+    def __init__(self, state: State, without_gradient: Callable[[], set[TrackedTensor]]) -> None:
+        self.open_functions = 0  # A custom Function's forward is not recorded, and yet cuts nothing.
+        self.escapes: dict[int | None, tuple[Cut, ...]] = {}  # Behind what left torch at each site, oldest first.
+        self.made = 0
+        self.downstream_of: dict[TrackedTensor, list[Cut]] = {}
+        self.edges = CutEdges(state)
+        self._state, self._without_gradient = state, without_gradient
+        self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
+        self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. It stands for what follows from it.
+        self._searched: set[int | None] = set()
+        self._switch: int | None = None  # The site that turned recording off, unless that was a `with` block.
+        self._switcher: tuple[CodeType, int] | None = None
+
+    def switched(self, off_in: FrameType | None) -> None:
+        """Gradient recording was turned on, or turned off in this frame."""
+        self.unrecorded, self._switch, self._switcher = (), None, None
+        if off_in and off_in.f_code.co_name == "__enter__":
+            off_in = off_in.f_back  # The walk up the stack can wait for a cut.
+        elif off_in:
+            self._switch = self._state.sites.here()
+        if off_in:
+            self._switcher = off_in.f_code, off_in.f_lasti
+
+    def continues(self, value: object) -> bool:
+        """Whether this comes from the latest cut under no_grad, and not from other work in the same stretch."""
+        return type(value) is torch.Tensor and self.behind(value) is self.unrecorded
+
+    def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
+        """Variable() and Parameter() start a new graph, and no mode sees them."""
+        if not isinstance(source, torch.Tensor):
+            return
+        if node_of(source):
+            self.follow(op, [source], [result])
+        if self._state.full_tracing and result.requires_grad and (source.requires_grad or self.behind(source)):
+            self._state.tensors.track_leaf(result, self._state.sites.here())
+
+    def copied(self, op: str, sources: Sequence[object]) -> None:
+        """Values went into a leaf, where gradients end."""
+        for source in sources if self._state.full_tracing else ():
+            if isinstance(source, torch.Tensor) and node_of(source):
+                self._note(Cut("copied", op, self._state.sites.here()), source, gives_values=True)
+
+    def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
+        """`op` gave `outputs` and built no graph."""
+        if outputs and not op.endswith(_SHAPE_ONLY):
+            cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
+            if not inputs and op in FROM_PYTHON and self.escapes:
+                site = self._state.sites.here()
+                if self._state.source_names.may_carry(site):
+                    cuts = (*self.escaped_to(site)[: _MOST_CUTS - 1], Cut("operation", op, site))
+            for output in outputs if cuts else ():
+                self.mark(output, cuts)
+
+    def escape(self, op: str, tensor: torch.Tensor) -> None:
+        cuts = self._of_call(op, [tensor], gives_values=True) if self._state.full_tracing else ()
+        if cuts and self._state.source_names.may_carry(site := self._state.sites.here()):
+            self.escapes.pop(site, None)
+            self.escapes[site] = cuts
+
+    def escaped_to(self, site: int | None) -> tuple[Cut, ...]:
+        """A guess at what came back here: the last value to leave that the source leads here, or else the last."""
+        if len(self.escapes) > 1:
+            for start in reversed(self.escapes):
+                if self._state.source_names.feeds(start, site):
+                    return self.escapes[start]
+        return next(reversed(self.escapes.values()), ())
+
+    def _of_call(self, op: str, inputs: Sequence[torch.Tensor], *, gives_values: bool) -> tuple[Cut, ...]:
+        cuts: tuple[Cut, ...] = ()
+        for tensor in inputs:
+            if tensor.requires_grad:
+                self.made += 1
+                if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
+                    return (self._cut(op, tensor, gives_values=gives_values),)
+                if not self._same_unrecorded(inputs):
+                    self.unrecorded = (self._cut(op, tensor, gives_values=gives_values),)
+                return self.unrecorded
+            if not cuts:
+                cuts = self.behind(tensor)
+            elif (more := self.behind(tensor)) and more is not cuts:
+                cuts = _merged(cuts, more)
+        return cuts
+
+    def _same_unrecorded(self, inputs: Sequence[torch.Tensor]) -> bool:
+        """A rollout comes back to one line at every step, and need not pay for a new cut each time."""
+        latest = self.unrecorded
+        return bool(latest) and (any(map(self.continues, inputs)) or latest[0].site == self._state.sites.here())
+
+    def _cut(self, op: str, tensor: torch.Tensor, *, gives_values: bool) -> Cut:
+        site = self._state.sites.here()
+        cut = Cut("operation", op, site) if torch.is_grad_enabled() else self._unrecorded(op, site)
+        if self._state.full_tracing and not self.open_functions:
+            self._note(cut, tensor, gives_values=gives_values)
+        return cut
+
+    def _note(self, cut: Cut, tensor: torch.Tensor, *, gives_values: bool) -> None:
+        """Remember the graph that was cut off, and the starving leaves in it."""
+        site = cut.site
+        info = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn)
+        self.edges.cut(cut, tensor, info)
+        if gives_values and site not in self._searched and (without_gradient := self._without_gradient()):
+            self._searched.add(site)
+            if info:
+                leaves = {found.leaf for found in below([info], 5_000)}
+            else:  # A layer that runs under no_grad is frozen on purpose.
+                leaves = {self._state.tensors.find(tensor)} if torch.is_grad_enabled() else set()
+            for leaf in without_gradient & leaves:
+                self.downstream_of.setdefault(leaf, []).append(cut)
+
+    def _unrecorded(self, op: str, site: int | None) -> Cut:
+        sites = self._state.sites
+        if self._switcher is None or torch.is_inference_mode_enabled():
+            return Cut("no-grad", op, site)
+        code = self._switcher[0]
+        if sites.is_user_file[code.co_filename]:
+            return Cut("no-grad", op, site, sites.of_stack([self._switcher]) if self._switch is None else self._switch)
+        frame: FrameType | None = sys._getframe()
+        while frame and not sites.is_user_file[frame.f_code.co_filename]:
+            if frame.f_code is code:
+                return Cut("library", code.co_name, site)
+            frame = frame.f_back
+        return Cut("no-grad", op, site, self._switch)
+
+
+def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
+    """Keeps the better explanations. That a new tensor holds a value that escaped is only a guess."""
+    if first == second:
+        return first
+    # A network that an optimizer trains may have been left frozen, whatever cut lies before it.
+    paused = [cut for cut in (*first, *second) if cut.how == "paused"][:1]
+    sides = [rest for side in (first, second) if (rest := [cut for cut in side if cut.how != "paused"])]
+    best = min(map(_doubt, sides), default=0)
+    cuts = [cut for side in sides if _doubt(side) == best for cut in side]
+    distinct = [cut for position, cut in enumerate(cuts) if cut not in cuts[:position]]
+    return (*distinct[: 1 if best == 2 else _MOST_CUTS], *paused)
+
+
+def _doubt(cuts: Sequence[Cut]) -> int:
+    return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in FROM_PYTHON)

@@ -1,0 +1,46 @@
+"""The run's clock, and what happened when."""
+
+from collections import deque
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+
+class RunningModule(NamedTuple):
+    """A module that was running. Its name is looked up later, by id."""
+
+    id: int
+    class_name: str
+
+
+# The records made at every step are Structs, which are built in C.
+class LoggedEvent(Struct, eq=False, gc=False):
+    time: int
+    kind: Literal["write", "backward", "step", "zero-grad"]
+    site: int | None
+    label: str
+    update: int
+    module: RunningModule | None = None
+    retains: bool = False
+    accumulates: bool = True  # False for autograd.grad.
+    failed: bool = False
+    walked: bool = False  # A backward pass whose graph was examined.
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self.time = 0
+        self.updates = 0
+        self.events: deque[LoggedEvent] = deque(maxlen=2_000)  # Writes are kept with their tensors instead.
+        self.unchecked: dict[str, None] = {}
+
+    def add(self, kind: Literal["write", "backward", "step", "zero-grad"], site: int | None, label: str) -> LoggedEvent:
+        self.time += 1
+        event = LoggedEvent(self.time, kind, site, label, self.updates)
+        if kind != "write":
+            self.events.append(event)
+        return event
+
+    def note_unchecked(self, sentence: str) -> None:
+        if len(self.unchecked) < 12:
+            self.unchecked[sentence] = None

@@ -1,0 +1,267 @@
+"""Keeps each leaf's account: whose gradients its `.grad` holds, and which updates consumed them."""
+
+import weakref
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import torch
+from msgspec import Struct
+
+from .. import torch_private
+from ..comparing.inferred_updates import InferredUpdates
+from .loss_terms import Term
+from .state import WINDOW, State
+from .tensors import TrackedTensor, fingerprint, shape_of
+
+_MOST_LEAVES = 5_000
+_MOST_HELD = 6
+_MOST_UPDATE_KINDS = 200
+
+
+@dataclass(slots=True, eq=False)
+class OptimizerRecord:
+    id: int
+    class_name: str
+    site: int | None
+    name: str | None = None
+    steps: int = 0
+    step_site: int | None = None
+    zero_grads: int = 0
+    wiped_at: int | None = None
+    regrouped: bool = False
+
+
+class Accumulation(Struct, eq=False):
+    """One backward pass, shared by all the leaves that it reached."""
+
+    time: int
+    terms: list[Term]
+    spent: dict[OptimizerRecord, int] = {}  # When each optimizer first stepped on it.
+
+
+class HeldGradient(Struct, eq=False):
+    accumulation: Accumulation
+    consumed_by: set[OptimizerRecord | None] = set()
+
+
+@dataclass(slots=True, eq=False)
+class LeafHistory:
+    tensor: TrackedTensor
+    key: str
+    is_parameter: bool
+    trainable: bool = False
+    optimizers: list[OptimizerRecord] = field(default_factory=list)
+    held: list[HeldGradient] = field(default_factory=list)
+    window: int = 0
+    stamp: tuple[int, int] = (0, 0)  # `.grad` as the last backward pass left it.
+    read: bool = False  # Since the last backward pass.
+    applied: bool = False  # By hand, since it was last read.
+    returned: bytes = b""  # What autograd.grad last gave for it.
+    received: int = 0
+    updates: int = 0
+    nonzero: bool = False
+    written: bool = False
+    differentiated: bool = False
+    gradients: list[bytes] = field(default_factory=list)
+
+
+ShareKey = tuple[Term, bool, OptimizerRecord | None]
+UpdateKey = tuple[OptimizerRecord | None, int | None, tuple[ShareKey, ...]]
+
+
+class GradTracker:
+    def __init__(self, state: State, *, gradient_values: int) -> None:
+        """Keeps up to `gradient_values` values of each gradient that an update consumes, or with 0, none."""
+        self.gradient_values = gradient_values
+        self.inferred = InferredUpdates()
+        self.histories: dict[TrackedTensor, LeafHistory] = {}
+        self.optimizers: list[OptimizerRecord] = []
+        self.terms: dict[Term, None] = {}
+        self.update_kinds: dict[UpdateKey, tuple[LeafHistory, int]] = {}
+        self.routes: dict[tuple[Term, LeafHistory, OptimizerRecord | None], None] = {}
+        self._state = state
+        self._records: weakref.WeakKeyDictionary[torch.optim.Optimizer, OptimizerRecord] = weakref.WeakKeyDictionary()
+        self._member_ids: weakref.WeakKeyDictionary[torch.optim.Optimizer, set[int]] = weakref.WeakKeyDictionary()
+
+    def history(self, leaf: torch.Tensor) -> LeafHistory:
+        tracked = self._state.tensors.track_leaf(leaf, None)
+        if tracked not in self.histories:
+            if len(self.histories) >= _MOST_LEAVES:
+                self._forget_dead_leaves()
+            self.histories[tracked] = LeafHistory(tracked, "", isinstance(leaf, torch.nn.Parameter))
+        history = self.histories[tracked]
+        if self.gradient_values and not history.key:
+            history.key = f"{list(shape_of(leaf))}:{fingerprint(leaf)}"
+        return history
+
+    def _forget_dead_leaves(self) -> None:
+        self.histories = {
+            tracked: history
+            for tracked, history in self.histories.items()
+            if tracked.leaf and tracked.leaf() is not None
+        }
+
+    def optimizer(self, optimizer: torch.optim.Optimizer, site: int | None = None) -> OptimizerRecord:
+        record = self._records.get(optimizer)
+        if record is None:
+            record = self._records[optimizer] = OptimizerRecord(id(optimizer), type(optimizer).__name__, site)
+            if len(self.optimizers) < _MOST_LEAVES:
+                self.optimizers.append(record)
+        return record
+
+    def track_unstepped(self) -> None:
+        for optimizer, record in list(self._records.items()):
+            if not record.steps:
+                list(self.members(optimizer))
+
+    def members(self, optimizer: torch.optim.Optimizer) -> Iterator[tuple[LeafHistory, torch.Tensor]]:
+        record = self.optimizer(optimizer)
+        for group in optimizer.param_groups:
+            for leaf in group["params"]:
+                history = self.history(leaf)
+                history.trainable |= leaf.requires_grad
+                if record not in history.optimizers:
+                    history.optimizers.append(record)
+                    record.regrouped |= record.steps > 0
+                yield history, leaf
+
+    def holds(self, leaf: torch.Tensor) -> bool:
+        """Whether an optimizer was built with it."""
+        for optimizer in [one for one in self._records if one not in self._member_ids]:
+            self._member_ids[optimizer] = {id(one) for group in optimizer.param_groups for one in group["params"]}
+        return any(id(leaf) in ids for ids in self._member_ids.values())
+
+    def without_gradient(self) -> set[TrackedTensor]:
+        """Leaves that an optimizer has stepped without ever finding a gradient."""
+        return {
+            tracked
+            for tracked, history in self.histories.items()
+            if history.trainable and not history.updates and any(record.steps for record in history.optimizers)
+        }
+
+    def forget_cleared(self, history: LeafHistory, leaf: torch.Tensor) -> None:
+        """Forget the deposits that have been cleared or replaced since we last looked."""
+        if not history.held:
+            return
+        grad = leaf.grad
+        # `.grad.data.zero_()` leaves the version alone, so a gradient that the script has read is checked too.
+        touched = grad is not None and (history.read or history.stamp != _stamp(grad))
+        replaced = grad is None or history.window != self._state.window or id(grad) != history.stamp[0]
+        if replaced or (touched and grad is not None and _is_zero(grad)):
+            history.held.clear()
+
+    def cleared(self, leaves: Iterable[torch.Tensor], site: int | None) -> None:
+        for leaf in leaves:
+            if (
+                (tracked := self._state.tensors.find(leaf))
+                and (history := self.histories.get(tracked))
+                and history.held
+            ):
+                if not history.nonzero and not history.held[-1].consumed_by:
+                    for record in history.optimizers:
+                        record.wiped_at = site
+                history.held.clear()
+
+    def accumulated(self, accumulation: Accumulation, histories: Iterable[tuple[LeafHistory, torch.Tensor]]) -> None:
+        if len(self.terms) < _MOST_UPDATE_KINDS:
+            self.terms |= dict.fromkeys(accumulation.terms)
+        for history, leaf in histories:
+            if (grad := leaf.grad) is not None:
+                history.trainable, history.read = True, False
+                history.received += 1
+                history.stamp, history.window = _stamp(grad), self._state.window
+                history.held.append(HeldGradient(accumulation))
+                if len(history.held) > _MOST_HELD:
+                    del history.held[_MOST_HELD // 2]
+                self._infer_update(history, leaf, grad)
+
+    def differentiated(self, leaf: torch.Tensor, gradient: torch.Tensor | None) -> None:
+        history = self.history(leaf)
+        history.differentiated = True
+        if self.gradient_values and gradient is not None:
+            history.returned = self._sample(gradient)
+            self._infer_update(history, leaf, gradient)
+
+    def _infer_update(self, history: LeafHistory, leaf: torch.Tensor, gradient: torch.Tensor) -> None:
+        if self.gradient_values and not history.updates and not any(one.steps for one in history.optimizers):
+            if not history.tensor.name:
+                self._state.search_for_names()
+            time, values = self._state.log.time, self._sample(leaf)
+            self.inferred.differentiated(history.tensor, history.key, time, values, self._sample(gradient))
+        if self.gradient_values and not any(record.steps for record in self.optimizers):
+            self._state.trace_fully(WINDOW)  # Updates by hand are not seen between samples.
+
+    def keep_gradients(self, optimizer: torch.optim.Optimizer) -> None:
+        """Between samples, this is all that is recorded of a step."""
+        for history, leaf in self.members(optimizer):
+            history.gradients.append(self._sample(leaf.grad))
+            history.updates += leaf.grad is not None
+
+    def _sample(self, tensor: torch.Tensor | None) -> bytes:
+        if tensor is None:
+            return b""
+        tensor = tensor.detach()
+        flat = (torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor).to_dense().reshape(-1)
+        return flat[:: flat.numel() // self.gradient_values + 1].to("cpu", torch.float32, copy=True).numpy().tobytes()
+
+    def gradient_read(self, tensor: torch.Tensor) -> None:
+        if (tracked := self._state.tensors.find(tensor)) and (history := self.histories.get(tracked)):
+            history.read, history.applied = True, False
+
+    def written(self, tracked: TrackedTensor, site: int | None) -> None:
+        """A write that follows a read of the gradient, on a leaf that no optimizer steps, is a hand-written update."""
+        history = self.histories.get(tracked)
+        if history is None or tracked.leaf is None or (leaf := tracked.leaf()) is None:
+            return
+        history.written = True
+        by_hand = history.returned or (history.read and not history.applied)
+        if by_hand and not any(record.steps for record in history.optimizers):
+            self.consume(None, site, [(history, leaf)])
+            history.applied, history.returned = True, b""
+            self._state.log.updates = max(self._state.log.updates, history.updates)
+
+    def consume(
+        self, optimizer: OptimizerRecord | None, site: int | None, histories: Iterable[tuple[LeafHistory, torch.Tensor]]
+    ) -> None:
+        kinds: dict[UpdateKey, LeafHistory] = {}
+        for history, leaf in histories:
+            self.forget_cleared(history, leaf)
+            grad = leaf.grad
+            if self.gradient_values:
+                history.gradients.append(self._sample(grad) or (history.returned if optimizer is None else b""))
+            if grad is not None or (optimizer is None and history.returned):
+                history.updates += 1
+                history.nonzero = history.nonzero or grad is None or not _is_zero(grad)
+            if history.held:
+                kinds.setdefault((optimizer, site, self._shares(history, optimizer)), history)
+        for kind, history in kinds.items():
+            if kind in self.update_kinds or len(self.update_kinds) < _MOST_UPDATE_KINDS:
+                first, count = self.update_kinds.get(kind, (history, 0))
+                self.update_kinds[kind] = first, count + 1
+
+    def _shares(self, history: LeafHistory, optimizer: OptimizerRecord | None) -> tuple[ShareKey, ...]:
+        shares: list[ShareKey] = []
+        newest = history.held[-1].accumulation.time
+        for held in history.held:
+            accumulation = held.accumulation
+            spent_by = None
+            if accumulation.time < newest:
+                earlier = (other for other, time in accumulation.spent.items() if time < newest)
+                spent_by = next((other for other in earlier if other not in history.optimizers), None)
+            for term in accumulation.terms:
+                if history.tensor in term.leaves:
+                    shares.append((term, optimizer in held.consumed_by, spent_by))
+                    if len(self.routes) < _MOST_LEAVES:
+                        self.routes[term, history, optimizer] = None
+            held.consumed_by.add(optimizer)
+            if optimizer:
+                accumulation.spent.setdefault(optimizer, self._state.log.time)
+        return tuple(dict.fromkeys(shares))
+
+
+def _stamp(grad: torch.Tensor) -> tuple[int, int]:
+    return id(grad), torch_private.version(grad)
+
+
+def _is_zero(grad: torch.Tensor) -> bool:
+    return not (grad.coalesce().values() if grad.is_sparse else grad).count_nonzero()

@@ -1,0 +1,244 @@
+"""A shadow of the autograd graph that holds no tensors, and outlives the real one for as long as we need it."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Literal
+
+import torch
+from msgspec import Struct
+
+from .. import torch_private
+from ..torch_private import GraphNode
+from .events import EventLog, LoggedEvent, RunningModule
+from .tensors import Tensors, TrackedTensor, base_of, fingerprint, storage_fingerprint
+
+MOST_NODES = 200_000
+_MOST_REMEMBERED = 20_000
+_graph_numbers = count()
+
+
+class Call(Struct, eq=False, gc=False):
+    """A torch call that made nodes."""
+
+    time: int
+    site: int | None
+    update: int
+    module: RunningModule | None = None
+    touched: tuple[TrackedTensor, ...] = ()  # The arguments of a write: CopySlices hides what it saved of them.
+
+
+class Slot(Struct, eq=False):
+    name: str
+    tensor: TrackedTensor
+    version: int
+    now: int
+    part: bool = False
+    fingerprint: int | None = None
+    awaits_escape: bool = False
+    state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+
+
+class NodeInfo(Struct, eq=False):
+    op: str
+    call: Call
+    order: int  # Torch's sequence number: of the nodes that are ready, backward runs the highest. -1 for a leaf.
+    generation: int
+    inputs: list["NodeInfo"] = []
+    slots: list[Slot] = []
+    single_use: bool = False  # It cannot run again once a backward pass has freed it.
+    leaf: TrackedTensor | None = None
+    shape: tuple[int, ...] | None = None
+    needed_at: int | None = None
+    freed_by: LoggedEvent | None = None
+
+
+class Generation:
+    """Lives in the metadata of every node made between two backward passes, so it dies with the last of them."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Graph:
+    def __init__(
+        self, log: EventLog, tensors: Tensors, on_save: Callable[[NodeInfo, Slot, torch.Tensor], None]
+    ) -> None:
+        self.generation = Generation(0)
+        self.reach: dict[int | None, set[int | None]] = {}  # The sites whose nodes each backward call has run.
+        self.last_unwalked = 0  # The time of the last backward pass whose graph we did not look at.
+        self._log, self._tensors, self._on_save = log, tensors, on_save
+        self._key = f"gradclinic {next(_graph_numbers)}"  # Nodes can outlive one `watch()` and meet the next.
+        self._calls: dict[int, Call] = {}
+        self._older_calls: dict[int, Call] = {}
+        self._unindexed: deque[tuple[Call, int, int]] = deque(maxlen=_MOST_REMEMBERED)
+
+    def remember(self, call: Call, first: int, end: int) -> None:
+        """The cheap alternative to `shadow`: enough to name the line if one of these nodes fails later."""
+        self._unindexed.append((call, first, end))
+
+    def _recall(self, number: int) -> Call | None:
+        if self._unindexed and len(self._calls) > _MOST_REMEMBERED:
+            self._older_calls, self._calls = self._calls, {}
+        while self._unindexed:
+            call, first, end = self._unindexed.popleft()
+            self._calls |= dict.fromkeys(range(first, end), call)
+        return self._calls.get(number) or self._older_calls.get(number)
+
+    def find(self, node: GraphNode) -> NodeInfo | None:
+        entry = node.metadata.get(self._key) if node is not None else None
+        return entry[0] if entry else None
+
+    def info_of(self, root: GraphNode, call: Call, first: int) -> NodeInfo:
+        """Shadow `root` and all below it that has no shadow yet. Nodes numbered from `first` were made by `call`."""
+        if known := self.find(root):
+            return known
+        key, budget = self._key, MOST_NODES
+        top = self._describe(root, call, first)
+        pending = [(root, top)]
+        while pending:
+            node, info = pending.pop()
+            edges = node.next_functions
+            # Once Python has seen a node, torch frees it recursively, and a long chain overflows the C stack.
+            # With the edges in a Python container too, the interpreter's own guard against that applies.
+            node.metadata[key] = (info, edges, None if info.leaf else self.generation)
+            for child, _ in edges:
+                if child is None:
+                    continue
+                if entry := child.metadata.get(key):
+                    info.inputs.append(entry[0])
+                elif (budget := budget - 1) > 0:
+                    info.inputs.append(made := self._describe(child, info.call if first < 0 else call, first))
+                    child.metadata[key] = (made,)
+                    pending.append((child, made))
+        if budget <= 0:
+            self._log.note_unchecked(f"A graph had more than {MOST_NODES:,} nodes. The rest of it was not examined.")
+        return top
+
+    def _describe(self, node: GraphNode, call: Call, first: int) -> NodeInfo:
+        op = type(node).__name__
+        if op == "CppFunction":
+            op = node.name().rpartition("::")[2]
+        if type(node) is torch_private.AccumulateGrad:
+            leaf = self._tensors.track_leaf(node.variable, call.site)
+            leaf.used = True
+            return NodeInfo(op, call, -1, self.generation.number, leaf=leaf, shape=leaf.shape)
+        order = torch_private.sequence_number(node)
+        fresh = 0 <= first <= order
+        if not fresh:
+            call = self._recall(order) or call
+        info = NodeInfo(op, call, order, self.generation.number)
+        if torch_private.has_slots(node) and (fresh or torch_private.SHOWS_SAVED):
+            for name, tensor in torch_private.saved_tensors(node):
+                self._add_slot(node, info, name, tensor, fresh=fresh)
+            if not fresh:
+                self._catch_up(node, info)
+        info.single_use |= bool(info.slots) or op == "CopySlices" or op.startswith("CompiledFunction")
+        return info
+
+    def _add_slot(self, node: GraphNode, info: NodeInfo, name: str, tensor: torch.Tensor, *, fresh: bool) -> None:
+        tracked = self._tensors.track(tensor, info.call.site)
+        if tracked.maker is None and tracked.kind != "parameter":
+            base = base_of(tensor)
+            maker = info if name.startswith(("result", "output")) else self.find(base.grad_fn)
+            if maker:
+                tracked.kind, tracked.site = "activation", maker.call.site
+                tracked.maker, tracked.maker_op = maker.order, maker.op
+        version = torch_private.version(tensor)
+        slot = Slot(name, tracked, version, version, tensor.numel() < math.prod(tracked.shape))
+        info.slots.append(slot)
+        # Nothing can write to an activation unseen until an alias of it escapes, so its checksum waits for that.
+        slot.awaits_escape = fresh and tracked.kind == "activation" and not (tracked.escaped or slot.part)
+        if (
+            fresh
+            and not slot.awaits_escape
+            and not (name[:8] == "running_" and torch_private.ignores_running_statistics(node))
+        ):
+            slot.fingerprint = fingerprint(tensor)
+            self._on_save(info, slot, tensor)
+
+    def _catch_up(self, node: GraphNode, info: NodeInfo) -> None:
+        """Work out what happened to a node that was made while we were not looking closely."""
+        for error in torch_private.unpack_errors(node):
+            if versions := torch_private.stale_versions(error):
+                for slot in info.slots:
+                    if slot.now == versions[1] and (len(info.slots) == 1 or self._may_have_changed(info, slot)):
+                        slot.version = versions[0]
+            elif torch_private.says_freed(error):
+                info.single_use = True
+
+    @staticmethod
+    def _may_have_changed(info: NodeInfo, slot: Slot) -> bool:
+        return slot.tensor.kind == "parameter" or bool(slot.tensor.changes_after(info.call.time))
+
+    def walk(self, roots: Iterable[GraphNode], call: Call) -> dict[NodeInfo, GraphNode]:
+        """Every node under these roots, with its shadow."""
+        found = {self.info_of(root, call, -1): root for root in roots}
+        pending, key = list(found.values()), self._key
+        while pending and len(found) < MOST_NODES:
+            for child, _ in pending.pop().next_functions:
+                if child is not None and (entry := child.metadata.get(key)) and entry[0] not in found:
+                    found[entry[0]] = child
+                    pending.append(child)
+        return found
+
+    def examine(self, info: NodeInfo, node: GraphNode, backward: LoggedEvent) -> None:
+        """Bring a node's slots up to date, as `backward` finds them."""
+        held = dict(torch_private.saved_tensors(node)) if info.slots and not info.freed_by else {}
+        if not held and info.single_use and not info.freed_by and info.call.time < self.last_unwalked:
+            info.freed_by = self._unobserved_freeing_pass(info, backward)
+        for slot in info.slots:
+            tensor = held.get(slot.name)
+            if tensor is None:
+                slot.state = "freed" if info.freed_by else slot.state
+                continue
+            slot.now = torch_private.version(tensor)
+            if slot.now != slot.version:
+                slot.state = "stale"
+            elif slot.fingerprint is not None:
+                slot.state = "intact" if slot.fingerprint == fingerprint(tensor) else "overwritten"
+            elif slot.awaits_escape and slot.tensor.escaped:
+                slot.state = (
+                    "intact" if slot.tensor.checksum_at_escape == storage_fingerprint(tensor) else "overwritten"
+                )
+
+    def _unobserved_freeing_pass(self, info: NodeInfo, current: LoggedEvent) -> LoggedEvent | None:
+        """The first pass after the node was made that did not retain, from a line known to reach the node's line."""
+        found = None
+        for event in reversed(self._log.events):
+            if event.time <= info.call.time:
+                break
+            unwalked = event.kind == "backward" and event is not current and not event.walked
+            if unwalked and not event.retains and info.call.site in self.reach.get(event.site, ()):
+                found = event
+        return found
+
+
+def below(roots: Iterable[NodeInfo], limit: int = MOST_NODES) -> dict[NodeInfo, NodeInfo | None]:
+    """The shadows under `roots`, nearest first, each with the one that it was reached from."""
+    parents: dict[NodeInfo, NodeInfo | None] = dict.fromkeys(roots)
+    queue = list(parents)
+    for info in queue:
+        for child in info.inputs:
+            if child not in parents and len(parents) < limit:
+                parents[child] = info
+                queue.append(child)
+    return parents
+
+
+def path_to(target: NodeInfo, roots: Iterable[NodeInfo]) -> list[NodeInfo]:
+    parents = below(roots)
+    path = [target]
+    while parent := parents.get(path[-1]):
+        path.append(parent)
+    return path[::-1]
+
+
+def leading_to(infos: Iterable[NodeInfo], targets: set[NodeInfo]) -> set[NodeInfo]:
+    """The nodes that a backward pass runs when it is asked only for the gradients of `targets`."""
+    needed: set[NodeInfo] = set()
+    for info in sorted(infos, key=lambda info: info.order):
+        if any(child in targets or child in needed for child in info.inputs):
+            needed.add(info)
+    return needed

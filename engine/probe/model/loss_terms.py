@@ -1,0 +1,122 @@
+"""Splits what a backward pass started from into its named terms, and finds the leaves that each one reaches."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+from ...records import Cut
+from ..names.variables import local_variables
+from .graph import NodeInfo
+from .state import State
+from .tensors import TrackedTensor, node_of
+
+_SUMS = ("AddBackward", "SubBackward")
+_SCALINGS = ("MulBackward", "DivBackward", "NegBackward")
+_MOST_TERMS = 8
+_MOST_SHAPES = 8  # A line whose graph keeps changing shape is analysed this many times.
+
+
+@dataclass(slots=True, eq=False)
+class Term:
+    name: str
+    site: int | None
+    origin: int | None
+    leaves: set[TrackedTensor]
+    # Weights, and the leaves behind the values that they were applied to.
+    feeds: list[tuple[set[TrackedTensor], set[TrackedTensor]]] = field(default_factory=list)
+    uses_data: bool = True
+    cuts: tuple[Cut, ...] = ()
+
+
+class LossTerms:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.names: dict[int | None, str] = {}
+        self._terms: dict[int | None, dict[tuple[int, frozenset[TrackedTensor]], list[Term]]] = {}
+
+    def name(self, site: int | None, outputs: Sequence[object]) -> str:
+        """The outermost variable that holds the loss, so that a helper's `loss` argument does not hide it."""
+        if site not in self.names:
+            written = self._state.source_names.differentiated(site)
+            frames = list(self._state.sites.user_frames())
+            held = [n for f in reversed(frames) for n, value in local_variables(f).items() if value is outputs[0]]
+            self.names[site] = written if written and (len(frames) == 1 or not held) else next(iter(held), "the loss")
+        return self.names[site]
+
+    def terms(
+        self, name: str, site: int | None, roots: list[NodeInfo], infos: Iterable[NodeInfo], leaves: set[TrackedTensor]
+    ) -> list[Term]:
+        known = self._terms.setdefault(site, {})
+        infos = list(infos)
+        shape = (len(infos), frozenset(leaves))
+        if shape not in known:
+            if len(known) >= _MOST_SHAPES:
+                alike = (terms for (_, reached), terms in reversed(known.items()) if reached == leaves)
+                return next(alike, [Term(name, site, roots[0].call.site, leaves)])
+            known[shape] = self._analyse(name, site, roots, infos, leaves)
+        return known[shape]
+
+    def _analyse(
+        self, name: str, site: int | None, roots: list[NodeInfo], infos: list[NodeInfo], leaves: set[TrackedTensor]
+    ) -> list[Term]:
+        bits = {leaf: 1 << index for index, leaf in enumerate(leaves)}
+        reach: dict[NodeInfo, int] = {}
+        with_data: set[NodeInfo] = set()
+        feeds: set[tuple[int, int]] = set()
+        for info in sorted(infos, key=lambda info: info.order):
+            weights = bits.get(info.leaf, 0) if info.leaf else 0
+            values = 0
+            for child in info.inputs:
+                if child in with_data:
+                    values |= reach[child]
+                else:
+                    weights |= reach.get(child, 0)
+            reach[info] = weights | values
+            if weights and values:
+                feeds.add((weights, values))
+            if values or any(_is_data(slot.tensor) for slot in info.slots if not slot.name.startswith("result")):
+                with_data.add(info)
+
+        def decode(mask: int) -> set[TrackedTensor]:
+            return {leaf for leaf, bit in bits.items() if mask & bit}
+
+        layers = sum(bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
+        fed = [(decode(weights), decode(values)) for weights, values in feeds if weights & layers]
+        parts = self._split(name, roots)
+        return [
+            Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data) for part, top in parts
+        ]
+
+    def _split(self, name: str, roots: list[NodeInfo]) -> list[tuple[str, NodeInfo]]:
+        variables = self._scalar_variables()
+        pending = roots[::-1]
+        parts: list[tuple[str | None, NodeInfo]] = []
+        while pending and len(parts) + len(pending) <= _MOST_TERMS:
+            top = info = pending.pop()
+            while info.op.startswith(_SCALINGS) and len(info.inputs) == 1 and info not in variables:
+                info = info.inputs[0]
+            if info.op.startswith(_SUMS) and len(info.inputs) > 1 and (top in roots or info not in variables):
+                pending += info.inputs[::-1]
+            else:
+                parts.append((variables.get(info), top))
+        if pending or not any(part for part, _ in parts) or len(parts) == 1:
+            return [(name, root) for root in roots]
+        return [(part or f"the rest of {name}", top) for part, top in parts]
+
+    def _scalar_variables(self) -> dict[NodeInfo, str]:
+        found: dict[NodeInfo, str] = {}
+        for frame in self._state.sites.user_frames():
+            for name, value in local_variables(frame).items():
+                if (
+                    type(value) is torch.Tensor
+                    and value.numel() == 1
+                    and (info := self._state.graph.find(node_of(value)))
+                ):
+                    found.setdefault(info, name)
+        return found
+
+
+def _is_data(tensor: TrackedTensor) -> bool:
+    return tensor.kind == "constant" and any(size > 1 for size in tensor.shape)

@@ -1,0 +1,125 @@
+"""What the parts of the probe share during one run."""
+
+import traceback
+from collections import defaultdict
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import nn
+
+from ...records import Placement
+from .. import torch_private
+from ..checks.numpy_writes import NumpyWrites
+from ..names.sites import Sites
+from ..names.source_names import SourceNames
+from ..names.variables import Reference, Variables
+from .events import EventLog
+from .graph import Graph
+from .tensors import Tensors, base_of, node_of
+
+# In a sampled run these many backward passes are examined closely, and then a window now and again.
+FIRST_WINDOW = 100
+WINDOW = 32
+LONGEST_GAP = 4_000
+_NEW_LINE_WINDOW = 4
+_MOST_NEW_LINE_WINDOWS = 200
+_MOST_NAME_SEARCHES = 30  # Some scripts make a new leaf at every step, and some things have no name.
+
+
+class StopRun(BaseException):
+    """Job.steps was reached. Not an Exception, so that the script's own handlers let it through."""
+
+
+class State:
+    def __init__(
+        self, main_file: str, main_globals: dict[str, Any], *, sampled: bool, curves_only: bool = False
+    ) -> None:
+        """A `blind` run never looks closely."""
+        self.log = EventLog()
+        self.sites = Sites(main_file)
+        self.source_names = SourceNames(self.sites.all)
+        self.tensors = Tensors()
+        self.line_watch = NumpyWrites(self.log, self.sites)
+        self.graph = Graph(self.log, self.tensors, self.line_watch.saved)
+        self.names: dict[int, str] = {}  # Modules and optimizers, by id.
+        self.passes = 0
+        self.passes_from: defaultdict[int | None, int] = defaultdict(int)  # By site, autograd.grad included.
+        self.full_passes = 0
+        self.full_tracing = (
+            not curves_only
+        )  # Graphs, checksums and gradients are being followed, as well as lines and writes.
+        self.window = 0  # Counts the stretches of looking closely.
+        self.sampled = sampled and torch_private.SHOWS_SAVED
+        self._curves_only = curves_only
+        self._main_globals = main_globals
+        self._window_end = FIRST_WINDOW
+        self._known_sites = 0
+        self._new_line_windows = 0
+        self._name_searches = 0
+
+    def here(self, innermost: FrameType | None = None) -> int | None:
+        """The current site. A line that has never run before is worth a close look."""
+        site = self.sites.here(innermost)
+        if site is not None and site >= self._known_sites:
+            self._known_sites = len(self.sites.all)
+            if not self.full_tracing and self._new_line_windows < _MOST_NEW_LINE_WINDOWS:
+                self._new_line_windows += 1
+                self.trace_fully(_NEW_LINE_WINDOW)
+        return site
+
+    def trace_fully(self, passes: int) -> None:
+        self.window += not self.full_tracing
+        self.full_tracing = not self._curves_only
+        self._window_end = max(self._window_end, self.passes + passes)
+
+    def count_pass(self) -> None:
+        self.passes += 1
+        if self.full_tracing:
+            self.full_passes += 1
+            self.full_tracing = not self.sampled or self.passes <= self._window_end
+        elif self.passes >= self._window_end + min(self._window_end * 2, LONGEST_GAP):
+            self.trace_fully(WINDOW)
+
+    def search_for_names(self) -> None:
+        self._name_searches += 1
+        if self._name_searches <= _MOST_NAME_SEARCHES:
+            self.search_variables()
+
+    def search_variables(self, error: BaseException | None = None) -> Variables:
+        """Search the script's variables, and give what is found its name. `error` holds the frames it unwound."""
+        unwound = [frame for frame, _ in traceback.walk_tb(error.__traceback__)] if error else []
+        running = list(self.sites.user_frames())[::-1]
+        frames = [frame for frame in running + unwound if self.sites.is_user_file[frame.f_code.co_filename]]
+        variables = Variables(self.sites, self._main_globals, frames)
+        self.names |= variables.names
+        for name in sorted(variables.opaque):
+            self.log.note_unchecked(_OPAQUE[name])
+        named = set()
+        for reference, tensor in sorted(variables.tensors, key=lambda found: _preference(*found)):
+            tracked, placement = self.tensors.find(tensor), _placement(reference, tensor)
+            if tracked is None and (info := self.graph.find(node_of(tensor))) and info.op == "ToCopyBackward0":
+                tracked, placement = info.inputs[0].leaf, "converted"
+            if tracked and tracked not in named and not (tracked.leaf and tracked.network):
+                named.add(tracked)
+                tracked.name, tracked.network, tracked.placement = reference.name, reference.network, placement
+        return variables
+
+
+def _preference(reference: Reference, tensor: torch.Tensor) -> tuple[bool, bool, bool, int]:
+    """`net.fc.weight` before the loop variable that happens to hold it, and a tensor before its views."""
+    return not reference.registered, base_of(tensor) is not tensor, not tensor.requires_grad, reference.depth
+
+
+def _placement(reference: Reference, tensor: torch.Tensor) -> Placement:
+    if reference.network is None:
+        return "loose"
+    if reference.registered:
+        return "registered"
+    return "plain-container" if isinstance(tensor, nn.Parameter) and "[]" in reference.pattern else "attribute"
+
+
+_OPAQUE = {
+    "TorchScript": "Operations inside TorchScript code were not seen: a write there cannot be traced to its line.",
+    "DistributedDataParallel": "DistributedDataParallel's own writes, and the other ranks, were not checked.",
+}

@@ -1,0 +1,198 @@
+"""One record for each tensor that matters, shared by its views and aliases, which never keeps the tensor alive."""
+
+import ctypes
+import weakref
+import zlib
+from collections import deque
+from itertools import count
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from msgspec import Struct, field
+
+from ...records import Cut, Placement
+from .. import torch_private
+from .events import LoggedEvent
+
+WHOLE_FINGERPRINT_BYTES = 1 << 16
+_SAMPLED_ELEMENTS = 2048
+_serials = count()
+
+
+class Change(NamedTuple):
+    event: LoggedEvent
+    before: int
+    after: int
+
+
+class TrackedTensor(Struct, eq=False):
+    shape: tuple[int, ...]
+    kind: Literal["parameter", "activation", "constant"]
+    site: int | None  # Where it was computed; for a leaf, where it was first seen.
+    serial: int = field(default_factory=_serials.__next__)
+    name: str | None = None
+    network: str | None = None
+    placement: Placement = "loose"
+    maker: int | None = None  # The sequence number of the node whose output it is.
+    maker_op: str | None = None
+    used: bool = False
+    escaped: bool = False  # The script has an alias of it that bypasses the version counter.
+    checksum_at_escape: int | None = None
+    changes: deque[Change] | None = None
+    leaf: weakref.ref[torch.Tensor] | None = None
+
+    def changed(self, event: LoggedEvent, before: int, after: int) -> None:
+        if self.changes is None:
+            self.changes = deque(maxlen=128)
+        self.changes.append(Change(event, before, after))
+
+    def changes_after(self, time: int) -> list[Change]:
+        return [change for change in self.changes or () if change.event.time > time]
+
+
+def base_of(tensor: torch.Tensor) -> torch.Tensor:
+    base = torch_private.view_base(tensor)
+    return tensor if base is None else base
+
+
+def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage | None:
+    try:
+        return tensor.untyped_storage()
+    except (RuntimeError, NotImplementedError):  # Sparse tensors and wrappers have none.
+        return None
+
+
+def shape_of(tensor: torch.Tensor) -> tuple[int, ...]:
+    return () if tensor.is_nested else tuple(tensor.shape)
+
+
+def node_of(tensor: torch.Tensor) -> torch_private.GraphNode:
+    """Its grad_fn, or its base's if it may be a changed view: asking such a view makes torch build a new node."""
+    changed = tensor.requires_grad and not tensor.is_inference() and torch_private.version(tensor)
+    return (base_of(tensor) if changed else tensor).grad_fn
+
+
+def shares_foreign_memory(tensor: torch.Tensor) -> bool:
+    """Torch refuses to resize memory that NumPy or DLPack can also write to."""
+    storage = storage_of(tensor)
+    return storage is not None and not storage.resizable()
+
+
+class Tensors:
+    def __init__(self) -> None:
+        self._leaves: dict[int, TrackedTensor] = {}
+        # Records ride on the storage objects, which is several times cheaper than a weak dictionary.
+        # The names are this run's alone, as a storage can outlive one `watch()` and meet the next.
+        self._record, self._cuts = f"_gradclinic_{next(_serials)}", f"_gradclinic_{next(_serials)}"
+        self._data_aliases: dict[int, tuple[weakref.ref[torch.Tensor], int]] = {}
+
+    def find(self, tensor: torch.Tensor) -> TrackedTensor | None:
+        if tracked := self._leaves.get(id(base_of(tensor))):
+            return tracked
+        return getattr(storage_of(tensor), self._record, None)
+
+    def cuts_behind(self, tensor: torch.Tensor) -> tuple[Cut, ...]:
+        return getattr(storage_of(tensor), self._cuts, ())
+
+    def mark_cut(self, tensor: torch.Tensor, cuts: tuple[Cut, ...]) -> None:
+        if (storage := storage_of(tensor)) is not None:
+            setattr(storage, self._cuts, cuts)
+
+    def track(self, tensor: torch.Tensor, site: int | None) -> TrackedTensor:
+        base = base_of(tensor)
+        if tracked := self._leaves.get(id(base)):
+            return tracked
+        if base.requires_grad and base.is_leaf:
+            return self.track_leaf(base, site)
+        storage = storage_of(base)
+        tracked = getattr(storage, self._record, None)
+        if tracked is None:
+            tracked = TrackedTensor(shape_of(base), "activation" if base.requires_grad else "constant", site)
+            if storage is not None:
+                setattr(storage, self._record, tracked)
+        return tracked
+
+    def track_leaf(self, leaf: torch.Tensor, site: int | None) -> TrackedTensor:
+        key, leaves = id(leaf), self._leaves
+        if key not in leaves:
+            reference = weakref.ref(leaf, lambda _: leaves.pop(key, None))
+            leaves[key] = TrackedTensor(shape_of(leaf), "parameter", site, leaf=reference)
+            self.adopt_storage(leaf, leaves[key])
+        return leaves[key]
+
+    def adopt_storage(self, tensor: torch.Tensor, tracked: TrackedTensor) -> None:
+        """Let writes through `.data` and `detach()` find the record. A live leaf keeps the memory that it has."""
+        if (storage := storage_of(tensor)) is not None:
+            owner = getattr(storage, self._record, None)
+            if owner is None or owner.leaf is None or owner.leaf() is None:
+                setattr(storage, self._record, tracked)
+
+    def note_escape(self, tensor: torch.Tensor, site: int | None) -> TrackedTensor:
+        tracked = self.track(tensor, site)
+        if not tracked.escaped and tracked.kind == "activation":
+            tracked.checksum_at_escape = storage_fingerprint(tensor)
+        tracked.escaped = True
+        return tracked
+
+    def note_data_alias(self, alias: torch.Tensor, source: torch.Tensor) -> None:
+        if not source.is_inference():
+            key, aliases = id(alias), self._data_aliases
+            known = aliases.get(id(base_of(source)))
+            aliases[key] = (
+                weakref.ref(alias, lambda _: aliases.pop(key, None)),
+                known[1] if known else torch_private.version(source),
+            )
+
+    def version_behind_alias(self, tensor: torch.Tensor, tracked: TrackedTensor) -> int | None:
+        """`.data` has a counter of its own, which backward never checks. If this is such an alias, the real count."""
+        if (alias := self._data_aliases.get(id(base_of(tensor)))) is None or tensor.requires_grad:
+            return None
+        leaf = tracked.leaf() if tracked.leaf else None
+        return alias[1] if leaf is None else torch_private.version(leaf)
+
+    def forget_leaf(self, leaf: torch.Tensor) -> None:
+        self._data_aliases.pop(id(leaf), None)
+        if tracked := self._leaves.pop(id(leaf), None):
+            tracked.leaf = None
+
+    def forget_leaves(self) -> None:
+        for tracked in list(self._leaves.values()):
+            tracked.leaf = None
+        self._leaves.clear()
+        self._data_aliases.clear()
+
+
+def fingerprint(tensor: torch.Tensor) -> int | None:
+    """A checksum of the values, or of an even sample of a large tensor's.
+
+    It reads the memory directly, because `.numpy()` would mark the storage as not resizable.
+    """
+    if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided or tensor.is_nested:
+        return None
+    elements, width = tensor.numel(), tensor.element_size()
+    if not elements or tensor.is_meta or not tensor.data_ptr():
+        return None
+    stride = 1 if elements * width <= WHOLE_FINGERPRINT_BYTES else elements // _SAMPLED_ELEMENTS | 1
+    if not tensor.is_cpu or not (tensor.is_contiguous() or _is_dense(tensor, elements)):
+        tensor = tensor.detach().reshape(-1)[::stride].cpu().contiguous()
+        elements, stride = tensor.numel(), 1
+    memory = (ctypes.c_char * (elements * width)).from_address(tensor.data_ptr())
+    return zlib.crc32(memory if stride == 1 else np.frombuffer(memoryview(memory), f"V{width}")[::stride].tobytes())
+
+
+def storage_fingerprint(tensor: torch.Tensor) -> int | None:
+    storage = storage_of(tensor)
+    return (
+        None if storage is None else fingerprint(torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage))
+    )
+
+
+def _is_dense(tensor: torch.Tensor, elements: int) -> bool:
+    strides = tensor.stride()
+    if len(strides) == 2 and strides == (1, tensor.shape[0]):  # A transposed weight, which every linear layer saves.
+        return True
+    extent = 1
+    for size, stride in zip(tensor.shape, strides, strict=True):
+        extent += (size - 1) * stride
+    return extent == elements and 0 not in strides

@@ -1,0 +1,1 @@
+"""The user's lines, and what the script calls its tensors, modules and optimizers."""

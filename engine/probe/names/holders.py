@@ -1,0 +1,83 @@
+"""Finds the variables through which a script keeps a graph."""
+
+from collections.abc import Iterator
+
+from ...records import Holder
+from ..model.graph import NodeInfo, below, path_to
+from ..model.state import State
+from ..model.tensors import node_of
+from .variables import Reference, Variables
+
+_MOST_HOLDERS = 4
+_MOST_OTHER_WAYS = 4
+_MOST_NODES = 5_000
+_STORES = ("CopySlices", "IndexPutBackward0", "CopyBackwards", "IndexCopyBackward0", "IndexAddBackward0")
+
+
+def held_nodes(state: State, variables: Variables) -> Iterator[tuple[Reference, NodeInfo]]:
+    for reference, tensor in variables.tensors:
+        if info := state.graph.find(node_of(tensor)):
+            yield reference, info
+
+
+def holder_of(reference: Reference, info: NodeInfo) -> Holder:
+    return Holder(reference.name, info.call.site, written=info.op in _STORES, collection=reference.collection)
+
+
+def holders_on(path: list[NodeInfo], before: int, state: State, variables: Variables) -> list[Holder]:
+    """What holds the nodes on `path` that were made before a time: stores first, since all else is read from them.
+
+    By the time of the failure a variable often holds this step's value, made by the same call as the old one.
+    """
+    held = sorted(held_nodes(state, variables), key=lambda found: _lasting(found[0]), reverse=True)[::-1]
+    entry = next((position for position, info in enumerate(path) if info.call.time < before), len(path))
+    if 0 < entry < len(path) and (recurrent := _recurrent(path[entry], path[entry - 1], held)):
+        return [recurrent]
+    exact = {info: reference for reference, info in held}
+    # A long collection is only sampled, so any old item from the same call stands for the one on the path.
+    twins = {_call(info): reference for reference, info in held if info.call.time < before or info.op in _STORES}
+    holders: dict[tuple[str, int | None], Holder] = {}
+    for info in path[entry:]:
+        twin = twins.get(_call(info))
+        if reference := exact.get(info) or (twin if twin and (twin.collection or info.op in _STORES) else None):
+            holders.pop((reference.pattern, info.call.site), None)
+            holders[reference.pattern, info.call.site] = holder_of(reference, info)
+    if not holders and entry < len(path):
+        return [holder_of(reference, path[entry]) for reference, info in held if _call(info) == _call(path[entry])][-1:]
+    from_the_loss = list(holders.values())
+    stores = [holder for holder in reversed(from_the_loss) if holder.written or holder.collection]
+    return (stores + [holder for holder in from_the_loss if holder not in stores])[:_MOST_HOLDERS]
+
+
+def other_carriers(
+    roots: list[NodeInfo], path: list[NodeInfo], known: list[Holder], before: int, state: State, variables: Variables
+) -> dict[NodeInfo, Holder]:
+    """What else leads from `roots` back into a damaged graph from before that time, apart from `path`."""
+    new = [info for info in below(roots, _MOST_NODES) if info.call.time >= before]
+    entries = {_call(old): old for info in new for old in info.inputs if old.call.time < before and not old.leaf}
+    on_path, names = set(map(_call, path)), {holder.name.partition("[")[0] for holder in known}
+    found = {}
+    for entry in [old for call, old in entries.items() if call not in on_path][:_MOST_OTHER_WAYS]:
+        damaged = (old for old in below([entry], _MOST_NODES) if any(slot.state != "intact" for slot in old.slots))
+        way = [*path_to(entry, roots)[:-1], *path_to(end, [entry])] if (end := next(damaged, None)) else []
+        for holder in holders_on(way, before, state, variables)[:1]:
+            if (name := holder.name.partition("[")[0]) not in names:
+                names.add(name)
+                found[next(old for old in reversed(way) if old.call.site == holder.site)] = holder
+    return found
+
+
+def _call(info: NodeInfo) -> tuple[int | None, str]:
+    return info.call.site, info.op
+
+
+def _recurrent(old: NodeInfo, user: NodeInfo, held: list[tuple[Reference, NodeInfo]]) -> Holder | None:
+    """A variable that was read, and only then given its next value, as a hidden state or a running average is."""
+    renewed = [reference for reference, info in held if _call(info) == _call(old) and info.call.time >= user.call.time]
+    plain = [reference for reference in renewed if not reference.collection]
+    return holder_of(plain[-1], old) if plain and old.op not in _STORES else None
+
+
+def _lasting(reference: Reference) -> tuple[bool, bool]:
+    """A list or an attribute outlives the step; a plain variable may not."""
+    return reference.collection, "." in reference.pattern

@@ -1,0 +1,121 @@
+"""Which lines of the user's files are running."""
+
+import linecache
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from types import CodeType, FrameType
+
+from ...records import Site
+from .. import torch_private
+from ..model.events import RunningModule
+
+_DEEPEST_STACK = 8  # Recursive models would otherwise make a site for every path through the recursion.
+_LIBRARY_FOLDERS = tuple(
+    f"{folder}{os.sep}"
+    for folder in (Path(__file__).parents[2], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
+)
+
+
+class UserFiles(dict[str, bool]):
+    """Whether a file name is the user's, as opposed to Python's, an installed package's or ours."""
+
+    def __missing__(self, file: str) -> bool:
+        library = "site-packages" in file or "dist-packages" in file or file.startswith(_LIBRARY_FOLDERS)
+        generated = file.startswith("<") and not file.startswith("<ipython-input")
+        self[file] = not library and not generated and "torchinductor" not in file and bool(linecache.getlines(file))
+        return self[file]
+
+
+class Sites:
+    def __init__(self, main_file: str) -> None:
+        self.is_user_file = UserFiles({main_file: True})
+        self.all: list[Site] = []
+        self.outermost: CodeType | None = None  # If known, the walk up the stack can end there.
+        self._main_file = main_file
+        self._indices: dict[Site, int] = {}
+        self._by_stack: dict[tuple[int, ...], int | None] = {}
+        # Holding the code keeps the ids in `_by_stack` from being reused.
+        self._positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
+
+    def here(self, innermost: FrameType | None = None) -> int | None:
+        """The site of the running stack. This is on the path of every traced call."""
+        frame: FrameType | None = innermost or sys._getframe(1)
+        is_user_file = self.is_user_file
+        stack: tuple[int, ...] = ()
+        while frame is not None:
+            code = frame.f_code
+            if is_user_file[code.co_filename]:
+                stack += (id(code), frame.f_lasti)
+                if code is self.outermost:
+                    break
+            frame = frame.f_back
+        stack = stack[: 2 * _DEEPEST_STACK]
+        if stack not in self._by_stack:
+            frames = list(islice(self.user_frames(innermost), _DEEPEST_STACK))
+            self._by_stack[stack] = self.of_stack([(frame.f_code, frame.f_lasti) for frame in reversed(frames)])
+        return self._by_stack[stack]
+
+    def user_frames(self, innermost: FrameType | None = None) -> Iterator[FrameType]:
+        frame: FrameType | None = innermost or sys._getframe()
+        while frame is not None:
+            if self.is_user_file[frame.f_code.co_filename]:
+                yield frame
+            frame = frame.f_back
+
+    def running_module(self, *, within_library: bool) -> RunningModule | None:
+        """The innermost module. `within_library` asks only for one that the user's line called."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:
+            if frame.f_code is torch_private.MODULE_CALL:
+                module = frame.f_locals["self"]
+                return RunningModule(id(module), type(module).__name__)
+            if within_library and self.is_user_file[frame.f_code.co_filename]:
+                return None
+            frame = frame.f_back
+        return None
+
+    def of_error(self, error: BaseException) -> int | None:
+        if isinstance(error, SyntaxError) and error.filename and self.is_user_file[error.filename]:
+            return self._index(Site(error.filename, error.lineno or 1, "<module>"))
+        stack = []
+        entry = error.__traceback__
+        while entry is not None:
+            if self.is_user_file[entry.tb_frame.f_code.co_filename]:
+                stack.append((entry.tb_frame.f_code, entry.tb_lasti))
+            entry = entry.tb_next
+        return self.of_stack(stack[-_DEEPEST_STACK:])
+
+    def of_stack(self, outermost_first: list[tuple[CodeType, int]]) -> int | None:
+        index = None
+        for code, offset in outermost_first:
+            if id(code) not in self._positions:
+                self._positions[id(code)] = code, list(code.co_positions())
+            line, end_line, column, end_column = self._positions[id(code)][1][max(offset, 0) // 2]
+            span = None
+            if line and end_line and column is not None and end_column is not None:
+                span = (line, end_line, column, end_column)
+            index = self._index(Site(code.co_filename, line or code.co_firstlineno, code.co_name, span, index))
+        return index
+
+    def _index(self, site: Site) -> int:
+        if site not in self._indices:
+            self._indices[site] = len(self.all)
+            self.all.append(site)
+        return self._indices[site]
+
+    def sources(self) -> dict[str, str]:
+        return {file: source_of(file) for file in dict.fromkeys([self._main_file, *(site.file for site in self.all)])}
+
+
+def source_of(file: str) -> str:
+    return "".join(linecache.getlines(file))
+
+
+def register_source(file: str, source: str) -> None:
+    """Make tracebacks and sites show this text, whatever is on disk."""
+    lines = [line + "\n" for line in source.removesuffix("\n").split("\n")]
+    linecache.cache[file] = (len(source), None, lines, file)

@@ -1,0 +1,146 @@
+"""What the source calls things: the variable that an expression is assigned to, the loss in a backward call."""
+
+import ast
+from functools import lru_cache
+
+from ...parsing import parse
+from ...records import Site
+from .line_dependencies import lines_feeding
+from .sites import source_of
+
+_Span = tuple[int, int | None, int, int | None]
+_LONGEST_NAME = 48
+_LITERAL = (ast.Constant, ast.List, ast.Tuple, ast.UnaryOp, ast.USub, ast.Load)
+
+
+def _end(node: ast.expr | ast.stmt) -> tuple[int | None, int | None]:
+    # The end identifies a call: in a chain of methods over several lines, Python moves the start.
+    return node.end_lineno, node.end_col_offset
+
+
+@lru_cache(maxsize=4)
+def _nodes(source: str) -> list[ast.AST]:
+    try:
+        return list(ast.walk(parse(source)))
+    except (SyntaxError, ValueError):
+        return []
+
+
+@lru_cache(maxsize=32)
+def _index(source: str) -> tuple[dict[_Span, str | None], dict[tuple[int | None, int | None], ast.Call]]:
+    """The target of each assigned expression (None for a returned one), and each call."""
+    targets: dict[_Span, str | None] = {}
+    calls = {}
+    for node in _nodes(source):
+        if isinstance(node, ast.Call):
+            calls[_end(node)] = node
+        elif isinstance(node, ast.Return) and node.value:
+            targets[_key(node.value)] = None
+        elif isinstance(node, ast.AugAssign):
+            whole = node.target.value if isinstance(node.target, ast.Subscript) else node.target
+            targets[_key(node)] = ast.unparse(whole)
+        elif isinstance(node, ast.Assign):
+            target = node.targets[0]
+            if isinstance(target, ast.Subscript):
+                targets[_key(target)] = ast.unparse(target.value)
+            if isinstance(target, ast.Name | ast.Attribute):
+                targets[_key(node.value)] = ast.unparse(target)
+    return targets, calls
+
+
+@lru_cache(maxsize=32)
+def _dead_ends(source: str) -> set[tuple[int | None, int | None]]:
+    """The calls that hand no value on, being only printed or tested, and those that take only literals."""
+    found = set()
+    for call in _index(source)[1].values():
+        if call.args and all(isinstance(part, _LITERAL) for part in ast.walk(call.args[0])):
+            found.add(_end(call))
+    for node in _nodes(source):
+        shown = isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "print"
+        looked_at = node if shown or isinstance(node, ast.JoinedStr) else getattr(node, "test", None)
+        parts = list(ast.walk(looked_at)) if looked_at else []
+        if not any(isinstance(part, ast.NamedExpr) for part in parts):
+            found |= {_end(part) for part in parts if isinstance(part, ast.Call)}
+    return found
+
+
+@lru_cache(maxsize=256)
+def _feeding(source: str, line: int) -> set[int]:
+    return lines_feeding(_nodes(source), line)
+
+
+def _key(node: ast.expr | ast.stmt) -> _Span:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.end_lineno != node.lineno:
+        start = (node.func.end_col_offset or 0) - len(node.func.attr)
+        return node.func.end_lineno or node.lineno, node.end_lineno, start, node.end_col_offset
+    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+
+
+class SourceNames:
+    def __init__(self, sites: list[Site]) -> None:
+        self._sites = sites
+        self._sources: dict[str, str] = {}
+        self.feeds = lru_cache(maxsize=1024)(self._feeds)
+
+    def _source(self, file: str) -> str:
+        if file not in self._sources:
+            self._sources[file] = source_of(file)
+        return self._sources[file]
+
+    def assigned_name(self, index: int | None) -> str | None:
+        """The variable that this site's value goes into, following `return`s up the stack."""
+        while index is not None:
+            site = self._sites[index]
+            targets, _ = _index(self._source(site.file))
+            if site.span not in targets:
+                return None
+            if name := targets[site.span]:
+                return name
+            index = site.caller
+        return None
+
+    def may_carry(self, index: int | None) -> bool:
+        """Whether this call could be part of a value's way out of torch and back in."""
+        if index is None or (span := self._sites[index].span) is None:
+            return True
+        return (span[1], span[3]) not in _dead_ends(self._source(self._sites[index].file))
+
+    def _feeds(self, index: int | None, other: int | None) -> bool:
+        """Whether the source shows a way for one site's value to get to another."""
+        ours, theirs = self._stack(index), self._stack(other)
+        return any(
+            start.file == end.file and start.line in _feeding(self._source(end.file), end.line)
+            for start in (self._sites[one] for one in ours - theirs)
+            for end in (self._sites[one] for one in theirs - ours)
+        )
+
+    def _stack(self, index: int | None) -> set[int]:
+        return set() if index is None else {index} | self._stack(self._sites[index].caller)
+
+    def written(self, index: int | None) -> str | None:
+        """The `x` of `x += y`, `x[i] = y` or `x.add_(y)`."""
+        if index is None or (span := self._sites[index].span) is None:
+            return None
+        source = self._source(self._sites[index].file)
+        call = _index(source)[1].get((span[1], span[3]))
+        if call and _key(call) == span:
+            method = isinstance(call.func, ast.Attribute) and call.func.attr.endswith("_")
+            text = ast.unparse(call.func.value).removesuffix(".data") if method else ""  # type: ignore[attr-defined]
+            return text if text.replace(".", "").isidentifier() and not text.startswith(("torch", "F", "nn")) else None
+        return _index(source)[0].get(span)
+
+    def differentiated(self, index: int | None) -> str | None:
+        """The `loss` of `loss.backward()` or `autograd.grad(loss, ...)`, as it is written."""
+        if index is None or (span := self._sites[index].span) is None:
+            return None
+        call = _index(self._source(self._sites[index].file))[1].get((span[1], span[3]))
+        if call is None:
+            return None
+        function = ast.unparse(call.func)
+        if call.args and (function.endswith(("autograd.backward", "autograd.grad")) or function == "grad"):
+            text = ast.unparse(call.args[0])
+        elif isinstance(call.func, ast.Attribute) and call.func.attr == "backward":
+            text = ast.unparse(call.func.value)
+        else:
+            return None
+        return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"

@@ -1,0 +1,173 @@
+"""A bounded search of the script's variables, to learn what it calls its tensors, modules and optimizers.
+
+It reads `__dict__`s only, so none of the user's code runs, and a census must not outlive the question it answers.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from .. import torch_private
+from .sites import Sites
+
+_MOST_OBJECTS = 30_000
+_DEEPEST = 5  # Steps through anything but registered submodules.
+_ENDS = 24  # How many items to read from each end of a long collection.
+_LIBRARY_STEPS = 3  # An environment or a logger has much inside, and a trainer has its model near the top.
+_KEYS = frozenset({str, bytes, int, float, bool, type(None)})
+_PLAIN = _KEYS | {np.ndarray, np.float32, np.float64, np.int64, np.bool_, BuiltinFunctionType, MethodType}
+_SCRIPTED = tuple(filter(None, map(vars(torch.jit).get, ("ScriptModule", "ScriptFunction"))))  # On their way out.
+_MODULE_INTERNALS = frozenset(vars(nn.Module())) | {"_flat_weights", "_flat_weight_refs"}
+
+
+class Reference(NamedTuple):
+    name: str
+    depth: int = 0
+    network: str | None = None  # The outermost module on the way.
+    registered: bool = False  # Reached from that module through its registries alone.
+    collection: bool = False
+    pattern: str = ""  # The name with its positions left out.
+
+    def attribute(self, name: str, *, registered: bool = False) -> "Reference":
+        depth, still = self.depth + (not registered), self.registered and registered
+        return Reference(f"{self.name}.{name}", depth, self.network, still, self.collection, f"{self.pattern}.{name}")
+
+    def item(self, key: object, *, fixed_size: bool) -> "Reference":
+        text = repr(key)[:30] if type(key) in _KEYS else "…"
+        collection = self.collection or not fixed_size
+        return Reference(f"{self.name}[{text}]", self.depth + 1, self.network, False, collection, f"{self.pattern}[]")
+
+
+def local_variables(frame: FrameType) -> dict[str, Any]:
+    snapshot = frame.f_locals
+    variables = dict(snapshot)
+    # Before Python 3.13 the snapshot stays on the frame, and would keep the old values alive.
+    if frame.f_code.co_flags & 1 and type(snapshot) is dict and sys.getrefcount(snapshot) <= 3 and not sys.gettrace():
+        snapshot.clear()
+    return variables
+
+
+class Variables:
+    def __init__(self, sites: Sites, main_globals: dict[str, Any], frames: list[FrameType]) -> None:
+        self.tensors: list[tuple[Reference, torch.Tensor]] = []  # A tensor can be in several places.
+        self.names: dict[int, str] = {}  # Modules and optimizers, by id.
+        self.opaque: set[str] = set()
+        self._is_user_file = sites.is_user_file
+        self._seen: set[int] = set()
+        scopes = [main_globals, *(local_variables(f) for f in frames), *(f.f_globals for f in frames)]
+        for scope in {id(scope): scope for scope in scopes}.values():
+            public = [(name, value) for name, value in list(scope.items()) if not _is_hidden(name, scope)]
+            for name, value in sorted(public, key=lambda pair: not issubclass(type(pair[1]), nn.Module)):
+                self._search(Reference(name, pattern=name), value)
+
+    def _search(self, start: Reference, root: object) -> None:
+        pending = deque([(start, root)])
+        while pending and len(self._seen) < _MOST_OBJECTS:
+            reference, value = pending.popleft()
+            kind = type(value)
+            if kind in _PLAIN:
+                continue
+            if issubclass(kind, torch.Tensor):
+                self.tensors.append((reference, value))  # type: ignore[arg-type]
+            elif id(value) not in self._seen and reference.depth <= _DEEPEST:
+                self._seen.add(id(value))
+                pending.extend(self._children(reference, value, kind))
+
+    def _children(self, reference: Reference, value: Any, kind: type) -> Iterator[tuple[Reference, object]]:
+        if issubclass(kind, _SCRIPTED):
+            self.opaque.add("TorchScript")
+        if issubclass(kind, torch.optim.Optimizer):
+            self.names[id(value)] = reference.name
+        elif issubclass(kind, nn.Module):
+            yield from self._module_children(reference, value)
+        elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            yield from ((reference.attribute(name), item) for name, item in zip(kind._fields, value, strict=False))
+        elif issubclass(kind, dict):
+            yield from (
+                (reference.item(key, fixed_size=False), item)
+                for key, item in _ends(dict.items(value))
+                if type(item) not in _PLAIN
+            )
+        elif kind in (list, tuple, deque, set):
+            yield from (
+                (reference.item(i, fixed_size=kind is tuple), item)
+                for i, item in _numbered_ends(value)
+                if type(item) not in _PLAIN
+            )
+        elif kind is FunctionType:
+            if self._is_user_file[value.__code__.co_filename]:
+                yield from _captured(value)
+        elif issubclass(kind, type | ModuleType):
+            if self._is_users(value):
+                yield from ((reference.attribute(name), item) for name, item in _attributes(value, kind))
+        else:
+            if kind is not SimpleNamespace and not self._is_users(kind):
+                reference = reference._replace(depth=reference.depth + _LIBRARY_STEPS - 1)
+            yield from ((reference.attribute(name), item) for name, item in _attributes(value, kind))
+
+    def _module_children(self, reference: Reference, module: nn.Module) -> Iterator[tuple[Reference, object]]:
+        self.names[id(module)] = reference.name
+        if isinstance(module, nn.parallel.DistributedDataParallel):
+            self.opaque.add("DistributedDataParallel")
+        if reference.network is None:
+            reference = reference._replace(network=reference.name, registered=True, collection=False)
+        state = vars(module)
+        for registry in torch_private.MODULE_REGISTRIES:
+            for name, item in state[registry].items() if registry in state else ():
+                yield reference.attribute(name, registered=True), item
+        yield from (
+            (reference.attribute(name), item)
+            for name, item in state.items()
+            if name not in _MODULE_INTERNALS and type(item) not in _PLAIN
+        )
+
+    def _is_users(self, class_or_module: Any) -> bool:
+        is_class = issubclass(type(class_or_module), type)
+        module = sys.modules.get(str(class_or_module.__module__)) if is_class else class_or_module
+        details = getattr(module, "__dict__", {})
+        file = details.get("__file__")
+        return details.get("__name__") == "__main__" or (isinstance(file, str) and self._is_user_file[file])
+
+
+def _is_hidden(name: object, scope: dict[str, Any]) -> bool:
+    in_notebook = "get_ipython" in scope  # It keeps every cell's result under names such as _3 and Out.
+    return (
+        not isinstance(name, str) or name.startswith(("__", ".")) or (in_notebook and (name[0] == "_" or name == "Out"))
+    )
+
+
+def _ends(items: Any) -> list[Any]:
+    if len(items) <= 2 * _ENDS:
+        return list(items)
+    return [*islice(items, _ENDS), *reversed(list(islice(reversed(items), _ENDS)))]
+
+
+def _numbered_ends(items: Any) -> Iterator[tuple[int, object]]:
+    return zip(_ends(range(len(items))), _ends(list(items) if type(items) is set else items), strict=False)
+
+
+def _attributes(value: object, kind: type) -> list[tuple[str, object]]:
+    found: list[tuple[str, object]] = []
+    try:
+        found += object.__getattribute__(value, "__dict__").items()
+    except (AttributeError, TypeError):
+        slots = vars(kind).get("__slots__", ())
+        found += [(name, getattr(value, name, None)) for name in slots if isinstance(name, str)]
+    return [
+        (name, item) for name, item in found if type(item) not in _PLAIN and isinstance(name, str) and name[:2] != "__"
+    ]
+
+
+def _captured(function: FunctionType) -> Iterator[tuple[Reference, object]]:
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            yield Reference(name, pattern=name), cell.cell_contents
+        except ValueError:  # Not assigned yet.
+            continue

@@ -1,0 +1,78 @@
+"""Collects losses, and figures such as "return 34.0" that the script prints, and streams them."""
+
+import math
+import re
+import time
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from ...records import Curves as Points
+from ...records import Progress
+from ..model.events import EventLog
+
+_MOST_POINTS = 2_000
+_MOST_CURVES = 12
+_SECONDS_BETWEEN_MESSAGES = 0.1
+_FIGURE = re.compile(
+    r"(?<![a-z])(return|reward|accuracy|acc|score)s?[\s=:]+(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)", re.IGNORECASE
+)
+
+
+class Curves:
+    def __init__(self, log: EventLog, on_progress: Callable[[Progress], None] | None) -> None:
+        self.points: Points = {}
+        self._log, self._on_progress = log, on_progress
+        self._counts: dict[str, int] = {}
+        self._strides: dict[str, int] = {}
+        self._unsent: Points = {}
+        self._next_message = 0.0
+
+    def is_due(self, name: str) -> bool:
+        """Count a point, and say whether it would be kept. Reading a loss on a GPU waits for the device."""
+        if name not in self._counts and len(self._counts) >= _MOST_CURVES:
+            return False
+        x = self._counts[name] = self._counts.get(name, 0) + 1
+        return x % self._strides.get(name, 1) == 0
+
+    def add(self, name: str, y: float) -> None:
+        """The point that was last due."""
+        points, x = self.points.setdefault(name, []), self._counts[name]
+        if math.isfinite(y):
+            points.append((x, y))
+            if self._on_progress:
+                self._unsent.setdefault(name, []).append((x, y))
+            if len(points) > _MOST_POINTS:
+                stride = self._strides[name] = 2 * self._strides.get(name, 1)
+                points[:] = [point for point in points if point[0] % stride == 0]
+        # Also at each power of two, so that a run that is quick and then hangs has said how far it got.
+        if self._on_progress and (x.bit_count() == 1 or time.monotonic() >= self._next_message):
+            self.flush()
+
+    def read_line(self, line: str) -> None:
+        figures = {name.lower(): number for name, number in reversed(_FIGURE.findall(line[:500]))}
+        for name, number in figures.items():
+            if self.is_due(name):
+                self.add(name, float(number))
+
+    def flush(self) -> None:
+        if self._on_progress:
+            self._next_message = time.monotonic() + _SECONDS_BETWEEN_MESSAGES
+            unsent, self._unsent = self._unsent, {}
+            self._on_progress(Progress(self._log.updates, unsent))
+
+
+class StdoutReader:
+    """Stands in for sys.stdout, and shows each finished line to the curves."""
+
+    def __init__(self, stream: TextIO, curves: Curves) -> None:
+        self._stream, self._curves, self._partial = stream, curves, ""
+
+    def write(self, text: str) -> int:
+        written = self._stream.write(text)
+        *lines, self._partial = (self._partial[:500] + text).split("\n")
+        for line in lines:
+            self._curves.read_line(line)
+        return written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

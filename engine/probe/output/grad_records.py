@@ -1,0 +1,100 @@
+"""Closes the ledger: turns its live objects into the records of a Trace."""
+
+from collections import Counter
+
+from ...records import Loss, Optimizer, Parameter, Route, Share, Trace, Update
+from ..model.cuts import Cuts
+from ..model.grad_tracker import GradTracker, LeafHistory, OptimizerRecord
+from ..model.loss_terms import Term
+from ..model.tensors import TrackedTensor
+
+
+def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[int, str]) -> None:
+    optimizers = {record: number for number, record in enumerate(grads.optimizers)}
+    histories = [
+        a
+        for a in grads.histories.values()
+        if a.optimizers or a.updates or a.received > 1 or (a.received and a.is_parameter)
+    ]
+    histories.sort(key=lambda history: history.tensor.serial)
+    parameters = {history: number for number, history in enumerate(histories)}
+    trace.optimizers = [_optimizer(record, names) for record in optimizers]
+    seen: Counter[str] = Counter()
+    for history in histories:
+        trace.parameters.append(parameter := _parameter(history, optimizers, cuts))
+        seen[history.key] += 1  # Biases that start at zero look alike, so the order tells them apart.
+        parameter.key = history.key and f"{history.key}:{seen[history.key]}"
+    trace.inferred = grads.inferred.parameters()
+
+    def owners(leaves: set[TrackedTensor]) -> set[int]:
+        held = [grads.histories[leaf] for leaf in leaves if leaf in grads.histories]
+        return {optimizers[record] for history in held for record in history.optimizers if record in optimizers}
+
+    losses: dict[Term, int] = {}
+
+    def loss(term: Term) -> int:
+        if term not in losses:
+            feeds = {
+                (a, b) for weights, values in term.feeds for a in owners(values) for b in owners(weights) if a != b
+            }
+            record = Loss(
+                term.name,
+                term.site,
+                term.origin,
+                sorted(owners(term.leaves)),
+                sorted(feeds),
+                term.uses_data,
+                list(term.cuts),
+            )
+            if record not in trace.losses:
+                trace.losses.append(record)
+            losses[term] = trace.losses.index(record)
+        return losses[term]
+
+    for term in grads.terms:
+        loss(term)
+    for (record, site, held), (history, count) in grads.update_kinds.items():
+        if history in parameters:
+            shares = [Share(loss(term), reused, optimizers.get(by) if by else None) for term, reused, by in held]
+            owner = optimizers.get(record) if record else None
+            trace.update_kinds.append(Update(owner, site, parameters[history], list(dict.fromkeys(shares)), count))
+    routes = dict.fromkeys(
+        (term.name, trace.parameters[parameters[history]].network, _name(record, names) if record else None)
+        for term, history, record in grads.routes
+        if history in parameters
+    )
+    trace.routes = [Route(*route) for route in routes]
+
+
+def _name(record: OptimizerRecord, names: dict[int, str]) -> str:
+    return record.name or names.get(record.id, record.class_name)
+
+
+def _optimizer(record: OptimizerRecord, names: dict[int, str]) -> Optimizer:
+    counted = record.steps, record.site, record.step_site, record.zero_grads, record.wiped_at, record.regrouped
+    return Optimizer(_name(record, names), *counted)
+
+
+def _parameter(history: LeafHistory, optimizers: dict[OptimizerRecord, int], cuts: Cuts) -> Parameter:
+    tensor = history.tensor
+    name = tensor.name or f"an unnamed {list(tensor.shape)} parameter"
+    busiest = max(history.optimizers, key=lambda record: record.steps, default=None)
+    return Parameter(
+        name=name,
+        network=tensor.network or name,
+        key=history.key,
+        shape=list(tensor.shape),
+        optimizer=optimizers.get(busiest) if busiest else None,
+        updates=history.updates,
+        gradients=history.gradients,
+        site=tensor.site,
+        placement=tensor.placement,
+        is_parameter=history.is_parameter,
+        trainable=history.trainable,
+        used=tensor.used,
+        received=history.received,
+        nonzero=history.nonzero,
+        written=history.written,
+        differentiated=history.differentiated,
+        cuts=[] if history.updates else cuts.downstream_of.get(tensor, [])[:3],
+    )

@@ -1,0 +1,111 @@
+"""Runs a script's text in this process as `python` would, with the tracer on."""
+
+import builtins
+import io
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..records import Job, Progress, Trace
+from .comparing.draws import counting_iterations, draws_by_iteration
+from .comparing.following import Weights, after_each_step
+from .model.state import StopRun
+from .module_overrides import overlaid
+from .names.sites import register_source
+from .output.curves import StdoutReader
+from .self_check import self_check_warnings
+from .tracer import Tracer
+
+
+def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
+    """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
+    warnings = self_check_warnings()
+    trace = _trace_follower(job) if job.follows else trace_script(job, on_progress)
+    trace.unchecked[:0] = warnings
+    return trace
+
+
+def _trace_follower(job: Job) -> Trace:
+    weights = Weights()
+    with after_each_step(weights.record), redirect_stdout(io.StringIO()):
+        leader = trace_script(replace(job, source=job.follows, gradients=False, curves_only=True, other_draws=None))
+    with after_each_step(weights.restore):
+        return trace_script(replace(job, steps=leader.updates or job.steps))
+
+
+def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
+    """Without the self-check, which runs backward passes of its own."""
+    main = ModuleType("__main__")
+    vars(main).update(__file__=job.file, __builtins__=builtins)
+    register_source(job.file, job.source)
+    tracer = Tracer(job, vars(main), on_progress)
+    ended: list[BaseException] = []
+    drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
+    stdout = StdoutReader(sys.stdout, tracer.curves)
+    with _as_main(main, job, stdout), overlaid(job), _thread_errors(ended), drawing as draws:
+        try:
+            source = counting_iterations(job.source, job.file) if job.draws_by_iteration else job.source
+            code = tracer.state.sites.outermost = compile(source, job.file, "exec", dont_inherit=True)
+            with tracer.tracing():
+                already_running = set(threading.enumerate())
+                exec(code, vars(main))
+                for thread in set(threading.enumerate()) - already_running:
+                    if not thread.daemon and not thread.name.startswith(_POOL_THREADS):
+                        thread.join()
+        except BaseException as error:
+            ended.insert(0, error)
+        trace = tracer.finish(ended[0] if ended else None)
+    trace.repeated_draws = draws.repeated() if draws else []
+    if trace.ending == "raised":
+        trace.traceback = _traceback(ended[0])
+    return trace
+
+
+# A pool's threads wait for work until the interpreter exits.
+_POOL_THREADS = ("ThreadPoolExecutor", "ExecutorManager", "QueueManager")
+
+
+def _traceback(error: BaseException) -> str:
+    """As `python` would print it, without our frames."""
+    ours = str(Path(__file__).parents[1])
+    report = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = report
+    while part:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
+        part = part.__cause__ or part.__context__
+    return "".join(report.format())[-8_000:].encode(errors="replace").decode()
+
+
+@contextmanager
+def _as_main(main: ModuleType, job: Job, stdout: Any) -> Iterator[None]:
+    saved = sys.modules["__main__"], sys.argv, sys.stdout
+    sys.modules["__main__"], sys.argv, sys.stdout = main, [job.file, *job.args], stdout
+    try:
+        yield
+    finally:
+        sys.modules["__main__"], sys.argv, sys.stdout = saved
+
+
+@contextmanager
+def _thread_errors(ended: list[BaseException]) -> Iterator[None]:
+    """An error that ends a training thread does not end the script, but it is the one to explain."""
+    original = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value and not ended:
+            ended.append(failure.exc_value)
+        if not isinstance(failure.exc_value, StopRun):
+            original(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = original
