@@ -1,8 +1,6 @@
 """PyTorch's autograd errors, and what their odd parts mean."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..records import Failure
 from ..words import operation
@@ -25,15 +23,6 @@ _GLOSSARY = (
     ("leaf Variable", "a tensor that no recorded operation made, such as a parameter."),
     ("implicitly created", "backward() starts from a gradient of 1, which it can assume only for a single number."),
 )
-
-
-class KnownError(NamedTuple):
-    """How PyTorch words one kind of error, in old and new releases, and what can be said with no trace to go on."""
-
-    meaning: str
-    will_not_help: str
-    from_backward: Sequence[str] = ()
-    from_forward: Sequence[str] = ()  # An operation that PyTorch refused.
 
 
 def translate(message: str, failure: Failure | None = None) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..records import Failure, Trace
-from .rules import kind_of
+from .rules import known_error
 from .syntax import reads_grad, statement_at
 
 _NO_GPU = (
@@ -21,7 +21,7 @@ def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = Non
     `locate` turns a line of the script into the place that the user sees, such as a notebook's cell.
     """
     failure = trace.failure
-    if failure and kind_of(failure.message):
+    if failure and known_error(failure.message):
         return None
     if failure and not failure.caught:
         return _unrelated(trace, failure, locate)

@@ -1,7 +1,8 @@
 """An autograd error that was raised where the probe does not look. Only what its wording proves is said."""
 
 from ..records import Failure, Finding, Kind, Trace
-from .rules import ERRORS, comes_from_backward
+from .rule import KnownError
+from .rules import comes_from_backward
 from .wording import Advice, raised, site
 
 _REMEDY = (
@@ -14,8 +15,7 @@ def was_seen(failure: Failure) -> bool:
     return bool(failure.loss or (failure.subject and not comes_from_backward(failure.message)))
 
 
-def explain(trace: Trace, failure: Failure, kind: Kind) -> Finding:
-    error = ERRORS[kind]
+def explain(trace: Trace, failure: Failure, kind: Kind, error: KnownError) -> Finding:
     sites = site(trace, "failure", failure.site, "the error surfaced here; its cause is not known")
     message = "this error was raised where gradclinic cannot look, so it names no tensor"
     return raised(kind, failure, message, sites, Advice(error.meaning, _REMEDY, error.will_not_help))

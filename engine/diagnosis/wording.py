@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Role, Save, Severity, Subject, Trace
+from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Record, Role, Save, Severity, Subject, Trace
 from ..words import operation, tensor_called
 from .messages import translate
 
@@ -53,14 +53,24 @@ def _tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
 
 
 class Advice(NamedTuple):
+    """Why it is a fault, what cures it, and what only seems to."""
+
     explanation: str
     remedy: str
     will_not_help: str
 
 
-def raised(kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSite], advice: Advice) -> Finding:
+def raised(
+    kind: Kind,
+    failure: Failure,
+    message: str,
+    sites: Iterable[FindingSite],
+    advice: Advice,
+    evidence: Record | None = None,
+) -> Finding:
+    """The finding for an error."""
     tensor = failure.subject.name if failure.subject else None
-    finding = found(kind, "error", message, tensor, sites, advice)
+    finding = found(kind, "error", message, tensor, sites, advice, evidence, failure.update)
     finding.torch_message, finding.translations = failure.message, translate(failure.message, failure)
     if failure.caught:
         finding.explanation += " The script caught this error and went on, without that pass's gradients."
@@ -68,11 +78,18 @@ def raised(kind: Kind, failure: Failure, message: str, sites: Iterable[FindingSi
 
 
 def found(
-    kind: Kind, severity: Severity, message: str, tensor: str | None, sites: Iterable[FindingSite], advice: Advice
+    kind: Kind,
+    severity: Severity,
+    message: str,
+    tensor: str | None,
+    sites: Iterable[FindingSite],
+    advice: Advice,
+    evidence: Record | None = None,
+    update: int = 0,
 ) -> Finding:
-    return Finding(
-        kind, severity, message, tensor, _tidy(sites), advice.explanation, advice.will_not_help, remedy=advice.remedy
-    )
+    finding = Finding(kind, severity, message, tensor, _tidy(sites), advice.explanation, advice.will_not_help)
+    finding.remedy, finding.evidence, finding.update = advice.remedy, evidence, update
+    return finding
 
 
 def called(subject: Subject | None) -> str:

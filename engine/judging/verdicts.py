@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from ..course.schema import Lesson, Note
-from ..diagnosis import diagnose, obstacle
+from ..diagnosis import RULES, diagnose, obstacle
 from ..errors import UserError
 from ..records import Finding, Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
@@ -62,7 +62,7 @@ def autograd_error(trace: Trace) -> Judgement | None:
 
 
 def leak_in(findings: Iterable[Finding]) -> Finding | None:
-    return next((one for one in findings if (one.kind, one.severity) == ("graph-leak", "warning")), None)
+    return next((one for one in findings if one.severity == "warning" and RULES[one.kind].only_wastes_memory), None)
 
 
 def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
@@ -70,7 +70,7 @@ def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
     findings, routes = diagnose(trace), _routes(match)
     verdict: Verdict
     if not match.agrees:
-        explained = is_toggle or any(one.severity == "warning" and one.kind != "graph-leak" for one in findings)
+        explained = is_toggle or any(one.severity == "warning" and not leak_in([one]) for one in findings)
         verdict, reason = "wrong-gradients", reasons.wrong(match, routes, explained=explained)
     elif leak := leak_in(findings):
         verdict, reason = "leaks", reasons.leaking(leak)

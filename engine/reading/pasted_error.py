@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from ..diagnosis import known_error
 from ..diagnosis.messages import translate
-from ..diagnosis.rules import ERRORS, kind_of
 from ..errors import UserError
 from ..records import Kind
 from .cleaning import EXCEPTION, clean, skip_tracebacks
@@ -69,8 +69,9 @@ def _decode(text: str) -> DecodedError | None:
     parts = re.split(r"(?<![\w.])(?=[\w.]{1,80}(?:Error|Exception): )|\n[ \t]*+(?:\n|```)", text)
     for part in reversed(parts[-200:]):
         message = " ".join(part.split())[:5000]
-        if kind := kind_of(message):
-            said = ERRORS[kind].meaning, ERRORS[kind].will_not_help
+        if known := known_error(message):
+            kind, error = known
+            said = error.meaning, error.will_not_help
             return DecodedError(kind, message, *said, translate(message), _last_own_frame(text))
     return None
 

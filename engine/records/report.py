@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from .base import Record
 
+# Each has one rule under diagnosis/rules/. The rules apply in this order.
 Kind = Literal[
     "modified-in-place",
     "freed-graph",
@@ -27,6 +28,8 @@ Verdict = Literal["raises", "wrong-gradients", "leaks", "correct"]
 
 
 class FindingSite(Record):
+    """A line that a finding names, and its part in the fault."""
+
     role: Role
     file: str
     line: int
@@ -47,6 +50,8 @@ class Finding(Record):
     translations: list[tuple[str, str]] = []  # An odd phrase of torch_message, and what it means here.
     pattern: Pattern = ""
     remedy: str = ""  # Apart from the explanation, because a lesson leaves it for the learner to find.
+    evidence: Record | None = None  # For the repairs, each of which knows its evidence by type.
+    update: int = 0  # How many updates had been made when the fault showed. A repair is tried beyond that.
 
     def with_remedy(self) -> "Finding":
         return replace(self, explanation=f"{self.explanation} {self.remedy}".strip(), remedy="")
@@ -80,6 +85,8 @@ class RouteCheck(Record):
 
 
 class Judgement(Record):
+    """The verdict on a fix, and the measurements behind it."""
+
     verdict: Verdict
     reason: str  # A plain sentence or two, from the measurements.
     findings: list[Finding] = []

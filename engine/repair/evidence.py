@@ -3,18 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ..diagnosis import RULES, known_error
 from ..judging.gradients import Network, compare
 from ..records import Finding, Parameter, Route, Trace
 from ..words import listed
 
-_FAILS_WITH = {
-    "modified-in-place": "an in-place error",
-    "freed-graph": "a second pass through a freed graph",
-    "no-grad-path": "nothing to differentiate",
-    "leaf-in-place": "a write to a leaf",
-    "non-scalar-backward": "a loss that is not one number",
-    "numpy-on-grad": "a graph handed to NumPy",
-}
 _DWARFED = 1_000
 
 
@@ -112,9 +105,9 @@ def of_route(route: Route) -> str:
 
 
 def of_finding(trace: Trace, finding: Finding) -> str:
-    if finding.severity == "error" and (failure := trace.failure):
+    if finding.severity == "error" and (failure := trace.failure) and (known := known_error(failure.message)):
         when = f"in pass {failure.attempt:,} of {failure.loss}" if failure.loss else f"in update {failure.update + 1:,}"
-        return f"Fails {when} with {_FAILS_WITH[finding.kind]}: {finding.message}."
+        return f"Fails {when} with {known[1].called}: {finding.message}."
     return f"Runs, but {finding.message}" + ("" if finding.message.endswith("?") else ".")
 
 
@@ -122,23 +115,11 @@ def of_starving(names: list[str]) -> str:
     return f"Runs, but {listed(names)} never get{'s' * (len(set(names)) == 1)} a gradient."
 
 
-def fault_update(trace: Trace, finding: Finding) -> int:
-    """By when the fault had shown itself."""
-    if finding.severity == "error" and trace.failure:
-        return trace.failure.update
-    if finding.kind == "graph-leak":
-        return min((leak.update for leak in trace.leaks), default=0)
-    if finding.kind == "unversioned-write":
-        return max((one.save.update for one in trace.overwrites), default=0)
-    return 0
-
-
 def identity(trace: Trace, finding: Finding) -> tuple[object, ...]:
     """What stays the same of a finding when an edit moves its lines about."""
-    roles = ("cause", "carrier") if finding.kind != "freed-graph" else ("cause", "carrier", "failure")
     lines = [
         trace.sources.get(site.file, "").split("\n")[site.line - 1 : site.line]
         for site in finding.sites
-        if site.role in roles or (site.role == "origin" and finding.kind != "cross-loss-gradient")
+        if site.role in RULES[finding.kind].identified_by
     ]
     return finding.kind, finding.tensor, *(line[0].partition(".backward(")[0].strip() for line in lines if line)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..diagnosis import diagnose, obstacle
+from ..diagnosis import RULES, diagnose, obstacle
 from ..records import Finding, Job, Trace
 from ..records.facts import MOST_GRADIENT_VALUES
 from . import evidence
@@ -135,7 +135,7 @@ class Judge:
             version.evidence, version.open = evidence.of_starving(names), False
         elif not version.evidence and (wrong := [r for r in version.routes if evidence.passes_through(trace, r)]):
             version.evidence = f"Runs, but {evidence.of_route(wrong[0])}, which is not its loss."
-        elif differs and version.is_neutral and self._original.findings[0].kind == "graph-leak":
+        elif differs and version.is_neutral and RULES[self._original.findings[0].kind].only_wastes_memory:
             version.evidence = f"Frees the graphs, but also changes the gradient of {version.difference}."
             version.open = False
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..records import Finding, Job, Route, Trace
 from .candidate import Candidate
-from .evidence import Difference, fault_update
+from .evidence import Difference
 from .results import Modules
 
 
@@ -58,9 +58,7 @@ class Version:
     def fault_update(self) -> int:
         """By when the faults that it is meant to cure had all shown themselves."""
         faulty = self.lineage[:-1] or [self]
-        return max(
-            (fault_update(one.trace, one.findings[0]) for one in faulty if one.trace and one.findings), default=0
-        )
+        return max((one.findings[0].update for one in faulty if one.findings), default=0)
 
     @property
     def title(self) -> str:

@@ -8,7 +8,7 @@ import pytest
 from engine.course import load_course
 from engine.diagnosis import diagnose
 from engine.diagnosis.messages import translate
-from engine.diagnosis.rules import kind_of
+from engine.diagnosis.rules import known_error
 from engine.judging import job_for
 from engine.render.terminal import finding_text
 
@@ -33,7 +33,7 @@ def test_every_wording_of_a_transposed_weight_is_translated(maker):
         "one of the variables needed for gradient computation has been modified by an inplace operation: "
         f"[torch.cuda.FloatTensor [64, 1]], which is output 0 of {maker}, is at version 11; expected version 10"
     )
-    assert kind_of(message) == "modified-in-place"
+    assert known_error(message)[0] == "modified-in-place"
     shape, view, versions = (meaning for _, meaning in translate(message))
     assert "the transpose" in shape
     assert "weight.t()" in view

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.freed_graph import is_within_one_step
+from ...diagnosis.rules.errors.freed_graph import is_within_one_step
 from ...records import Trace
 from ..candidate import Candidate
 from ..edits import Edit

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.missing_zero_grad import reuses_gradient
+from ...diagnosis.rules.silent.missing_zero_grad import reuses_gradient
 from ...records import Share, Update
 from ..candidate import Candidate
 from ..code import Code, Statement

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from ..records import Finding, Overwrite, Trace
-from .carriers import carrier_site, short_name
-from .wording import Advice, called, found, saver, site, site_and_caller, writer
+from ....records import Finding, Overwrite, Trace
+from ...carriers import carrier_site, short_name
+from ...evidence import GraphEvidence
+from ...rule import Rule
+from ...wording import Advice, called, found, saver, site, site_and_caller, writer
+
+
+class UnversionedWrite(GraphEvidence):
+    """`damage` changed what `save` had saved, and the pass at `site` used the new values."""
 
 
 def find(trace: Trace) -> Iterator[Finding]:
@@ -41,7 +47,9 @@ def _finding(trace: Trace, overwrite: Overwrite) -> Finding:
         "That it runs, and even learns, proves nothing: this is the in-place error with its alarm switched off.",
     )
     message = f"{name} was overwritten before the backward pass that needed it, and PyTorch could not tell"
-    return found("unversioned-write", "warning", message, overwrite.subject.name, sites, advice)
+    subject, holders = overwrite.subject, overwrite.holders
+    evidence = UnversionedWrite(overwrite.site, overwrite.loss, subject, save, damage, holders, overwrite.path)
+    return found("unversioned-write", "warning", message, subject.name, sites, advice, evidence, save.update)
 
 
 def _how(overwrite: Overwrite) -> str:
@@ -55,3 +63,8 @@ def _how(overwrite: Overwrite) -> str:
     if overwrite.shares_memory:
         return "This tensor shares its memory with a NumPy array, and NumPy knows nothing of version counters."
     return "Something wrote to this tensor's memory without going through its version counter."
+
+
+RULE = Rule(
+    kind="unversioned-write", looks_for="writes that bypass the version counter", find=find, author_must_decide=None
+)

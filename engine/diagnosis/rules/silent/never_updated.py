@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ..records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
-from ..words import listed
-from .no_grad_path import cut_sites, reason_for
-from .syntax import enclosing, line_of, rebound, statement_at
-from .wording import Advice, found, site
+from ....records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
+from ....words import listed
+from ...rule import Rule
+from ...syntax import enclosing, line_of, rebound, statement_at
+from ...wording import Advice, found, site
+from ..errors.no_grad_path import cut_sites, reason_for
 
 _LEAST_STEPS = 3
 # Each case's explanation and remedy.
@@ -247,3 +248,11 @@ def _first_of(names: list[str]) -> str:
 
 def _finding(case: str, severity: Severity, message: str, tensor: str | None, sites: list[FindingSite]) -> Finding:
     return found("never-updated", severity, message, tensor, sites, Advice(*_CASES[case], _WILL_NOT_HELP))
+
+
+RULE = Rule(
+    kind="never-updated",
+    looks_for="parameters that never train",
+    find=find,
+    author_must_decide="Decide whether it is meant to train.",
+)

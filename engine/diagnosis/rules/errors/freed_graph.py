@@ -2,21 +2,13 @@
 
 import re
 
-from ..records import Failure, Finding, FindingSite, Site, Trace
-from .carriers import carrier_line, carrier_site, other_carrier_sites, short_name
-from .messages import KnownError
-from .syntax import enclosing, line_of, rebound
-from .wording import Advice, during, in_place_instead, raised, saver, site, site_and_caller
+from ....records import Failure, Finding, FindingSite, Site, Trace
+from ...carriers import carrier_line, carrier_site, other_carrier_sites, short_name
+from ...evidence import GraphEvidence
+from ...rule import KnownError, Rule
+from ...syntax import enclosing, line_of, rebound
+from ...wording import Advice, during, in_place_instead, raised, saver, site, site_and_caller
 
-ERROR = KnownError(
-    meaning="A backward pass frees the tensors that its graph saved, and a later one went through part of the same "
-    "graph. Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a "
-    "stored action, a cached value) is still attached to its old graph. Add such losses together; detach such "
-    "a tensor where it is stored.",
-    will_not_help="retain_graph=True is right only for several backward passes through one forward pass, with no step "
-    "between them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
-    from_backward=["backward through the graph a second time"],
-)
 _MAKES_A_LEAF = re.compile(r"requires_grad\s*=\s*True|\bParameter\(")
 _FREES = "A backward pass frees the tensors that its graph saved."
 _SPOILED = (
@@ -41,6 +33,10 @@ _RUNNING_PROVES_NOTHING = (
     "Getting it to run proves nothing: summing, retaining and detaching can give different gradients. "
     "Decide first which loss should reach which parameters."
 )
+
+
+class FreedGraph(GraphEvidence):
+    """`damage` is the pass that freed the graph, and `site` the one that needed it again."""
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -70,7 +66,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     else:
         advice = _carried_unseen(failure) if repeated and failure.stepped else _shared(failure, name)
     message = f"{graph} was freed by an earlier backward pass"
-    finding = raised("freed-graph", failure, message, sites, advice)
+    finding = raised("freed-graph", failure, message, sites, advice, FreedGraph.of(failure))
     finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
     return finding
 
@@ -149,3 +145,23 @@ def _shared(failure: Failure, name: str | None) -> Advice:
         _KEEP_FOR_GRAD if failure.by_grad else remedy,
         _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING,
     )
+
+
+_ERROR = KnownError(
+    called="a second pass through a freed graph",
+    explain=explain,
+    meaning="A backward pass frees the tensors that its graph saved, and a later one went through part of the same "
+    "graph. Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a "
+    "stored action, a cached value) is still attached to its old graph. Add such losses together; detach such "
+    "a tensor where it is stored.",
+    will_not_help="retain_graph=True is right only for several backward passes through one forward pass, with no step "
+    "between them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
+    from_backward=("backward through the graph a second time",),
+)
+RULE = Rule(
+    kind="freed-graph",
+    looks_for="a second backward pass through a freed graph",
+    errors=(_ERROR,),
+    author_must_decide=None,
+    identified_by=("origin", "carrier", "cause", "failure"),
+)

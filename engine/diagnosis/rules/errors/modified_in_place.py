@@ -1,26 +1,18 @@
 """A tensor changed between the forward pass that saved it and the backward pass that needed it."""
 
-from ..records import Failure, Finding, Trace
-from .carriers import carrier_site, other_carrier_sites, short_name
-from .messages import KnownError
-from .wording import Advice, called, during, raised, saver, site, site_and_caller, through, writer
+from ....records import Failure, Finding, Trace
+from ...carriers import carrier_site, other_carrier_sites, short_name
+from ...evidence import GraphEvidence
+from ...rule import KnownError, Rule
+from ...wording import Advice, called, during, raised, saver, site, site_and_caller, through, writer
 
-ERROR = KnownError(
-    meaning="The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
-    "backward pass used it. Look between the two for an optimizer's step(), `+=`, an assignment to a slice, "
-    "`inplace=True` or a method that ends in an underscore.",
-    will_not_help="retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through "
-    ".data removes the error and leaves the gradient wrong.",
-    from_backward=["has been modified by an inplace operation"],
-    from_forward=[
-        "is a view and is being modified inplace",
-        "is a view and its base or another view of its base has been modified inplace",
-        "A view was created in no_grad mode and",
-    ],
-)
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
 _RESHAPES = ("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_")
 _DATA = "Writing through .data only hides the error, and usually leaves the gradient wrong."
+
+
+class ModifiedTensor(GraphEvidence):
+    """`damage` changed what `save` had saved. With no `loss`, PyTorch refused the write at `site` to a view."""
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
@@ -46,9 +38,8 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     label = f"needed here{now}{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, cause)
     message = f"{name} changed before the backward pass that needed it"
-    finding = raised(
-        "modified-in-place", failure, message, sites, Advice(*_why(trace, failure, name), f"{_RETAIN} {_DATA}")
-    )
+    advice = Advice(*_why(trace, failure, name), f"{_RETAIN} {_DATA}")
+    finding = raised("modified-in-place", failure, message, sites, advice, ModifiedTensor.of(failure))
     by_step = any(damage.kind == "step" for damage in failure.damage[:1])
     finding.pattern = "carried" if failure.holders else "step" if by_step else ""
     return finding
@@ -111,10 +102,29 @@ def _forbidden_view(trace: Trace, failure: Failure) -> Finding:
         "Autograd can follow an in-place change to most views, but not to those that come several at a time (from "
         "unbind, split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad."
     )
-    return raised(
-        "modified-in-place",
-        failure,
-        f"a view of {name} may not be changed in place",
-        sites,
-        Advice(explanation, "Clone the view first, or make a new tensor.", _DATA),
-    )
+    message = f"a view of {name} may not be changed in place"
+    advice = Advice(explanation, "Clone the view first, or make a new tensor.", _DATA)
+    return raised("modified-in-place", failure, message, sites, advice, ModifiedTensor.of(failure))
+
+
+_ERROR = KnownError(
+    called="an in-place error",
+    explain=explain,
+    meaning="The forward pass saved a tensor to compute a gradient from, and something changed that tensor before the "
+    "backward pass used it. Look between the two for an optimizer's step(), `+=`, an assignment to a slice, "
+    "`inplace=True` or a method that ends in an underscore.",
+    will_not_help="retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through "
+    ".data removes the error and leaves the gradient wrong.",
+    from_backward=("has been modified by an inplace operation",),
+    from_forward=(
+        "is a view and is being modified inplace",
+        "is a view and its base or another view of its base has been modified inplace",
+        "A view was created in no_grad mode and",
+    ),
+)
+RULE = Rule(
+    kind="modified-in-place",
+    looks_for="in-place writes to saved tensors",
+    errors=(_ERROR,),
+    author_must_decide=None,
+)

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
-from ..records import Finding, Trace, Update
-from ..words import listed
-from .wording import Advice, found, site
+from ....records import Finding, Record, Trace, Update
+from ....words import listed
+from ...rule import Rule
+from ...wording import Advice, found, site
+
+
+class UnclearedGradient(Record):
+    """`update` applied a gradient for the second time."""
+
+    update: Update
 
 
 def reuses_gradient(update: Update) -> bool:
@@ -40,4 +47,7 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
         "A lower learning rate hides it and does not cure it: old gradients still steer every update.",
     )
     message = f"the gradient of {owner} is not cleared between updates"
-    return found("missing-zero-grad", "warning", message, parameter.name, sites, advice)
+    return found("missing-zero-grad", "warning", message, parameter.name, sites, advice, UnclearedGradient(updates[-1]))
+
+
+RULE = Rule(kind="missing-zero-grad", looks_for="gradients that are never cleared", find=find, author_must_decide=None)

@@ -3,22 +3,11 @@
 import ast
 from collections.abc import Sequence
 
-from ..records import Cut, Failure, Finding, FindingSite, Trace
-from .messages import KnownError
-from .syntax import enclosing, rebound, statement_at
-from .wording import LEAVES_TORCH, Advice, cut_by, during, in_place_instead, raised, site
+from ....records import Cut, Failure, Finding, FindingSite, Trace
+from ...rule import KnownError, Rule
+from ...syntax import enclosing, rebound, statement_at
+from ...wording import LEAVES_TORCH, Advice, cut_by, during, in_place_instead, raised, site
 
-ERROR = KnownError(
-    meaning="The loss is not connected to anything that requires a gradient. Follow it back to where the graph was "
-    "cut: detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a "
-    "model whose parameters are all frozen.",
-    will_not_help="Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
-    from_backward=[
-        "does not require grad and does not have a grad_fn",
-        "differentiated Tensors does not require grad",
-        "appears to not have been used in the graph",
-    ],
-)
 _SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
 _FROZEN = "Nothing was recorded, because the parameters that it uses are frozen.", "Unfreeze those that should train."
 _CUT_AND_FROZEN = (
@@ -140,3 +129,26 @@ def reason_for(trace: Trace, cuts: Sequence[Cut]) -> tuple[str, str]:
     if cut.op in LEAVES_TORCH:
         reason = "This is most likely the cut: the value leaves torch here, and cannot be followed any further."
     return reason, remedy
+
+
+_ERROR = KnownError(
+    called="nothing to differentiate",
+    explain=explain,
+    meaning="The loss is not connected to anything that requires a gradient. Follow it back to where the graph was "
+    "cut: detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a "
+    "model whose parameters are all frozen.",
+    will_not_help="Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
+    from_backward=(
+        "does not require grad and does not have a grad_fn",
+        "differentiated Tensors does not require grad",
+        "appears to not have been used in the graph",
+    ),
+)
+RULE = Rule(
+    kind="no-grad-path",
+    looks_for="a loss with no gradient path",
+    errors=(_ERROR,),
+    author_must_decide="Decide what the loss is meant to be a smooth function of, and keep that path in the graph: "
+    "probabilities or logits in place of an argmax or a threshold, torch.stack in place of torch.tensor or .item(), "
+    "and gradient recording on during the forward pass.",
+)

@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from ..records import Finding, Share, Trace, Update
+from ....records import Finding, Loss, Record, Share, Trace, Update
+from ...rule import Rule
+from ...wording import Advice, found, site
 from .missing_zero_grad import reuses_gradient
-from .wording import Advice, found, site
 
 _LEAST_UPDATES = 2
+
+
+class StrayGradient(Record):
+    """`update` also applied the gradient of `loss`, which belongs to another optimizer."""
+
+    update: Update
+    loss: Loss
 
 
 def find(trace: Trace) -> Iterator[Finding]:
@@ -72,4 +80,14 @@ def _finding(trace: Trace, update: Update, own: Share, foreign: Share, owner: in
         "Separate optimizers do not separate gradients: each applies whatever it finds in .grad.",
     )
     message = f"{optimizer} also steps on {theirs.name}, the loss of {other}. Is {network} meant to learn from it?"
-    return found("cross-loss-gradient", "question", message, trace.parameters[update.parameter].name, sites, advice)
+    tensor = trace.parameters[update.parameter].name
+    return found("cross-loss-gradient", "question", message, tensor, sites, advice, StrayGradient(update, theirs))
+
+
+RULE = Rule(
+    kind="cross-loss-gradient",
+    looks_for="one loss training another's network",
+    find=find,
+    author_must_decide=None,
+    identified_by=("carrier", "cause"),
+)

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from ..records import Finding, Leak, Trace
-from .carriers import carrier_line, carrier_site, short_name
-from .wording import Advice, found, site
+from ....records import Finding, Leak, Trace
+from ...carriers import carrier_line, carrier_site, short_name
+from ...evidence import GraphEvidence
+from ...rule import Rule
+from ...wording import Advice, found, site
+
+
+class KeptGraphs(GraphEvidence):
+    """`holders` keep the graphs of old steps, all stored by one line."""
 
 
 def find(trace: Trace) -> Iterator[Finding]:
@@ -12,12 +18,14 @@ def find(trace: Trace) -> Iterator[Finding]:
     # Had the run gone on, a backward pass might yet have used a pile.
     if trace.failure or not trace.backward_passes or any(not leak.between_passes for leak in leaks):
         leaks = [leak for leak in leaks if not leak.between_passes]
-    by_line = {carrier_line(trace, leak.holder): leak for leak in reversed(leaks)}
-    for leak in reversed(by_line.values()):
-        yield _finding(trace, leak)
+    by_line: dict[object, list[Leak]] = {}
+    for leak in leaks:
+        by_line.setdefault(carrier_line(trace, leak.holder), []).append(leak)
+    for same_line in by_line.values():
+        yield _finding(trace, same_line[0], KeptGraphs(holders=[leak.holder for leak in same_line]))
 
 
-def _finding(trace: Trace, leak: Leak) -> Finding:
+def _finding(trace: Trace, leak: Leak, evidence: KeptGraphs) -> Finding:
     name = short_name(leak.holder)
     stored = carrier_site(trace, leak.holder, f"stored in {name} with its graph attached")
     built = site(trace, "origin", leak.holder.site, "computed here, with a graph")
@@ -31,5 +39,22 @@ def _finding(trace: Trace, leak: Leak) -> Finding:
     )
     if leak.between_passes:
         message = f"{name} piles up graphs that no backward pass uses. Are they needed?"
-        return found("graph-leak", "question", message, name, sites, advice)
-    return found("graph-leak", "warning", f"{name} keeps the graphs of old steps alive", name, sites, advice)
+        return found("graph-leak", "question", message, name, sites, advice, evidence, leak.update)
+    message = f"{name} keeps the graphs of old steps alive"
+    return found("graph-leak", "warning", message, name, sites, advice, evidence, leak.update)
+
+
+def _same_carrier(finding: Finding, earlier: Finding) -> bool:
+    """A buffer that carries a stale graph also leaks, and one edit cures both."""
+    lines = [{(site.file, site.line) for site in one.sites if site.role == "carrier"} for one in (finding, earlier)]
+    return bool(lines[0] & lines[1])
+
+
+RULE = Rule(
+    kind="graph-leak",
+    looks_for="graphs kept from old steps",
+    find=find,
+    author_must_decide=None,
+    same_bug=_same_carrier,
+    only_wastes_memory=True,
+)

@@ -1,16 +1,9 @@
 """A backward pass was started from something other than one number."""
 
-from ..records import Failure, Finding, Trace
-from .messages import KnownError
-from .wording import Advice, raised, site
+from ....records import Failure, Finding, Trace
+from ...rule import KnownError, Rule
+from ...wording import Advice, raised, site
 
-ERROR = KnownError(
-    meaning="backward() was called on a tensor with more than one element, so there is no single number to "
-    "differentiate. Reduce the loss with .mean() or .sum(), and look for reduction='none' or a reduction over "
-    "one dimension only.",
-    will_not_help="Passing torch.ones_like(loss) runs, but it is a sum: the gradient then grows with the batch size.",
-    from_backward=["can be implicitly created only for scalar outputs"],
-)
 _REDUCE = "Reduce it with .mean() or .sum(), whichever the loss is meant to be: they differ by a factor of its size."
 _EMPTY = "Find out why it is empty: a mask may select nothing, or a batch have no rows."
 
@@ -33,3 +26,21 @@ def explain(trace: Trace, failure: Failure) -> Finding:
             "but weights each element by its own value.",
         )
     return raised("non-scalar-backward", failure, f"{loss} {shape}, and backward needs one number", sites, advice)
+
+
+_ERROR = KnownError(
+    called="a loss that is not one number",
+    explain=explain,
+    meaning="backward() was called on a tensor with more than one element, so there is no single number to "
+    "differentiate. Reduce the loss with .mean() or .sum(), and look for reduction='none' or a reduction over "
+    "one dimension only.",
+    will_not_help="Passing torch.ones_like(loss) runs, but it is a sum: the gradient then grows with the batch size.",
+    from_backward=("can be implicitly created only for scalar outputs",),
+)
+RULE = Rule(
+    kind="non-scalar-backward",
+    looks_for="a loss that is not one number",
+    errors=(_ERROR,),
+    author_must_decide="Decide whether the loss is the mean or the sum of its elements, and reduce it so before "
+    "calling backward.",
+)

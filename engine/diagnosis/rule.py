@@ -1,0 +1,44 @@
+"""All that the rest of the program knows about one kind of finding."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ..records import Failure, Finding, Kind, Role, Trace
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownError:
+    """One of PyTorch's errors: its wording in old and new releases, and how to explain it."""
+
+    called: str  # Completes "Fails with ...".
+    explain: Callable[[Trace, Failure], Finding]
+    meaning: str  # This and will_not_help are all that can be said without a trace, as of a pasted error.
+    will_not_help: str
+    from_backward: tuple[str, ...] = ()  # Phrases of the message, if a backward pass raises it.
+    from_forward: tuple[str, ...] = ()  # The same, if any other call does.
+
+    def __post_init__(self) -> None:
+        if not self.from_backward + self.from_forward:
+            raise TypeError(f"{self.called} needs a phrase of PyTorch's message")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """One kind of finding. It explains errors, or finds a silent fault in a trace, or both."""
+
+    kind: Kind
+    looks_for: str  # A few words, for the list in an all-clear: "gradients that are never cleared".
+    errors: tuple[KnownError, ...] = ()
+    find: Callable[[Trace], Iterable[Finding]] | None = None
+    # If a repair depends on what the author meant, what they must decide: "Decide whether it is meant to train."
+    # `fix` then prints this and offers no edit. None if a strategy can repair it.
+    author_must_decide: str | None
+    # Whether a finding (the first argument) is the same bug as one from an earlier rule, and so is left out.
+    same_bug: Callable[[Finding, Finding], bool] = lambda _finding, _earlier: False
+    only_wastes_memory: bool = False  # The gradients are right, and a repair must not change them.
+    # After an edit, a finding counts as the same one if its lines in these roles read the same.
+    identified_by: tuple[Role, ...] = ("origin", "carrier", "cause")
+
+    def __post_init__(self) -> None:
+        if not self.errors and not self.find:
+            raise TypeError(f"the rule for {self.kind} needs `errors` or `find`")

@@ -1,0 +1,1 @@
+"""The rules that explain an error which PyTorch raised."""

@@ -1,0 +1,1 @@
+"""The rules that find a fault about which PyTorch says nothing."""
