@@ -1,29 +1,67 @@
-// Elements are built from text nodes, so a user's text can never become markup.
+// The one DOM builder. Strings become text nodes, so a user's text can never become markup.
 
-/** `h("p.note", {title: "…", onclick}, "text", child)`. Null and false attributes and children are left out. */
-export function h(selector, ...children) {
+/** @typedef {Node | string | false | 0 | null | undefined | readonly Child[]} Child */
+/** @typedef {{[Type in keyof HTMLElementEventMap as `on${Type}`]?: ((event: HTMLElementEventMap[Type]) => unknown) | null | false}} Handlers */
+/** @typedef {Handlers & Record<string, unknown>} Attributes */
+/** @typedef {[first?: Attributes | Child, ...children: Child[]]} Content */
+/** @typedef {keyof typeof ICONS} IconName */
+/**
+ * The element that a selector such as "input.wide" makes.
+ * @template {string} Selector
+ * @template Tags
+ * @typedef {(Selector extends `${infer Tag}.${string}` ? Tag : Selector) extends infer Name extends keyof Tags ? Tags[Name] : HTMLElement} Made
+ */
+
+/**
+ * `h("p.note", {title: "…", onclick}, "text", child)`. Null and false attributes and children are left out.
+ * @type {<Selector extends string>(selector: Selector, ...content: Content) => Made<Selector, HTMLElementTagNameMap>}
+ */
+export const h = (selector, ...content) => build("http://www.w3.org/1999/xhtml", selector, content);
+
+/**
+ * As `h`, for an SVG element.
+ * @type {<Selector extends string>(selector: Selector, ...content: Content) => Made<Selector, SVGElementTagNameMap>}
+ */
+export const svg = (selector, ...content) => build("http://www.w3.org/2000/svg", selector, content);
+
+/** @type {(namespace: string, selector: string, content: Content) => any} */
+function build(namespace, selector, [first, ...children]) {
   const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag || "div");
-  if (classes.length) element.className = classes.join(" ");
-  if (children[0]?.constructor === Object) {
-    for (const [name, value] of Object.entries(children.shift())) {
-      // A handler that happened to return false would cancel its event, be that a Tab or a click on a link.
-      if (name.startsWith("on")) element[name] = value && ((event) => void value(event));
-      else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
-    }
+  const element = document.createElementNS(namespace, tag || "div");
+  element.classList.add(...classes.filter(Boolean));
+  if (!isAttributes(first)) return fill(element, first, children);
+  for (const [name, value] of Object.entries(first)) {
+    if (value == null || value === false) continue;
+    // A handler that happened to return false would cancel its event, be that a Tab or a click on a link.
+    if (value instanceof Function) Object.assign(element, { [name]: (/** @type {Event} */ event) => void value(event) });
+    else element.setAttribute(name, value === true ? "" : String(value));
   }
   return fill(element, children);
 }
 
+/**
+ * @param {Attributes | Child} value
+ * @returns {value is Attributes}
+ */
+const isAttributes = (value) => value?.constructor === Object;
+
+/** @type {(child: Child) => (Node | string)[]} */
+const flatten = (child) => (!child ? [] : Array.isArray(child) ? child.flatMap(flatten) : [/** @type {Node} */ (child)]);
+
+/**
+ * Replaces an element's children.
+ * @type {<Parent extends Element>(element: Parent, ...children: Child[]) => Parent}
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child));
+  element.replaceChildren(...flatten(children));
   return element;
 }
 
-/** Only for HTML that engine.render made, and escaped: highlighted code and a lesson's prose. */
-export function rendered(selector, html) {
-  return Object.assign(h(selector), { innerHTML: html });
-}
+/**
+ * Only for HTML that engine.render made, and escaped: highlighted code and a lesson's prose.
+ * @type {(selector: string, html: string) => HTMLElement}
+ */
+export const rendered = (selector, html) => Object.assign(h(selector), { innerHTML: html });
 
 const ICONS = {
   check: "M4 12.5l5 5L20 6.5",
@@ -42,28 +80,26 @@ const ICONS = {
   pulse: "M2 13h5l3-8 4 14 3-6h5",
 };
 
-export function icon(name) {
-  const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const svg = create("svg");
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("aria-hidden", "true");
-  svg.setAttribute("class", `gc-icon gc-icon-${name}`);
-  svg.appendChild(create("path")).setAttribute("d", ICONS[name]);
-  return svg;
-}
+/** @param {IconName} name */
+export const icon = (name) =>
+  svg(`svg.gc-icon.gc-icon-${name}`, { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
+/** @type {(classes: string, attributes: Attributes, ...children: Child[]) => HTMLButtonElement} */
 export const button = (classes, attributes, ...children) =>
-  h(`button.gc-button${classes}`, { type: "button", ...attributes }, ...children);
+  h(`button.gc-button${classes}`, { type: "button", ...attributes }, children);
 
+/** @type {(name: string, title: string, tools: Child, ...body: Child[]) => HTMLElement} */
 export const panel = (name, title, tools, ...body) =>
-  h(`section.gc-panel.gc-${name}`, { "aria-label": title },
-    h("header", h("h2.gc-caption", title), tools), ...body);
+  h(`section.gc-panel.gc-${name}`, { "aria-label": title }, h("header", h("h2.gc-caption", title), tools), body);
 
-export function download(name, href) {
-  h("a", { href, download: name }).click();
-}
+/** @type {(name: string, href: string) => void} */
+export const download = (name, href) => h("a", { href, download: name }).click();
 
-/** Resolves once the browser has shown what is already in the document. */
+/**
+ * Resolves once the browser has shown what is already in the document.
+ * @type {() => Promise<void>}
+ */
 export const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
+/** @param {string} name */
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--gc-${name}`).trim();

@@ -1,43 +1,53 @@
-// What the two pictures share: the frame with its legend and buttons, the theme's colours, and the download.
+// What the graph and the timeline share: a frame with a legend and buttons, and the SVG download.
 
-const SVG = "http://www.w3.org/2000/svg";
+import { download, fill, h, svg } from "../../workbench/dom.js";
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children); // Strings become text nodes, so the user's names are never read as markup.
-  return node;
-}
+/** @import { Child } from "../../workbench/dom.js" */
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-export const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
+/**
+ * A picture in the page.
+ * @typedef {object} Picture
+ * @property {(stop: number) => void} show Draws it as it is at one stop of the stepper.
+ * @property {() => void} resize
+ * @property {() => unknown} downloadSvg
+ * @property {() => void} destroy
+ */
 
-export function button(text, label, action) {
-  const node = html("button", { type: "button", class: "pic-button", title: label, "aria-label": label }, text);
-  node.addEventListener("click", action);
-  return node;
-}
+/** @type {(text: string, label: string, onclick: () => unknown) => HTMLButtonElement} */
+export const tool = (text, label, onclick) =>
+  h("button.pic-button", { type: "button", title: label, "aria-label": label, onclick }, text);
 
-export function key(label, ...shapes) {
-  return html("span", { class: "pic-key" }, svg("svg", { viewBox: "0 0 20 12", "aria-hidden": "true" }, ...shapes), label);
-}
+/**
+ * One entry of the legend.
+ * @type {(label: string, ...shapes: Child[]) => HTMLElement}
+ */
+export const key = (label, ...shapes) =>
+  h("span.pic-key", svg("svg", { viewBox: "0 0 20 12", "aria-hidden": "true" }, shapes), label);
 
+/**
+ * @param {Element} element
+ * @param {string} kind
+ */
 export function mountFrame(element, kind) {
-  const stage = html("div", { class: "pic-stage" });
-  const legend = html("div", { class: "pic-legend" });
-  const tools = html("div", { class: "pic-tools" });
-  const root = html("div", { class: `pic pic-${kind}` }, stage, html("div", { class: "pic-bar" }, legend, tools));
-  element.replaceChildren(root);
+  const [stage, legend, tools] = [h(".pic-stage"), h(".pic-legend"), h(".pic-tools")];
+  const root = h(`.pic.pic-${kind}`, stage, h(".pic-bar", legend, tools));
+  fill(element, root);
   return { root, stage, legend, tools };
 }
 
+/**
+ * Shows a sentence where there is nothing to draw.
+ * @type {(element: Element, sentence: string) => Picture}
+ */
 export function mountSentence(element, sentence) {
-  const root = html("div", { class: "pic pic-empty" }, html("p", {}, sentence));
-  element.replaceChildren(root);
+  const root = h(".pic.pic-empty", h("p", sentence));
+  fill(element, root);
   return { show() {}, resize() {}, downloadSvg() {}, destroy: () => root.remove() };
 }
 
+/** @type {(text: string, name: string) => void} */
 export function saveSvg(text, name) {
   const address = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-  html("a", { href: address, download: name }).click();
+  download(name, address);
   setTimeout(() => URL.revokeObjectURL(address), 10000);
 }

@@ -1,6 +1,7 @@
 // The autograd graph: levels of detail, selection, and following the stepper.
 
-import { button, html, mountFrame, mountSentence, saveSvg, svg } from "./frame.js";
+import { h, svg } from "../../workbench/dom.js";
+import { mountFrame, mountSentence, saveSvg, tool } from "./frame.js";
 import { drawLegend, drawLevel } from "./shapes.js";
 import { mountViewport } from "./viewport.js";
 
@@ -14,23 +15,23 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   const { root, stage, legend, tools } = mountFrame(element, "graph");
   const group = svg("g");
   const label = `Autograd graph of ${note}. Up and Down choose a box, Enter opens it, plus and minus zoom, 0 fits.`;
-  const canvas = svg("svg", { class: "pic-canvas", tabindex: 0, role: "group", "aria-label": label }, group);
-  const card = html("div", { class: "pic-card", hidden: "" });
+  const canvas = svg("svg.pic-canvas", { tabindex: 0, role: "group", "aria-label": label }, group);
+  const card = h(".pic-card", { hidden: true });
   stage.append(canvas, card);
   const viewport = mountViewport(canvas, group);
   let stop = pictures.opening;
   let depth = 0;
   let drawn;
 
-  const unfold = button("Unfold", "Show more of the graph’s operations", () => setDepth((depth + 1) % levels.length));
+  const unfold = tool("Unfold", "Show more of the graph’s operations", () => setDepth((depth + 1) % levels.length));
   unfold.classList.add("pic-unfold");
   tools.append(
-    html("span", { class: "pic-count" }, note),
+    h("span.pic-count", note),
     ...(levels.length > 1 ? [unfold] : []),
-    button("−", "Zoom out", () => viewport.zoom(0.8)),
-    button("+", "Zoom in", () => viewport.zoom(1.25)),
-    button("Fit", "Fit the whole graph", viewport.fit),
-    button("SVG", "Download the graph as SVG", downloadSvg),
+    tool("−", "Zoom out", () => viewport.zoom(0.8)),
+    tool("+", "Zoom in", () => viewport.zoom(1.25)),
+    tool("Fit", "Fit the whole graph", viewport.fit),
+    tool("SVG", "Download the graph as SVG", downloadSvg),
   );
 
   function setDepth(next) {
@@ -60,12 +61,12 @@ export function mountGraph(element, pictures, { onLine } = {}) {
     if (!box) return;
     const rows = box.contents.map(([text, file, line]) => {
       const [what, saves] = text.split("\n");
-      const row = html("li", {}, html("span", {}, html("code", {}, what), html("small", {}, saves ?? "")));
-      if (line) row.append(button(`line ${line}`, `Show line ${line} of ${file}`, () => onLine?.(file, line)));
+      const row = h("li", h("span", h("code", what), h("small", saves ?? "")));
+      if (line) row.append(tool(`line ${line}`, `Show line ${line} of ${file}`, () => onLine?.(file, line)));
       return row;
     });
-    const heading = html("header", {}, html("code", {}, box.title), button("×", "Close", close));
-    card.replaceChildren(heading, html("ul", {}, ...rows));
+    const heading = h("header", h("code", box.title), tool("×", "Close", close));
+    card.replaceChildren(heading, h("ul", ...rows));
     const { left, width } = drawn.boxes[index].getBoundingClientRect();
     card.classList.toggle("pic-left", left + width / 2 > stage.getBoundingClientRect().left + stage.clientWidth / 2);
     if (box.line) onLine?.(box.file, box.line);

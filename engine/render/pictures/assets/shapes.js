@@ -1,6 +1,7 @@
 // One level of the graph as SVG. The measures match boxes.py, which sized the boxes for Graphviz.
 
-import { key, svg } from "./frame.js";
+import { svg } from "../../workbench/dom.js";
+import { key } from "./frame.js";
 
 const BODY = 34;
 const BADGE = 15;
@@ -24,10 +25,10 @@ const readingAt = (readings, stop) => readings.findLast(([from]) => from <= stop
 
 /** The same sign as on a changed line of the source. */
 const editMark = (x, y) =>
-  svg("g", { class: "pic-edit", transform: `translate(${x},${y})` }, svg("circle", { r: 6 }), svg("path", { d: "M-3.5,0H3.5M0,-3.5V3.5" }));
+  svg("g.pic-edit", { transform: `translate(${x},${y})` }, svg("circle", { r: 6 }), svg("path", { d: "M-3.5,0H3.5M0,-3.5V3.5" }));
 
 const scissors = (x, y, scale = 1) =>
-  svg("g", { class: "pic-scissors", transform: `translate(${x},${y}) scale(${scale})` },
+  svg("g.pic-scissors", { transform: `translate(${x},${y}) scale(${scale})` },
     svg("circle", { r: 9 }),
     svg("path", { d: "M-3.6,-6L2,2.2M3.6,-6L-2,2.2M-3,2a1.9,1.9 0 1 0 .01,0M3,2a1.9,1.9 0 1 0 .01,0" }));
 
@@ -35,7 +36,7 @@ const cutClass = ({ role }) => `pic-cut ${role ? `pic-cut-${role}` : ""}`;
 
 function drawCut(cut) {
   const words = `Cut by ${cut.text}${cut.line ? ` on line ${cut.line}` : ""}: the value goes on, and no gradient comes back`;
-  const node = svg("g", { class: cutClass(cut), role: "img", "aria-label": words }, svg("title", {}, words), scissors(...(cut.at ?? [0, 0])));
+  const node = svg("g", { class: cutClass(cut), role: "img", "aria-label": words }, svg("title", words), scissors(...(cut.at ?? [0, 0])));
   if (cut.text_at) node.append(svg("text", { x: cut.text_at[0], y: cut.text_at[1] + 4 }, cut.text));
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < cut.stop);
@@ -55,11 +56,11 @@ function drawBox(box, { cause, failure }) {
   });
   const top = box.badge ? BADGE : 0;
   const [title, subtitle] = [text("pic-title", top + 15), text("pic-subtitle", top + 28)];
-  node.append(svg("rect", { class: "pic-halo", x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
+  node.append(svg("rect.pic-halo", { x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
   if (box.badge) {
     const height = shape === "operation" ? BADGE + 1 : BADGE - 1;
     const strip = svg("rect", { x: -0.75, y: 0.5, width: width + 1.5, height, rx: 3 });
-    node.append(svg("g", { class: "pic-badge" }, strip, text("", 11.5, box.badge)));
+    node.append(svg("g.pic-badge", strip, text("", 11.5, box.badge)));
   }
   if (box.folded && !box.badge) node.append(outline(shape, width, BODY, "pic-body", 3, top - 3));
   node.append(outline(shape, width, BODY, "pic-body", 0, top), title, subtitle);
@@ -70,7 +71,7 @@ function drawBox(box, { cause, failure }) {
   const tags = (box.tags ?? []).map((tag) => {
     const height = TAG_LINE * (tag.name ? 2 : 1) + 1;
     const reading = text("pic-reading", y + height - 2);
-    const group = svg("g", {}, outline("saved", width - 2 * inset, height, "pic-note", inset, y + 2), reading);
+    const group = svg("g", outline("saved", width - 2 * inset, height, "pic-note", inset, y + 2), reading);
     if (tag.name) group.append(text("pic-name", y + TAG_LINE, tag.name));
     y += height + 2;
     node.append(group);
@@ -108,7 +109,7 @@ function drawEdge(edge, boxes, failure) {
   const node = svg(
     "g",
     { class: `pic-edge ${edge.cut ? cutClass(edge.cut) : edge.loop ? "pic-loop" : ""}` },
-    svg("path", { class: "pic-wire", d: edge.path }),
+    svg("path.pic-wire", { d: edge.path }),
     arrowhead(points.at(-1), points.at(-3), "pic-forward"),
   );
   if (edge.failing) node.append(arrowhead(points[0], points[2], "pic-backward"));
@@ -125,7 +126,7 @@ export function drawLevel(level, { cause, failure }) {
   const boxes = level.boxes.map((box) => drawBox(box, { cause, failure }));
   const pieces = [...edges, ...boxes, ...level.edges.filter((edge) => edge.cut).map((edge) => drawCut(edge.cut))];
   return {
-    node: svg("g", {}, ...pieces.map((piece) => piece.node)),
+    node: svg("g", ...pieces.map((piece) => piece.node)),
     boxes: boxes.map((box) => box.node),
     show: (stop) => pieces.forEach((piece) => piece.show(stop)),
   };
@@ -134,7 +135,7 @@ export function drawLevel(level, { cause, failure }) {
 export function drawLegend(level, pathLabel) {
   const shape = (name) => svg("g", { class: `pic-${name}` }, outline(name, 18, 10, "pic-body", 1, 1));
   const has = (test) => level.boxes.some(test);
-  const wire = (className) => svg("g", { class: className }, svg("path", { class: "pic-wire", d: "M0,6H20" }));
+  const wire = (className) => svg("g", { class: className }, svg("path.pic-wire", { d: "M0,6H20" }));
   const stack = [outline("operation", 15, 8, "pic-body", 4, 0.5), outline("operation", 15, 8, "pic-body", 1, 3.5)];
   const cuts = level.edges.flatMap(({ cut }) => cut ?? []);
   const unlabelled = cuts.length === 1 && !cuts[0].text_at;

@@ -1,6 +1,7 @@
 // The version timeline. Plotly draws it once; the stepper's cursor is a plain element on top, so moving it is free.
 
-import { button, html, key, mountFrame, mountSentence, saveSvg, svg } from "./frame.js";
+import { h, svg } from "../../workbench/dom.js";
+import { key, mountFrame, mountSentence, saveSvg, tool } from "./frame.js";
 
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const NARROWEST = 560; // Any narrower and its labels would collide, so it scrolls.
@@ -20,20 +21,20 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
 
   const { root, stage, legend, tools } = mountFrame(element, "timeline");
   const summary = pictures.stops[pictures.opening].caption;
-  const plot = html("div", { class: "pic-plot", role: "img", "aria-label": `Version counters over time. ${summary}` });
-  const cursor = html("div", { class: "pic-cursor" });
-  const card = html("div", { class: "pic-card", hidden: "", tabindex: 0, role: "group", "aria-label": "Other tensors" });
+  const plot = h(".pic-plot", { role: "img", "aria-label": `Version counters over time. ${summary}` });
+  const cursor = h(".pic-cursor");
+  const card = h(".pic-card", { hidden: true, tabindex: 0, role: "group", "aria-label": "Other tensors" });
   stage.append(plot, cursor, card);
   for (const [name, [label, colour, d]] of Object.entries(MARKS)) {
     if (used.includes(name)) legend.append(key(label, svg("path", { d, style: `fill: var(--gc-${colour})` })));
   }
-  const opener = others.length ? button(note, `List the tensors that have no row: ${note}`, () => list(card.hidden)) : html("span", { class: "pic-count" }, note);
-  tools.append(opener, button("SVG", "Download the timeline as SVG", downloadSvg));
+  const opener = others.length ? tool(note, `List the tensors that have no row: ${note}`, () => list(card.hidden)) : h("span.pic-count", note);
+  tools.append(opener, tool("SVG", "Download the timeline as SVG", downloadSvg));
   root.addEventListener("keydown", (event) => event.key === "Escape" && list(false));
 
   function list(open) {
-    const rows = others.map(([name, history]) => html("li", {}, html("code", {}, name), html("small", {}, history)));
-    card.replaceChildren(html("header", {}, html("b", {}, "Other tensors"), button("×", "Close", () => list(false))), html("ul", {}, ...rows));
+    const rows = others.map(([name, history]) => h("li", h("code", name), h("small", history)));
+    card.replaceChildren(h("header", h("b", "Other tensors"), tool("×", "Close", () => list(false))), h("ul", ...rows));
     card.hidden = !open;
     (open ? card : opener).focus({ preventScroll: true });
   }

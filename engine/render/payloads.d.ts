@@ -1,0 +1,160 @@
+// Generated from the Python records by `python -m tools.payload_types`. Do not edit.
+
+export type Banner = {
+  kind: "correct" | "leaks" | "raises" | "wrong-gradients" | "clean" | "problem" | "question" | "rejected" | "waiting" | "warning";
+  headline: string;
+  reason: string;
+  note: string;
+};
+export type Box = {
+  shape: "loss" | "operation" | "parameter";
+  title: string;
+  subtitle: Reading[];
+  built: number;
+  active: number[];
+  contents: ([string, string | null, number | null])[];
+  file?: string | null;
+  line?: number | null;
+  folded?: boolean;
+  role?: "" | "carrier" | "cause" | "focus";
+  badge?: string;
+  tags?: Tag[];
+  labels?: Label[];
+  cut_off?: boolean;
+  edited?: boolean;
+  x?: number;
+  y?: number;
+  width?: number;
+  height?: number;
+};
+export type Comparison = {
+  network: string;
+  update: number;
+  matches: boolean;
+  cosine: number | null;
+  relative_error: number | null;
+  remark?: string;
+};
+export type Cut = {
+  text: string;
+  stop: number;
+  file?: string | null;
+  line?: number | null;
+  role?: "" | "cause" | "edited";
+  at?: [number, number];
+  text_at?: [number, number] | null;
+};
+export type Edge = {
+  source: number;
+  target: number;
+  path?: string;
+  loop?: boolean;
+  failing?: boolean;
+  cut?: Cut | null;
+};
+export type Finding = {
+  kind: "cross-loss-gradient" | "freed-graph" | "graph-leak" | "leaf-in-place" | "missing-zero-grad" | "modified-in-place" | "never-updated" | "no-grad-path" | "non-scalar-backward" | "numpy-on-grad" | "unversioned-write";
+  severity: "error" | "question" | "warning";
+  message: string;
+  tensor: string | null;
+  sites: FindingSite[];
+  explanation?: string;
+  will_not_help?: string;
+  torch_message?: string | null;
+  translations?: [string, string][];
+  pattern?: "" | "carried" | "step";
+  remedy?: string;
+};
+export type FindingSite = {
+  role: "carrier" | "cause" | "failure" | "origin";
+  file: string;
+  line: number;
+  label: string;
+};
+export type Graph = {
+  boxes: Box[];
+  edges: Edge[];
+  width: number;
+  height: number;
+};
+export type Graphs = {
+  levels: Graph[];
+  note: string;
+  cause: number | null;
+  failure: number | null;
+  path_label: string;
+};
+export type Heading = {
+  title: string;
+  chapter: string;
+  summary: string;
+  story: string;
+  explanation: string;
+  links: Link[];
+  onward: Link | null;
+};
+export type Label = [stop: number, title: string, subtitle: string];
+export type Line = [number: number | null, change: "" | "+" | "-", indent: number, html: string, setup: boolean, inserted: [number, number] | null];
+export type Link = {
+  label: string;
+  href: string;
+};
+export type Listing = {
+  name: string;
+  text: string;
+  lines: Line[];
+  kept?: number[];
+  steady?: number[];
+};
+export type Pictures = {
+  graphs: Graphs;
+  timeline: Timeline;
+  stops: Stop[];
+  opening: number;
+};
+export type Reading = [stop: number, text: string, condition: "freed" | "intact" | "overwritten" | "spent" | "stale"];
+export type RouteCheck = {
+  loss: string;
+  network: string;
+  optimizer: string | null;
+  in_run: boolean;
+  in_reference: boolean;
+};
+export type RunView = {
+  verdict: Banner;
+  files: Listing[];
+  findings: Finding[];
+  pictures: Pictures | null;
+  comparisons: Comparison[];
+  routes: RouteCheck[];
+  unchecked: string[];
+  output: string;
+  opening: Record<string, [number, number][]>;
+  id: string;
+};
+export type Stop = {
+  time: number;
+  kind: "backward" | "cut" | "forward" | "step" | "write" | "zero-grad";
+  file: string | null;
+  line: number | null;
+  caption: string;
+  role: "carrier" | "cause" | "failure" | "origin" | "";
+  edited: boolean;
+};
+export type Tag = {
+  readings: Reading[];
+  name?: string;
+};
+export type Timeline = {
+  figure: Record<string, any> | null;
+  positions: number[];
+  note: string;
+  legend: string[];
+  others: [string, string][];
+};
+export type Toggle = {
+  id: string;
+  label: string;
+  description: string;
+  excludes: string[];
+};
