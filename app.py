@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from pages.widgets import doors, gate, hosting, server
-from pages.widgets.shell import Page, navigate
+from pages.widgets.server import routes as server
+from pages.widgets.server.mount import Page, navigate
+from pages.widgets.workshop import hosting, page_access
+from pages.widgets.workshop import routes as workshop
 
 PAGES = [  # The first is at "/". One with a label is in the top bar.
     Page("pages/lesson.py", label="Lessons"),
@@ -11,7 +13,7 @@ PAGES = [  # The first is at "/". One with a label is in the top bar.
     Page("pages/reference.py", path="reference", label="Reference"),
     Page("pages/present.py", path="present"),
 ]
-WORKSHOP_PAGES = [  # gate.py says who may open each.
+WORKSHOP_PAGES = [  # page_access.py says who may open each.
     Page("pages/workshop.py", label="Exercises"),
     Page("pages/host.py", path="host", label="Board"),
     Page("pages/projector.py", path="projector"),
@@ -22,14 +24,14 @@ WORKSHOP_PAGES = [  # gate.py says who may open each.
 
 def main() -> None:
     if hosting.active():
-        gate.navigate(WORKSHOP_PAGES)
+        page_access.navigate(WORKSHOP_PAGES)
     else:
         navigate(PAGES)
 
 
 app = st.App(
     main,
-    routes=[*doors.routes(), *server.routes()],
-    middleware=[*server.middleware(), *doors.middleware()],
+    routes=[*workshop.routes(), *server.routes()],
+    middleware=[*server.middleware(), *workshop.middleware()],
     lifespan=hosting.lifespan if hosting.active() else server.lifespan,
 )

@@ -37,7 +37,7 @@ from tests.browser.driving import CORE_LESSONS, PATIENCE
 from tests.workshop.client import Client, kind, workshop
 
 PAUSE = 10
-BOARD_REFRESH = 1.5  # As in board.js.
+BOARD_REFRESH = 1.5  # As in dashboard.js.
 MEMORY_SAMPLES = 10
 
 
@@ -95,7 +95,7 @@ class Learner:
         self.stop_training()
         self.desk = None
         self.fixes = self.random.choice([set(ids) for ids in self.sets if len(self.fixes ^ set(ids)) == 1])
-        offer = self.timed("toggle", "lesson", time.monotonic(), fix=sorted(self.fixes))["bench"]["training"]
+        offer = self.timed("toggle", "toggles", time.monotonic(), fix=sorted(self.fixes))["bench"]["training"]
         if offer and offer["auto"]:
             self.training = self.curves.enter_context(self.client.socket(f"/gradclinic/train/{offer['id']}"))
 

@@ -58,7 +58,7 @@ const until = (holds) => new Promise((done) => {
 });
 """
 TOGGLE = f"""async (fixes) => {{ {HELPERS}
-  const bench = document.querySelector(".gc-bench");
+  const bench = document.querySelector(".gc-workbench");
   const inputs = [...bench.querySelectorAll(".gc-toggle input")];
   const last = inputs.find(({{ value }}) => value === fixes.at(-1));
   for (const input of inputs) input.checked = input !== last && fixes.includes(input.value);

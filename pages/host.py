@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from pages.widgets import gate
-from pages.widgets.bench import drop
-from pages.widgets.dashboard import dashboard
-from pages.widgets.review import preview, review
-from pages.widgets.shell import setup
+from pages.widgets.common.workbench import drop
+from pages.widgets.server.mount import setup
+from pages.widgets.workshop import page_access
+from pages.widgets.workshop.dashboard import dashboard
+from pages.widgets.workshop.review import preview, review
 
-gate.visitor(host=True)
+page_access.visitor(host=True)
 setup("Board")
 if "attempt" in st.query_params and "preview" in st.query_params:
     preview()

@@ -4,15 +4,15 @@ import streamlit as st
 
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets.bench import drop
-from pages.widgets.exercise import exercise
-from pages.widgets.explore import explore
-from pages.widgets.home import home
-from pages.widgets.learner import current_learner
-from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href
-from pages.widgets.prediction import prediction
-from pages.widgets.route import mode_href, onward_from
-from pages.widgets.shell import setup
+from pages.widgets.common.learner import current_learner
+from pages.widgets.common.workbench import drop
+from pages.widgets.course.exercise import exercise
+from pages.widgets.course.home import home
+from pages.widgets.course.links import mode_href, onward_from
+from pages.widgets.course.prediction import prediction
+from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.course.toggles import explore
+from pages.widgets.server.mount import setup
 
 learner = current_learner()
 if "lesson" not in st.query_params:

@@ -6,11 +6,11 @@ import streamlit as st
 
 from engine.course import compose
 from engine.render.lesson_view import lesson_toggles
-from pages.widgets import services
-from pages.widgets.bench import drop
-from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href, lesson_run, lesson_training
-from pages.widgets.shell import mount, setup
-from pages.widgets.warming import warming
+from pages.widgets.common.workbench import drop
+from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href, lesson_run, lesson_training
+from pages.widgets.presenting.prewarm import warming
+from pages.widgets.server import services
+from pages.widgets.server.mount import mount, setup
 
 lesson = asked_lesson("present")
 setup(lesson.title)
@@ -30,7 +30,7 @@ for parameter in parameters:
     sides.append({"asked": st.query_params.get_all(parameter), "chosen": fixes, "run": run.json, "training": training})
 
 mount(
-    "present",
+    "presenting/presentation",
     {
         "title": lesson.title,
         "exit": lesson_href(lesson, asked_fixes(lesson)),

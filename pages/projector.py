@@ -4,12 +4,13 @@ import time
 
 import streamlit as st
 
-from pages.widgets import gate, hosting, services
-from pages.widgets.dashboard import poll
-from pages.widgets.review import project
-from pages.widgets.shell import mount, setup
+from pages.widgets.server import services
+from pages.widgets.server.mount import mount, setup
+from pages.widgets.workshop import hosting, page_access
+from pages.widgets.workshop.dashboard import poll
+from pages.widgets.workshop.review import project
 
-gate.visitor(host=True)
+page_access.visitor(host=True)
 setup("Projector")
 if "attempt" in st.query_params:
     project()
@@ -21,6 +22,6 @@ data: dict[str, object] = {"address": hosting.address(), "code": room.join_code,
 data["now"] = time.time()  # Unchanged data would not be delivered.
 if lesson:
     id = lesson.id
-    closing = gate.host_inbox(f"poll-{id}", {"close": lambda _: room.close_poll(id)})
+    closing = page_access.host_inbox(f"poll-{id}", {"close": lambda _: room.close_poll(id)})
     data |= {"title": lesson.title, "poll": poll(lesson), "inbox": closing}
-mount("projector", data)
+mount("workshop/projector", data)

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from pages.widgets.bench import drop
-from pages.widgets.learner import current_learner
-from pages.widgets.reference import reference
-from pages.widgets.shell import setup
+from pages.widgets.common.learner import current_learner
+from pages.widgets.common.workbench import drop
+from pages.widgets.course.reference import reference
+from pages.widgets.server.mount import setup
 
 setup("Reference")
 drop()

@@ -4,34 +4,34 @@ import streamlit as st
 
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets import gate, hosting
-from pages.widgets.agenda import agenda, next_after
-from pages.widgets.bench import drop
-from pages.widgets.exercise import exercise
-from pages.widgets.explore import explore
-from pages.widgets.learner import current_learner
-from pages.widgets.lessons import asked_fixes, asked_lesson, lesson_href
-from pages.widgets.prediction import prediction
-from pages.widgets.route import mode_href
-from pages.widgets.shell import refuse, setup
+from pages.widgets.common.learner import current_learner
+from pages.widgets.common.workbench import drop
+from pages.widgets.course.exercise import exercise
+from pages.widgets.course.links import mode_href
+from pages.widgets.course.prediction import prediction
+from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.course.toggles import explore
+from pages.widgets.server.mount import refuse, setup
+from pages.widgets.workshop import hosting, page_access
+from pages.widgets.workshop.exercise_list import agenda, next_after
 
-who, learner = gate.visitor(), current_learner()
+who, learner = page_access.visitor(), current_learner()
 if "lesson" not in st.query_params:
     drop()
     agenda(who)
     st.stop()
 
-if not gate.access(who, st.query_params["lesson"]):
+if not page_access.access(who, st.query_params["lesson"]):
     drop()
     setup("Not open yet")
-    refuse("Not open yet", "The host has not made that lesson one of the exercises.", gate.TO_EXERCISES)
+    refuse("Not open yet", "The host has not made that lesson one of the exercises.", page_access.TO_EXERCISES)
     st.stop()
 
 if st.query_params["lesson"] in hosting.missing_exercises():
     drop()
     setup("Not available")
     reason = "This exercise cannot be loaded, and the host's board says why. Your work on it is kept."
-    refuse("Not available", reason, gate.TO_EXERCISES)
+    refuse("Not available", reason, page_access.TO_EXERCISES)
     st.stop()
 
 lesson = asked_lesson()

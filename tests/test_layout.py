@@ -70,7 +70,7 @@ def test_the_engine_names_no_lesson_or_corpus_script():
     ("code", "unwanted"),
     [
         ("import sys; from engine.cli import main; sys.argv[1:] = ['--help']; main()", {"torch", "streamlit", "numpy"}),
-        ("import app, engine.repair, engine.workshop, pages.widgets.explore", {"torch"}),
+        ("import app, engine.repair, engine.workshop, pages.widgets.course.toggles", {"torch"}),
     ],
 )
 def test_heavy_imports_stay_out(code, unwanted):

@@ -99,7 +99,7 @@ def verdict(page, fixes=None):
     """Waits for the workbench's verdict, on exactly these fixes if they are given, and returns its kind."""
     state = page.wait_for_function(
         """(fixes) => {
-            const bench = document.querySelector('.gc-bench[aria-busy="false"]');
+            const bench = document.querySelector('.gc-workbench[aria-busy="false"]');
             const shown = bench?.dataset.fixes.split(" ").filter(Boolean).sort().join();
             const wanted = !fixes || shown === fixes.sort().join();
             return wanted && bench?.querySelector(".gc-verdict").dataset.verdict;

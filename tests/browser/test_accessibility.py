@@ -16,7 +16,7 @@ SCREENS = {
 
 
 def faults_on(page):
-    page.wait_for_selector('.gc-bench[aria-busy="true"]', state="detached")
+    page.wait_for_selector('.gc-workbench[aria-busy="true"]', state="detached")
     found = Axe().run(page, context=".gc").response["violations"]
     faults = [
         f"{rule['id']}: {node['target']}: {node['failureSummary']}"

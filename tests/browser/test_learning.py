@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from engine.course import compose, load_course
 from engine.course.progress import MemoryStore, ProgressFile
-from pages.widgets.learner import current_learner
+from pages.widgets.common.learner import current_learner
 from tests.browser.driving import serving, toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, focus_editor, run, stored, upload, write
 
@@ -188,10 +188,12 @@ def test_no_address_or_imported_number_breaks_a_page(page, server, tmp_path):
         ]
         path = rng.choice(["", "", "", "script"])
         visit(page, f"./{path}?{urlencode(query)}")
-        page.wait_for_selector(".gc-bench .gc-verdict, .gc-choice, .gc-refusal, .gc-clinic .ace_line", state="attached")
+        page.wait_for_selector(
+            ".gc-workbench .gc-verdict, .gc-choice, .gc-refusal, .gc-script-page .ace_line", state="attached"
+        )
         expect(page.locator('[data-testid="stException"]')).to_have_count(0)
         visit(page, "./")
-        page.wait_for_selector(".gc-bench, .gc-predict, .gc-refusal, .gc-clinic", state="detached")
+        page.wait_for_selector(".gc-workbench, .gc-predict, .gc-refusal, .gc-script-page", state="detached")
     assert "Traceback" not in server.log.read_text()
 
 

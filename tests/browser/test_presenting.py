@@ -45,7 +45,7 @@ def expect_events(page, *numbers):
 def test_a_clicker_steps_to_the_end_and_then_reveals(new_page, server):
     page = new_page(1280, 720)
     page.goto(f"{server.url}/present?lesson=actor-critic")
-    page.wait_for_selector(".gc-veil")
+    page.wait_for_selector(".gc-reveal")
     page.wait_for_selector(".pic-box")
     expect(page.locator(".gc-verdict, .gc-mark")).to_have_count(0)
     assert page.locator(".gc-code").evaluate("code => parseFloat(getComputedStyle(code).fontSize)") >= 18

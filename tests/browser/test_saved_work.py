@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from engine.course import compose, load_course
 from engine.course.progress import MAX_DRAFT, OWN_SCRIPT, Entry, ProgressFile
-from pages.widgets.inbox import MAX_BYTES
+from pages.widgets.server.actions import MAX_BYTES
 from tests.browser.driving import toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, run, stored, upload, write
 

@@ -114,7 +114,7 @@ def test_a_link_is_the_first_request_and_hostile_text_stays_text(page, teacher):
     assert verdict(page, ["once"]) == "correct"
     points(page, 2)
     for part in ("h1", ".gc-note", ".gc-output pre", ".gc-toggles"):
-        expect(page.locator(f".gc-bench {part}")).to_contain_text(HOSTILE)
+        expect(page.locator(f".gc-workbench {part}")).to_contain_text(HOSTILE)
     page.get_by_role("button", name="Whole script").click()
     expect(page.locator(".gc-code")).to_contain_text(f"</code>{HOSTILE}")
     page.get_by_role("button", name="The story").click()

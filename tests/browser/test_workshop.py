@@ -26,7 +26,7 @@ def sign_in(page, key):
 
 
 def expect_verdict(page, kind):
-    expect(page.locator('.gc-bench[aria-busy="false"] .gc-verdict')).to_have_attribute("data-verdict", kind)
+    expect(page.locator('.gc-workbench[aria-busy="false"] .gc-verdict')).to_have_attribute("data-verdict", kind)
 
 
 def visit(page, path):
@@ -68,7 +68,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         join(first, "AAAA-AAAA", FIRST)
         expect(first.get_by_role("alert")).to_contain_text("not this workshop's join code")
         join(first, server.code.lower(), FIRST)
-        expect(first.locator(".gc-agenda")).to_contain_text("as soon as the host has picked them")
+        expect(first.locator(".gc-exercise-list")).to_contain_text("as soon as the host has picked them")
         second.goto(f"{server.url}/script")
         join(second, server.code, SECOND)
         expect(second.locator(".gc-refusal")).to_contain_text("gives solutions away")
@@ -111,7 +111,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         with host.expect_popup() as opened:
             host.get_by_role("link", name="Send to the projector").click()
         projector = opened.value
-        expect(projector.locator(".gc-veil")).to_be_visible()
+        expect(projector.locator(".gc-reveal")).to_be_visible()
         projector.get_by_role("button", name="Code").click()
         expect(projector.locator(".gc-source")).to_contain_text("******_loss")
         assert not [text for text in ("quokka", "was here") if text in projector.content().lower()]
@@ -194,7 +194,7 @@ def test_votes_close_and_people_come_and_go(tabs, tmp_path):
         # The answer on the projector closes the vote, and so does a verdict in the presentation view.
         for path, keys in [("projector?votes=", ["ArrowRight"] * 2), ("present?lesson=", ["r"])]:
             visit(host, path + LESSON.id)
-            expect(host.locator(".gc-posed, .gc-veil")).to_be_visible()
+            expect(host.locator(".gc-posed, .gc-reveal")).to_be_visible()
             for key in keys:
                 host.keyboard.press(key)
             expect(library.locator(".gc-outcome")).to_have_text("The vote is closed. Your answer was counted.")

@@ -44,7 +44,7 @@ def test_a_pasted_bug_becomes_a_lesson(clinic):
     page = clinic
     run(page, f"```python\n{SETUP}{LOOP}```\n")
     assert verdict(page) == "raises"
-    expect(page.locator('.gc-bench .gc-line[data-tone="cause"] .gc-number')).to_have_text("9")
+    expect(page.locator('.gc-workbench .gc-line[data-tone="cause"] .gc-number')).to_have_text("9")
     expect(page.locator(".gc-verdict")).to_be_in_viewport()
     expect(page.locator(".gc-graph .pic-box").first).to_be_visible()
     expect(page.get_by_role("link", name=load_course().lesson_for("modified-in-place").title)).to_be_visible()
@@ -74,7 +74,7 @@ def test_an_upload_is_repaired_in_its_own_encoding(clinic, tmp_path):
     upload(clinic, tmp_path / "<i>old.py", (SETUP + LOOP).replace("\n", "\r\n").encode("cp1252"))
     assert verdict(clinic) == "raises"
     assert editor_text(clinic) == SETUP + LOOP
-    expect(clinic.locator(".gc-bench h1")).to_have_text("<i>old.py")
+    expect(clinic.locator(".gc-workbench h1")).to_have_text("<i>old.py")
     toggle(clinic, "repair-1")
     assert download(clinic)[1] == HEALTHY.replace("\n", "\r\n").encode("cp1252")
 
@@ -83,8 +83,8 @@ def test_a_notebook_is_shown_by_cell(clinic, tmp_path):
     cells = [{"cell_type": "code", "metadata": {}, "source": text} for text in (f"%pwd\n{SETUP}", LOOP)]
     upload(clinic, tmp_path / "work.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}).encode())
     assert verdict(clinic) == "raises"
-    expect(clinic.locator(".gc-bench .gc-source")).to_contain_text("work.ipynb, cell 2")
-    expect(clinic.locator('.gc-bench .gc-line[data-tone="cause"] .gc-number')).to_have_text("4")
+    expect(clinic.locator(".gc-workbench .gc-source")).to_contain_text("work.ipynb, cell 2")
+    expect(clinic.locator('.gc-workbench .gc-line[data-tone="cause"] .gc-number')).to_have_text("4")
     toggle(clinic, "repair-1")
     expect(clinic.locator(".gc-toggles")).to_contain_text("line 4 of cell 2")
     name, repaired = download(clinic)
@@ -123,4 +123,4 @@ def test_neither_a_link_nor_a_kept_draft_runs_by_itself(clinic, server):
     await_save(clinic)
     clinic.goto(f"{server.url}/script?fix=repair-1&code={quote(LOOP)}")
     assert editor_text(clinic) == HEALTHY
-    expect(clinic.locator(".gc-bench")).to_have_count(0)
+    expect(clinic.locator(".gc-workbench")).to_have_count(0)

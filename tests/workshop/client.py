@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from tests.browser.driving import PATIENCE, serving
 
-ASK_AGAIN = 0.15  # As in bench.js.
+ASK_AGAIN = 0.15  # As in workbench.js.
 
 
 @contextmanager
@@ -98,7 +98,7 @@ class Client:
             assert not element.HasField("exception"), self.server.log.read_text()
             if element.HasField("bidi_component"):
                 mounted = json.loads(element.bidi_component.bytes)
-                widgets[mounted["module"]] = mounted["data"]
+                widgets[mounted["module"].partition("/")[2]] = mounted["data"]
         return widgets
 
     def settled(self, module, path="", **query):
@@ -111,7 +111,7 @@ class Client:
 
     def change(self, verb, value):
         """What a control on the host's board sends."""
-        self.send(self.open("host")["board"]["inbox"], verb, value)
+        self.send(self.open("host")["dashboard"]["inbox"], verb, value)
 
 
 def kind(data):

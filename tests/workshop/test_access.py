@@ -46,31 +46,31 @@ def learner(server, host):
 
 
 def shown(client, path="", **query):
-    (module,) = set(client.open(path, **query)) - {"room"}
+    (module,) = set(client.open(path, **query)) - {"nav_bar"}
     return module
 
 
-def test_a_stranger_gets_the_door_on_every_page_and_from_the_first_request(server, host):
-    assert set(server.first_answer) == {"room", "door"}
+def test_a_stranger_gets_the_sign_in_form_on_every_page_and_from_the_first_request(server, host):
+    assert set(server.first_answer) == {"nav_bar", "sign_in"}
     for path in PAGES:
         with Client(server, dict.fromkeys(host.cookies, "made-up")) as stranger:
             page = stranger.open(path, lesson=LESSON, attempt=1)
-        assert set(page) == {"room", "door"}, path
+        assert set(page) == {"nav_bar", "sign_in"}, path
         assert server.code not in json.dumps(page)
 
 
 def test_a_learner_gets_only_what_the_host_has_opened(host, learner):
-    assert [shown(learner, path, lesson=LESSON) for path in ("host", "projector", "present")] == ["door"] * 3
+    assert [shown(learner, path, lesson=LESSON) for path in ("host", "projector", "present")] == ["sign_in"] * 3
     assert [shown(learner, path, lesson=LESSON) for path in ("script", "course")] == ["refusal"] * 2
     assert shown(learner, lesson="saved-tensors") == shown(learner, lesson="") == "refusal"
     assert shown(learner, lesson=["saved-tensors", LESSON]) == "exercise"
     assert shown(learner, lesson=[LESSON, "saved-tensors"]) == "refusal"
     host.change("switch", [LESSON, "solution", True])
-    assert shown(learner, lesson=LESSON) == "lesson"
+    assert shown(learner, lesson=LESSON) == "toggles"
     assert learner.open("reference", lesson=LESSON)["reference"]["rows"] == []
     host.change("course", True)
-    assert [shown(learner, path) for path in ("script", "course", "host")] == ["clinic", "home", "door"]
-    assert shown(learner, lesson="saved-tensors") == "lesson"
+    assert [shown(learner, path) for path in ("script", "course", "host")] == ["page", "home", "sign_in"]
+    assert shown(learner, lesson="saved-tensors") == "toggles"
 
 
 def test_closed_hints_and_solutions_never_leave_the_server(host, learner, lesson):
@@ -98,8 +98,8 @@ def test_an_open_page_loses_what_the_host_takes_away(host, learner):
     host.change("pick", [LESSON, False])
     with pytest.raises(Refused, match="closed this exercise"):
         learner.send(inbox, "run", "pass")
-    host.change("remove", host.open("host")["board"]["learners"][-1][0])
-    assert shown(learner) == "door"
+    host.change("remove", host.open("host")["dashboard"]["learners"][-1][0])
+    assert shown(learner) == "sign_in"
 
 
 def test_other_routes_are_closed_to_strangers_even_with_a_real_id(server, host, learner, lesson):
@@ -146,27 +146,27 @@ def test_an_answer_outlives_its_page_until_it_is_stopped(learner):
     learner.send(inbox, "save", {"text": text, "seen": ""})
     learner.send(inbox, "run", text)
     learner.hang_up()
-    listed = learner.open()["agenda"]
+    listed = learner.open()["exercise_list"]
     assert listed["waiting"]
     assert listed["cards"][-1]["place"] is not None
     resumed = learner.open(lesson=LESSON)["exercise"]
     assert (kind(resumed), resumed["ran"]) == ("waiting", text)
     learner.send(resumed["draft"]["inbox"], "stop")
-    wait_until(lambda: not learner.open()["agenda"]["waiting"], "the answer is stopped")
-    assert learner.open()["agenda"]["cards"][-1]["standing"] == {}
+    wait_until(lambda: not learner.open()["exercise_list"]["waiting"], "the answer is stopped")
+    assert learner.open()["exercise_list"]["cards"][-1]["standing"] == {}
 
 
 def test_joining_twice_keeps_the_first_identity(learner):
-    assert learner.join("Another").open()["agenda"]["name"] == "One"
+    assert learner.join("Another").open()["exercise_list"]["name"] == "One"
 
 
 def test_the_host_orders_the_exercises(host, learner):
     for each in ("saved-tensors", "leaf-update", "leaf-update"):
         host.change("pick", [each, True])
-    order = [each["switches"]["lesson"] for each in host.open("host")["board"]["exercises"]]
+    order = [each["switches"]["lesson"] for each in host.open("host")["dashboard"]["exercises"]]
     host.change("move", [order[0], -1])
     host.change("move", [order[2], -1])
-    hrefs = [card["href"] for card in learner.open()["agenda"]["cards"]]
+    hrefs = [card["href"] for card in learner.open()["exercise_list"]["cards"]]
     assert hrefs == [f"./?lesson={order[at]}&mode=predict" for at in (0, 2, 1)]
     with pytest.raises(Refused, match="There is no lesson"):
         host.change("pick", ["nothing", True])
@@ -175,8 +175,8 @@ def test_the_host_orders_the_exercises(host, learner):
 
 def test_a_resume_code_brings_a_learner_back_in_another_browser(server, host, learner):
     learner.send(learner.settled("exercise", lesson=LESSON)["draft"]["inbox"], "save", {"text": "mine", "seen": ""})
-    board = host.open("host")["board"]
-    id, code = board["learners"][-1][0], learner.open()["agenda"]["resumeCode"]
+    board = host.open("host")["dashboard"]
+    id, code = board["learners"][-1][0], learner.open()["exercise_list"]["resumeCode"]
     assert code not in json.dumps(board)
     assert host.send(board["inbox"], "resume-code", id) == code
     with Client(server) as other:
@@ -186,9 +186,9 @@ def test_a_resume_code_brings_a_learner_back_in_another_browser(server, host, le
         assert not other.cookies
         other.post("/gradclinic/room/resume", {"key": code})
         assert other.open(lesson=LESSON)["exercise"]["draft"]["text"] == "mine"
-        assert len(host.open("host")["board"]["learners"]) == len(board["learners"])
+        assert len(host.open("host")["dashboard"]["learners"]) == len(board["learners"])
         assert host.send(board["inbox"], "new-code", id) != code
-        assert shown(other) == shown(learner) == "door"
+        assert shown(other) == shown(learner) == "sign_in"
 
 
 def test_leaving_signs_out_every_tab_even_if_somebody_else_then_joins(server, learner):
@@ -207,17 +207,17 @@ def test_leaving_signs_out_every_tab_even_if_somebody_else_then_joins(server, le
         ]:
             with pytest.raises(Refused, match="not in this workshop"):
                 other_tab.send(inbox, verb, value)
-    assert shown(learner) == "door"
+    assert shown(learner) == "sign_in"
 
 
 def test_signing_out_ends_the_hosts_tabs_in_that_browser_only(server, host):
     with Client(server).join("Also a learner").sign_in() as lectern, Client(server, lectern.cookies) as other_tab:
-        inbox = lectern.open("host")["board"]["inbox"]
+        inbox = lectern.open("host")["dashboard"]["inbox"]
         other_tab.post("/gradclinic/room/leave?as=host")
         with pytest.raises(Refused, match="not in this workshop"):
             other_tab.send(inbox, "course", True)
         assert lectern.request("GET", "/gradclinic/room/results.csv").status == 403
-        assert (shown(lectern, "host"), shown(host, "host")) == ("door", "board")
+        assert (shown(lectern, "host"), shown(host, "host")) == ("sign_in", "dashboard")
 
 
 def vote(client, choice):
@@ -226,7 +226,7 @@ def vote(client, choice):
 
 def standing(host, field):
     """The latest learner's."""
-    board = host.open("host")["board"]
+    board = host.open("host")["dashboard"]
     (exercise,) = [each for each in board["exercises"] if each["switches"]["lesson"] == LESSON]
     return exercise["standings"].get(str(board["learners"][-1][0]), {}).get(field)
 
@@ -239,7 +239,7 @@ def test_the_projector_closes_the_vote(host, learner, shows):
     if shows == "the answer":
         host.send(host.open("projector", votes=LESSON)["projector"]["inbox"], "close")
     elif shows == "a presented verdict":
-        host.send(host.open("present", lesson=LESSON)["room"]["presenting"], "give-away")
+        host.send(host.open("present", lesson=LESSON)["nav_bar"]["presenting"], "give-away")
     else:
         learner.send(learner.open(lesson=LESSON)["exercise"]["draft"]["inbox"], "run", "pass")
         host.open("projector", attempt=standing(host, "attempt"))
@@ -296,4 +296,4 @@ def test_wrong_keys_are_slowed_and_the_right_one_still_opens(server):
             client.post("/gradclinic/room/join", bad)
     assert not client.cookies
     with client.join("One"):
-        assert shown(client) == "agenda"
+        assert shown(client) == "exercise_list"

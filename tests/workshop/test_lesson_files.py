@@ -61,21 +61,21 @@ def test_a_room_keeps_its_exercise_through_a_typo_a_restart_and_a_lost_folder(tm
         pages = [learner.open(), learner.settled("exercise", lesson="own")]
         assert kind(pages[1]) == "raises"
         assert SOLUTION not in json.dumps(pages[0])
-        assert SOLUTION in host.open("host")["board"]["notices"][0]
+        assert SOLUTION in host.open("host")["dashboard"]["notices"][0]
         host.change("course", True)
         assert str(folder) not in json.dumps([*pages, learner.open("course"), learner.open(lesson="x")])
         host.change("course", False)
 
     toml.write_text(text)
     with workshop(tmp_path / "room") as server, Client(server, learner.cookies) as learner:
-        assert [card["href"] for card in learner.open()["agenda"]["cards"]] == ["./?lesson=own&mode=exercise"]
+        assert [card["href"] for card in learner.open()["exercise_list"]["cards"]] == ["./?lesson=own&mode=exercise"]
 
     shutil.rmtree(folder)
     with workshop(tmp_path / "room") as server:
         assert "The exercise own cannot be loaded" in server.log.read_text()
         with Client(server, host.cookies) as host, Client(server, learner.cookies) as learner:
-            board = host.open("host")["board"]
+            board = host.open("host")["dashboard"]
             assert (board["exercises"][0]["missing"], marks(host)) == (True, [("own", "1")])
             assert "--lessons" in board["notices"][0]
-            assert "1 exercise cannot be loaded" in learner.open()["agenda"]["notices"][-1]
+            assert "1 exercise cannot be loaded" in learner.open()["exercise_list"]["notices"][-1]
             assert learner.open(lesson="own")["refusal"]["title"] == "Not available"

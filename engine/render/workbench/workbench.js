@@ -30,7 +30,7 @@ export function mountWorkbench(root, host) {
   const banner = h("section.gc-banner", { "aria-label": "Verdict", "aria-live": "polite" });
   const dialog = h("dialog.gc-dialog", { onclick: (event) => event.target === dialog && dialog.close() });
   const board = h(".gc-board", h(".gc-left", source.element, curves.element, finding), pictures.element);
-  const element = h(".gc.gc-bench", head, notices, toggles.element, host.task, banner, board, rest, dialog);
+  const element = h(".gc.gc-workbench", head, notices, toggles.element, host.task, banner, board, rest, dialog);
   let view = null, chosen = 0;
   const drawn = new Map();
   const changed = (part, value) => drawn.get(part) !== JSON.stringify(value) && drawn.set(part, JSON.stringify(value));

@@ -1,0 +1,1 @@
+"""The page that checks a user's own script."""

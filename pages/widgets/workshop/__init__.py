@@ -1,0 +1,1 @@
+"""A workshop's pages, and who may open them."""

@@ -1,0 +1,49 @@
+"""How far Your script runs a long script, and what it says about the rest. These need no browser."""
+
+import pytest
+
+from engine.diagnosis import diagnose
+from engine.sandbox import Limits, Sandbox
+from pages.widgets.script.staged_run import Checkup
+
+LOOP = """import torch
+w = torch.ones(1, requires_grad=True)
+opt = torch.optim.SGD([w], lr=0.01)
+for step in range(250):
+    opt.zero_grad()
+    y = w.exp()
+    if step == {at}:
+        {trouble}
+    y.sum().backward()
+    opt.step()
+"""
+FLOOD = f"print('x' * {(Limits().output_mb + 1) << 20})"  # A limit that is met at once, however busy the machine.
+
+
+def finished(sandbox: Sandbox, at, trouble):
+    checkup = Checkup(sandbox, LOOP.format(at=at, trouble=trouble), "train.py", "checkup")
+    while not checkup.done:
+        checkup.advance(60)
+    return checkup
+
+
+def test_a_late_error_is_found_after_a_quick_first_answer(sandbox):
+    checkup = Checkup(sandbox, LOOP.format(at=240, trouble="y += 1"), "train.py", "checkup")
+    assert checkup.advance(90)
+    assert diagnose(checkup.run.trace) == []
+    assert "first 200 updates" in checkup.extent and not checkup.done
+    assert checkup.advance(90)
+    assert [finding.kind for finding in diagnose(checkup.run.trace)] == ["modified-in-place"]
+    assert checkup.extent == "" and checkup.done
+
+
+@pytest.mark.parametrize("at", [60, 240])
+def test_a_limit_is_named_with_what_was_checked_before_it(sandbox, at):
+    checkup = finished(sandbox, at, FLOOD)
+    assert 0 < checkup.run.trace.updates < at
+    assert f"first {checkup.run.trace.updates} update" in checkup.extent and "output limit" in checkup.extent
+
+
+def test_a_limit_before_any_update_is_the_answer(sandbox):
+    checkup = finished(sandbox, 0, FLOOD)
+    assert checkup.run.trace is None and "output limit" in checkup.run.problem
