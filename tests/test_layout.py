@@ -14,8 +14,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # Each part of the engine may import only those before it.
 LAYERS = [
-    "errors", "parsing", "words", "recent", "worker", "records", "probe", "sandbox", "unconfined", "diagnosis",
-    "reading", "course", "judging", "grading", "repair", "render", "lesson_export", "workshop", "watching", "cli",
+    "errors", "decoding", "lexing", "parsing", "words", "recent", "worker", "records", "probe", "sandbox",
+    "unconfined", "diagnosis", "reading", "course", "judging", "grading", "repair", "render", "lesson_export",
+    "workshop", "watching", "cli",
 ]  # fmt: skip
 PURE = ["records", "diagnosis", "reading", "course", "judging", "render"]
 

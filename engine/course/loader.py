@@ -1,6 +1,5 @@
 """Read one lesson's folder. Every error names the file, the problem and the remedy."""
 
-import codecs
 import difflib
 import re
 import tomllib
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..decoding import Decoded, decode
 from ..errors import UserError
 from ..records import Kind, Pattern, Verdict
 from .composer import choose, compose_answer
@@ -40,17 +40,21 @@ def load_lesson(folder: Path) -> Lesson:
     if not is_id(name):
         raise UserError(f"{folder}: a folder's name is its lesson's id. Rename it, using only {ID_RULE}.")
     toml, script, prose = (folder / file for file in FILES)
+    files = {}
+    for path in toml, script, prose:
+        with _about(path):
+            files[path] = _read(path)
     with _about(toml):
-        settings = _parse(_read(toml))
-    with _about(script):
-        source = _read(script).rstrip("\n") + "\n"
+        settings = _parse(files[toml].text)
+    source = files[script].text.rstrip("\n") + "\n"
     with _about(prose):
-        story, *rest = _DIVIDER.split(_read(prose), maxsplit=1)
+        story, *rest = _DIVIDER.split(files[prose].text, maxsplit=1)
         if not rest:
             raise UserError("nothing separates the story from the explanation. Put a line of --- between them.")
     fields = msgspec.structs.asdict(settings)
+    notes = [note for path, decoded in files.items() for note in decoded.notes(str(path))]
     lesson = Lesson(**fields, id=name, folder=str(folder), source=source, story=story.strip(),
-                    explanation=rest[0].strip())  # fmt: skip
+                    explanation=rest[0].strip(), encoding_notes=notes)  # fmt: skip
     with _about(toml):
         _check(lesson)
     return lesson
@@ -64,7 +68,7 @@ def _about(place: object) -> Iterator[None]:
         raise UserError(f"{place}: {error}") from None
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> Decoded:
     try:
         if not path.is_file():
             raise UserError(f"there is no such file. A lesson's folder holds {', '.join(FILES)}.")
@@ -74,14 +78,8 @@ def _read(path: Path) -> str:
         raise UserError(f"it cannot be read ({error.strerror}). Check its permissions.") from None
     if len(data) > MAX_BYTES:
         raise UserError(f"it is larger than {MAX_BYTES // 1000} kB. Shorten it.")
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UserError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise UserError("it is not UTF-8 text. Save the file as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text)
+    text, codec = decode(data, "it")
+    return Decoded(re.sub(r"\r\n?", "\n", text), codec)
 
 
 def _parse(text: str) -> LessonFile:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from ..decoding import decode
 from ..errors import UserError
 from .progress import FORMAT, Entry, Store, merged
 
@@ -22,27 +23,28 @@ class _Exported(msgspec.Struct, forbid_unknown_fields=True):
 
 def export_progress(store: Store) -> str:
     exported = _Exported(FORMAT, dict(sorted(store.entries().items())))
-    return msgspec.json.format(msgspec.json.encode(exported)).decode() + "\n"
+    return json.dumps(msgspec.to_builtins(exported), indent=2) + "\n"  # All ASCII, so it reads back as it is.
 
 
-def import_progress(store: Store, data: bytes) -> int:
-    """Add a file's progress to the store's, and count its entries. Those of lessons that are not here are kept too."""
-    entries = _parse(data)
+def import_progress(store: Store, data: bytes) -> str:
+    """Add a file's progress to the store's, and say what was done. Entries of unknown lessons are kept too."""
+    decoded = decode(data, "That file")
+    entries = _parse(decoded.text)
     for key, entry in entries.items():
         store.change(key, partial(merged, other=entry))
-    return len(entries)
+    done = f"Imported {len(entries)} {'entry' if len(entries) == 1 else 'entries'}. What you had here was kept too."
+    return " ".join([done, *decoded.notes("The file")])
 
 
-def _parse(data: bytes) -> dict[str, Entry]:
+def _parse(text: str) -> dict[str, Entry]:
     try:
-        # The standard parser tells UTF-8, -16 and -32 apart, with or without a byte order mark.
-        found = json.loads(data, object_pairs_hook=_once_each)
+        found = json.loads(text, object_pairs_hook=_once_each)
         version = found.get("format") if isinstance(found, dict) else None
         if type(version) is int and version > FORMAT:
             raise UserError("That file is from a newer gradclinic. Nothing was imported. Upgrade to read it.")
         return msgspec.json.decode(msgspec.json.encode(found), type=_Exported).progress
     except json.JSONDecodeError as error:
-        cause = f"it is not valid JSON at line {error.lineno}, column {error.colno}" if data.strip() else "it is empty"
+        cause = f"it is not valid JSON at line {error.lineno}, column {error.colno}" if text.strip() else "it is empty"
     except UnicodeError:
         cause = "it is not UTF-8 text"
     except RecursionError:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ..course.schema import Lesson, Note
 from ..diagnosis import RULES, diagnose, obstacle
 from ..errors import UserError
+from ..lexing import code_only
 from ..records import Finding, Job, Judgement, RouteCheck, Run, Trace, Verdict
 from . import reasons
 from .gradients import Match, closest, moves
@@ -99,7 +100,7 @@ def _routes(match: Match) -> list[RouteCheck]:
 
 def _stands_apart(loss: str, trace: Trace) -> bool:
     """Whether the script computes this loss, and builds no other from it in a way that cannot be split into terms."""
-    lines = next(iter(trace.sources.values()), "").split("\n")
+    lines = code_only(next(iter(trace.sources.values()), "")).split("\n")
     others = {trace.sites[one.origin].line for one in trace.losses if one.origin is not None and one.name != loss}
-    mentions = {number for number, line in enumerate(lines, 1) if re.search(rf"\b{loss}\b", line.partition("#")[0])}
+    mentions = {number for number, line in enumerate(lines, 1) if re.search(rf"\b{loss}\b", line)}
     return bool(mentions) and mentions.isdisjoint(others)

@@ -1,6 +1,6 @@
 """Input as people bring it: files, pastes and notebooks become clean Python with the line numbers they see."""
 
-from .decoding import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES
+from .limits import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES
 from .pasted_error import DecodedError, PastedError, decode_error
 from .script import Script, read_script, read_text
 

@@ -1,15 +1,12 @@
-"""A user's line beside the Python made of it, and just enough lexing to tell code from strings in broken text."""
+"""A user's lines, each with the Python that was made of it."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-# Unterminated strings match too, so that no input makes the search go back over the text.
-STRING_OR_COMMENT = r"""
-    \"\"\"(?:[^"\\]|\\[\s\S]?|"(?!""))*+(?:\"\"\")? | '''(?:[^'\\]|\\[\s\S]?|'(?!''))*+(?:''')?
-  | "(?:[^"\\\n]|\\[\s\S]?)*+"? | '(?:[^'\\\n]|\\[\s\S]?)*+'? | \#[^\n]*
-"""
+from ..lexing import STRING_OR_COMMENT
+
 _TOKEN = re.compile(STRING_OR_COMMENT + r"| \\\n | [][(){}\n]", re.VERBOSE)
 _ESCAPE_TO_IPYTHON = re.compile(r"[ \t]*+(?:[\w, ]++=[ \t]*+)?[%!](?:\\\n|[^\n])*+")
 
@@ -18,6 +15,8 @@ Position = Literal["statement", "continuation", "string"]
 
 @dataclass
 class Line:
+    """One line, as the user has it and as Python gets it."""
+
     raw: str  # As the user has it, without its end.
     end: str  # "\r\n"; empty on an unterminated last line.
     code: str  # What Python is given.

@@ -8,7 +8,7 @@ import msgspec
 
 from ..errors import UserError
 from .cleaning import clean
-from .decoding import check_size
+from .limits import check_size
 from .lines import Line, join, split, statements
 from .syntax import require_python
 

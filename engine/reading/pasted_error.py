@@ -8,7 +8,7 @@ from ..diagnosis.messages import translate
 from ..errors import UserError
 from ..records import Kind
 from .cleaning import EXCEPTION, clean, skip_tracebacks
-from .decoding import MAX_SOURCE_BYTES
+from .limits import MAX_SOURCE_BYTES
 from .lines import join, split
 from .syntax import looks_like_code, problem_in
 

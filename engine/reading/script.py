@@ -10,11 +10,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..decoding import Decoded, decode
 from ..errors import UserError
 from ..parsing import parse
 from ..records import Finding
 from .cleaning import clean
-from .decoding import MAX_NOTEBOOK_BYTES, Encoding, check_size, decode, too_large
+from .limits import MAX_NOTEBOOK_BYTES, check_size, refuse_other_formats, too_large
 from .lines import Line, join, locate, split
 from .notebook import is_notebook, read_cells, write_cells
 from .pasted_error import refuse_error_message
@@ -24,11 +25,13 @@ from .syntax import require_python
 
 @dataclass(frozen=True)
 class Script:
+    """The Python in a file or a paste, and the way back to the user's own lines and bytes."""
+
     name: str
     source: str  # Valid Python with "\n" line ends. Outside notebooks, its line numbers are the user's.
     notes: list[str]  # Sentences for the user: what was cleaned or skipped.
     original: bytes = field(repr=False)
-    _encoding: Encoding = field(repr=False)
+    _decoded: Decoded = field(repr=False)
     _lines: list[Line] = field(repr=False)
 
     def locate(self, line: int) -> tuple[str, int]:
@@ -82,17 +85,18 @@ class Script:
     def encode(self, new_source: str) -> bytes:
         """The user's file with `source` replaced by `new_source`, and every untouched line byte for byte."""
         refusal = f"The edit cannot be written back to {self.name} faithfully: {{}}. Make it by hand from the diff."
-        text = self.original.removeprefix(self._encoding.mark).decode(self._encoding.codec)
+        text, codec = self._decoded
         texts = rewrite(self._lines, new_source)
         cells = {cell: source for cell, source in texts.items() if cell is not None}
         try:
-            if self._encoding.encode(text) != self.original:
-                raise UserError(refusal.format(f"saving it as {self._encoding.codec} would change other lines"))
-            data = self._encoding.encode(write_cells(text, self.name, cells) if self._is_notebook else texts[None])
+            if text.encode(codec) != self.original:
+                raise UserError(refusal.format(f"saving it as {codec} would change other lines"))
+            edited = write_cells(text, self.name, cells) if self._is_notebook else texts[None]
+            data = edited.encode(codec)
         except UnicodeError:
-            raise UserError(refusal.format(f"it has a character that {self._encoding.codec} lacks")) from None
+            raise UserError(refusal.format(f"it has a character that {codec} lacks")) from None
         try:
-            faithful = _meaning(read_text(data, self.name).source) == _meaning(new_source)
+            faithful = _meaning(read_text(edited, self.name).source) == _meaning(new_source)
         except (UserError, SyntaxError, ValueError, RecursionError):
             faithful = False
         if not faithful:
@@ -127,17 +131,15 @@ def read_text(text: str | bytes, name: str = "train.py") -> Script:
     if len(text) > MAX_NOTEBOOK_BYTES:
         raise too_large(name)
     if isinstance(text, str):
-        # Already decoded, so a coding line no longer applies.
-        data, encoding = (
-            text.encode(errors="replace"),
-            Encoding(mark="\ufeff".encode() if text[:1] == "\ufeff" else b""),
-        )
-        content = data.removeprefix(encoding.mark).decode()
-        if "\0" in content:
+        data = text.encode(errors="replace")
+        codec = "utf_8_sig" if text.startswith("\ufeff") else "utf_8"
+        decoded = Decoded(data.decode(codec), codec)
+        if "\0" in text:
             raise UserError(f"{name} is binary or damaged, not Python source: it has a null character.")
     else:
-        data = text
-        content, encoding = decode(data, name)
+        refuse_other_formats(text, name)
+        data, decoded = text, decode(text, name)
+    content = decoded.text
     if not content.strip():
         raise UserError(f"{name} is empty.")
     if is_notebook(content, name):
@@ -150,8 +152,7 @@ def read_text(text: str | bytes, name: str = "train.py") -> Script:
     if not any(line.has_code for line in lines):
         raise UserError(f"{name} holds no Python code.")
     require_python(lines, name)
-    notes = [note for note in dict.fromkeys([encoding.note, *notes]) if note]
-    return Script(name, join(lines), notes, data, encoding, lines)
+    return Script(name, join(lines), [*decoded.notes(name), *dict.fromkeys(notes)], data, decoded, lines)
 
 
 def _meaning(source: str) -> str:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token, _TokenType, is_token_subtype
 
+from ..lexing import STRING_OR_COMMENT, code_only
 from ..records import Record
 
 MAX_HIGHLIGHTED = 200_000  # Characters. A longer script is listed plain, and without a diff.
@@ -29,12 +30,9 @@ STYLES = (
     (Token.Name.Class, "d"),
 )
 _LEXER = PythonLexer()
-_TRAINS = re.compile(r"""[^#"']*(\.backward\(|\.step\(\)|autograd\.grad\()""")
+_TRAINS = re.compile(r"\.backward\(|\.step\(\)|autograd\.grad\(")
 # A line break, or whatever can hide one or a quote: a comment, a string, a backslash.
-_LINE_END = re.compile(
-    r"""\#[^\n]*+ | ("{3}|'{3})(?:\\.?|(?!\1)[^\\])*+\1? | (["'])(?:\\.|(?!\2)[^\\\n])*+\2? | \\\n | \n""",
-    re.VERBOSE | re.DOTALL,
-)
+_LINE_END = re.compile(STRING_OR_COMMENT + r"| \\\n | \n", re.VERBOSE)
 
 
 class Line(NamedTuple):
@@ -80,7 +78,7 @@ def listing(name: str, source: str, original: str | None = None, setup: Sequence
 
 def training_lines(source: str) -> list[int]:
     """The lines that call backward(), autograd.grad or an optimizer's step(). An environment's takes an action."""
-    found = [number for number, text in enumerate(source.split("\n"), 1) if _TRAINS.match(text[:MAX_KEPT])]
+    found = [number for number, text in enumerate(code_only(source).split("\n"), 1) if _TRAINS.search(text)]
     return found if len(found) <= MAX_TRAINING_LINES else []
 
 

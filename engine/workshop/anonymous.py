@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from ..judging import Attempt
+from ..lexing import STRING_OR_COMMENT
 from ..records import Run
 from .names import without_number
 
@@ -19,10 +20,7 @@ SHORT = 3  # Letters. So short a part of a name occurs by chance inside other wo
 LONG = 5  # Letters. So long a part is unlikely to be a word of gradclinic's own sentences, as "Will" and "Mark" are.
 
 _STRING_OR_COMMENT = re.compile(
-    r"""(?P<comment>\#.*)
-      | (?P<docstring>^[ \t]*[rR]?)?(?P<fence>\"\"\"|''')[\s\S]*?(?:(?P=fence)|\Z)
-      | (?P<quote>["'])(?:\\[\s\S]|[^\\\n])*?(?:(?P=quote)|$)""",
-    re.MULTILINE | re.VERBOSE,
+    rf"(?P<line_start>^[ \t]*+[rR]?)?(?P<token>{STRING_OR_COMMENT})", re.MULTILINE | re.VERBOSE
 )
 # An escape such as \n is no part of the word after it. The ranges hold accents, and the vowels of Indic scripts.
 _WORD = re.compile(r"\\[nrt]|(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+")
@@ -40,7 +38,7 @@ class Anonymiser:
         self._original = original
         self._lessons_words = set(_WORD.findall(original))
         code = self._without_comments(source)
-        strings = " ".join(found[0] for found in _STRING_OR_COMMENT.finditer(code) if not self._is_lessons(found))
+        strings = " ".join(found["token"] for found in _STRING_OR_COMMENT.finditer(code) if not self._is_lessons(found))
         own_words = set(_WORD.findall(strings)) | (set(_WORD.findall(code)) - self._lessons_words)
         self._written = set(filter(self._name.is_in, own_words))
         self._addresses = set(_ADDRESS.findall(strings))
@@ -63,14 +61,18 @@ class Anonymiser:
         )
 
     def _is_lessons(self, found: re.Match[str]) -> bool:
-        return found[0] in self._original
+        return found["token"] in self._original
 
     def _without_comments(self, source: str) -> str:
         def kept(found: re.Match[str]) -> str:
-            if self._is_lessons(found) or not (found["comment"] or found["docstring"] is not None):
+            start, token = found["line_start"], found["token"]
+            if self._is_lessons(found):
                 return found[0]
-            lines = "\n" * found[0].count("\n")
-            return "" if found["comment"] else f"{found['docstring']}{found['fence']}...{lines}{found['fence']}"
+            if token.startswith("#"):
+                return start or ""
+            if start is not None and (quotes := token[:3]) in ('"""', "'''"):  # A docstring.
+                return f"{start}{quotes}..." + "\n" * token.count("\n") + quotes
+            return found[0]
 
         return "\n".join(line.rstrip() for line in _STRING_OR_COMMENT.sub(kept, source).split("\n"))
 

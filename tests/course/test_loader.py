@@ -3,6 +3,7 @@ import shutil
 import tomllib
 
 import pytest
+from msgspec.structs import replace
 
 from engine.course import compose, fix_sets, load_course, load_lesson
 from engine.course.loader import FILES
@@ -55,7 +56,7 @@ def test_an_error_names_the_file_the_problem_and_the_remedy(folder, rewrite, old
 @pytest.mark.parametrize("file", FILES)
 def test_a_missing_or_unreadable_file_is_named(folder, file):
     (folder / file).write_bytes(b"\x00\x01\x02")
-    with pytest.raises(UserError, match=f"{file}: .*Save the file as UTF-8"):
+    with pytest.raises(UserError, match=f"{file}: .*Save it as plain text"):
         load_lesson(folder)
     (folder / file).unlink()
     with pytest.raises(UserError, match=f"{file}: there is no such file"):
@@ -71,15 +72,22 @@ def test_files_from_any_editor_give_the_same_lesson(folder, rewrite, encoding, n
     expected = load_lesson(folder)
     for file in FILES:
         (folder / file).write_text((folder / file).read_text("utf-8"), encoding, newline=newline)
-    assert load_lesson(folder) == expected
+    assert replace(load_lesson(folder), encoding_notes=[]) == expected
     assert expected.title == "Пять звёзд ⭐"
     assert "# 五つ星, größer\n    損失 = loss = (" in compose(expected, ["new-tensor"])
 
 
-def test_a_legacy_encoding_is_refused_with_its_line(folder):
-    (folder / "lesson.md").write_text("Story\n\n---\nGröße", "latin-1")
-    with pytest.raises(UserError, match=r"lesson\.md: line 4 is not UTF-8"):
-        load_lesson(folder)
+def test_a_legacy_encoding_is_read_and_named(folder):
+    story = "Модель предсказывает оценку фильма, но обратный проход завершается ошибкой."
+    (folder / "lesson.md").write_text(f"{story}\n\n---\n{story}", "cp1251")
+    lesson = load_lesson(folder)
+    assert lesson.story == story
+    assert len(lesson.encoding_notes) == 1
+    assert "lesson.md was read as cp1251" in lesson.encoding_notes[0]
+
+
+def test_the_built_in_lessons_are_read_as_utf_8(course):
+    assert [note for lesson in course.lessons for note in lesson.encoding_notes] == []
 
 
 def test_a_broken_lesson_leaves_the_others(course, folder, rewrite):

@@ -110,7 +110,9 @@ def test_an_export_can_be_imported_as_editors_save_it(encoding):
     exported = export_progress(filled(MemoryStore()))
     assert json.loads(exported)["format"] == 1
     store = MemoryStore()
-    assert import_progress(store, exported.replace("\n", "\r\n").encode(encoding)) == 2
+    said = import_progress(store, exported.replace("\n", "\r\n").encode(encoding))
+    assert said.startswith("Imported 2 entries.")
+    assert ("was read as utf-16" in said) == (encoding == "utf-16")
     assert store.entries() == WORK
 
 
@@ -132,7 +134,7 @@ def test_an_import_adds_to_what_is_there():
         (b'{"format": 1, "progress": {"a": {"solved": true}, "b": {"hints": "2"}}}', "hints"),
         (b'{"format": 1, "progress": {"a": {"solved": true}, "a": {}}}', "twice"),
         (b'{"format": 1, "progress": {"a": {"draft": "\\ud800"}}}', "UTF-8"),
-        (b'{"format": 1, "progress": {"a": {"draft": "caf\xe9"}}}', "UTF-8"),
+        (b"\x80\x04\x95\x00\x00\x01", "binary"),
         (b"[" * 100_000, "nested"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -161,7 +163,8 @@ def test_no_mangled_export_crashes_or_loses_progress():
         accepted += 1
         for key, entry in WORK.items():
             assert merged(store.entries()[key], entry) == merged(store.entries()[key], Entry()), data
-        assert import_progress(MemoryStore(), export_progress(store).encode()) >= len(WORK)
+        import_progress(copy := MemoryStore(), export_progress(store).encode())
+        assert set(copy.entries()) >= set(WORK)
     assert 50 < accepted < 2500
 
 

@@ -48,7 +48,10 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     with Sandbox() as sandbox:
         for folder in folders:
             try:
-                result = verifying.verify(load_lesson(folder), sandbox)
+                lesson = load_lesson(folder)
+                for note in lesson.encoding_notes:
+                    out.print(f"note: {printable(note)}")
+                result = verifying.verify(lesson, sandbox)
             except UserError as error:
                 failed.append([str(error)])
                 continue

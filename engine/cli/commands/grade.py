@@ -1,5 +1,6 @@
 """gradclinic grade"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -26,11 +27,14 @@ def grade(
 
     from ...grading import Examiner
     from ...reading import read_script
+    from ...render.terminal import printable
     from ...sandbox import Sandbox
     from ..judgement import print_explanation, print_judgement, print_output
 
     lesson = course_for(context, extra).get(lesson_id)
     script = read_script(answer)
+    for note in script.notes:
+        print(f"gradclinic: {printable(note)}", file=sys.stderr)
     with Sandbox() as sandbox:
         attempt = Examiner(sandbox).examine(lesson, source=script.source)
     print_output(attempt.run.output)

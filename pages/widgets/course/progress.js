@@ -5,10 +5,7 @@ import { contents, post } from "../server/post.js";
 /** How far the learner has come, with Export, Import and Reset. */
 export function createProgress(rerun) {
   const [count, steps, said] = [h("p"), h(".gc-steps", { "aria-hidden": "true" }), h("p.gc-said", { role: "status" })];
-  const [importer, input] = chooseFile("Import", ".json", (file) => attempt(async () => {
-    const entries = await post(() => inbox, "import", await contents(file));
-    return `Imported ${entries} ${entries === 1 ? "entry" : "entries"}. What you had here was kept too.`;
-  }));
+  const [importer, input] = chooseFile("Import", ".json", (file) => attempt(async () => post(() => inbox, "import", await contents(file))));
   const element = h("section.gc-progress", { "aria-label": "Your progress" },
     h("h2.gc-caption", "Your progress"), steps, count,
     h(".gc-actions", button("", { onclick: () => attempt(save) }, "Export"), importer, input, button("", { onclick: confirmReset }, "Reset")), said);

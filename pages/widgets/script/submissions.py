@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from engine.course.progress import MAX_DRAFT
+from engine.decoding import decode
 from engine.errors import UserError
 from engine.reading import Script, read_text
-from engine.reading.decoding import decode
 
 from ..server.actions import Handlers, message
 
@@ -65,7 +65,7 @@ class Intake:
         text = None
         if len(data) <= MAX_DRAFT and not name.endswith(".ipynb"):
             with suppress(UserError):  # Shown if it is text, so that its syntax error can be mended here.
-                text = re.sub(r"\r\n?", "\n", decode(data, name)[0]) or None
+                text = re.sub(r"\r\n?", "\n", decode(data, name).text) or None
         return self._accept(name, text, content)
 
     def _stop(self, _body: bytes) -> dict[str, object]:
