@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class _Distinct(Generic[T]):
-    """Each value once, found by its place in `values`."""
+    """Stores each distinct value once, and gives its index in `values`."""
 
     def __init__(self) -> None:
         self.values: list[T] = []

@@ -17,14 +17,14 @@ _FRAME_STYLE = "width:100%;height:760px;border:0"
 
 @dataclass
 class Report:
-    """`findings` is filled when the block ends, each in the form that `gradclinic check --json` prints."""
+    """What `watch()` found. `findings` is filled when the block ends, in the form of `gradclinic check --json`."""
 
     findings: list[dict[str, object]] = field(default_factory=list)
 
 
 @contextmanager
 def watch() -> Iterator[Report]:
-    """Diagnose the training code in this block. An exception is explained, and then goes on its way."""
+    """Diagnose the training code in this block. An exception is explained, and then raised again."""
     from .probe.self_check import self_check_warnings
     from .probe.tracer import Tracer, is_tracing
 

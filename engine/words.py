@@ -1,4 +1,4 @@
-"""Numbers and names, as a sentence gives them."""
+"""Format counts, lists and names for sentences."""
 
 import re
 import signal
@@ -31,7 +31,7 @@ def operation(op: str) -> str:
 
 
 def tensor_called(name: str | None, maker: str | None, shape: Sequence[int]) -> str:
-    """The one name that findings and pictures give a tensor. `maker` is the node whose output it is."""
+    """The name that findings and pictures give a tensor. `maker` is the node whose output it is."""
     return name or (f"{operation(maker)}’s output" if maker else f"a {list(shape) or 'scalar'} tensor")
 
 

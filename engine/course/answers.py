@@ -1,4 +1,4 @@
-"""A learner's script beside the scripts that a lesson knows. Pure functions of source text."""
+"""Compare a learner's script with a lesson's right answers. Pure functions of source text."""
 
 import ast
 from collections import Counter

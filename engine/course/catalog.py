@@ -12,6 +12,8 @@ BUILT_IN = Path(__file__).resolve().parents[2] / "lessons"
 
 @dataclass(frozen=True)
 class Course:
+    """The lessons that were loaded, and the errors of those that were not."""
+
     lessons: list[Lesson]  # In teaching order, each chapter's together.
     broken: dict[str, str]  # Lessons that could not be loaded: id, and why.
 

@@ -118,7 +118,7 @@ class _Layout:
         )
 
     def _carrier(self, span: Span) -> Span | None:
-        """The smallest moved block that these lines travel with."""
+        """The smallest moved block that contains these lines."""
         return min((s for s in self.moves.values() if s.contains(span)), key=lambda s: s.last - s.first, default=None)
 
     def _depth(self, span: Span, carrier: Span | None, wraps: Shift | None = None) -> int:
@@ -126,7 +126,7 @@ class _Layout:
         if wraps:  # Of several wrappers around the same lines, the first is the outermost.
             inner = [shift for shift in shifts[shifts.index(wraps) :] if shift.span == span and shift.header]
             shifts = [shift for shift in shifts if shift not in inner]
-        # A moved block leaves its old surroundings behind.
+        # A moved block loses the indentation and wrappers of its old place.
         return sum(s.by for s in shifts if not (carrier and s.span != carrier and s.span.contains(carrier)))
 
     def _block(self, span: Span, carrier: Span | None, base: int) -> Iterator[Line]:

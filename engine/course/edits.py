@@ -38,11 +38,15 @@ class Splice:
 
 @dataclass(frozen=True)
 class Deletion:
+    """Lines to remove."""
+
     span: Span
 
 
 @dataclass(frozen=True)
 class Shift:
+    """Lines to indent or unindent."""
+
     span: Span
     by: int
     header: str = ""  # The statement that a wrapped block goes under.
@@ -91,7 +95,7 @@ def extent(source: str, block: Block) -> tuple[int, int]:
 
 def span_of(source: str, block: Block) -> Span:
     start, end = extent(source, block)
-    # A line end that only makes the anchor unique does not draw in the line before it.
+    # An anchor that starts with a line end does not include the line before it.
     start = min(end - 1, end - len(source[start:end].lstrip("\n")))
     return Span(source.count("\n", 0, start), source.count("\n", 0, end - 1))
 

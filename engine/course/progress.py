@@ -57,7 +57,7 @@ def revision(draft: str | None) -> str:
 
 
 def with_draft(entry: Entry, draft: str, seen: str) -> Entry:
-    """`seen` is the revision that the writer started from. Any other is somebody else's work, and is set aside."""
+    """`seen` is the revision that the writer started from. A newer draft moves to `other_drafts`."""
     displaced = () if revision(entry.draft) == seen else (entry.draft,)
     return with_drafts(entry, draft, *displaced, *entry.other_drafts)
 
@@ -68,7 +68,7 @@ def with_drafts(entry: Entry, *drafts: str | None) -> Entry:
 
 
 def merged(own: Entry, other: Entry) -> Entry:
-    """The further of the two in everything. Where both have a draft, `own` stays in the editor."""
+    """The greater progress of the two in each field. Where both have a draft, `own` stays in the editor."""
     entry = Entry(
         solved=own.solved or other.solved,
         passed=own.passed or other.passed,
@@ -79,6 +79,8 @@ def merged(own: Entry, other: Entry) -> Entry:
 
 
 class MemoryStore:
+    """Progress that is kept only in memory."""
+
     def __init__(self) -> None:
         self.problem: str | None = None
         self._entries: dict[str, Entry] = {}

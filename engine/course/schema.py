@@ -11,7 +11,7 @@ Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """A TOML table that refuses unknown keys."""
 
 
 class Block(Table, frozen=True, kw_only=True):
@@ -22,6 +22,8 @@ class Block(Table, frozen=True, kw_only=True):
 
 
 class Edit(Block, frozen=True, kw_only=True):
+    """One change to the script, at an anchor."""
+
     replace: str | None = None
     delete: bool = False
     before: Text | None = None
@@ -35,6 +37,8 @@ class Edit(Block, frozen=True, kw_only=True):
 
 
 class Fix(Table, frozen=True, kw_only=True):
+    """A toggle: its label and the edits that it makes."""
+
     label: Text
     description: str = ""
     edits: Annotated[list[Edit], msgspec.Meta(min_length=1)]
@@ -42,7 +46,7 @@ class Fix(Table, frozen=True, kw_only=True):
 
 
 class Answer(Table, frozen=True, kw_only=True):
-    """A right answer that is no toggle: some fixes, and further edits."""
+    """A right answer that toggles alone cannot give: some fixes, and further edits."""
 
     label: Text
     fixes: list[str] = []
@@ -50,12 +54,16 @@ class Answer(Table, frozen=True, kw_only=True):
 
 
 class Note(Table, frozen=True, kw_only=True):
+    """Text to show when given fixes get a given verdict."""
+
     when: Annotated[list[list[str]], msgspec.Meta(min_length=1)]  # Exact sets of fixes.
     verdict: Verdict
     text: Text
 
 
 class Prediction(Table, frozen=True, kw_only=True):
+    """The multiple-choice question that is asked before the first run."""
+
     question: Text
     choices: Annotated[list[Text], msgspec.Meta(min_length=2)]
     answer: int  # Counted from 1.
@@ -63,6 +71,8 @@ class Prediction(Table, frozen=True, kw_only=True):
 
 
 class LessonFile(Table, frozen=True, kw_only=True):
+    """The keys of lesson.toml."""
+
     format: int
     title: Text
     summary: str = ""

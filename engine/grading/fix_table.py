@@ -22,6 +22,8 @@ Fixes = tuple[str, ...]
 
 
 class Result(msgspec.Struct, frozen=True):
+    """The verdict in one cell of the table, and its reason."""
+
     outcome: Verdict | Literal["problem"]
     reason: str
 
@@ -37,7 +39,7 @@ def tried_sets(lesson: Lesson) -> list[Fixes]:
 
 
 class FixTable:
-    """Any thread may call it. It runs one script at a time, so learners' own runs do not queue behind it."""
+    """The verdict of each fix in each lesson. Thread-safe. Runs one script at a time, so learners do not wait."""
 
     def __init__(self, examiner: Examiner) -> None:
         self._examiner = examiner

@@ -13,7 +13,7 @@ from .pending import Pending, trace_of
 
 
 def networks_that_mix_draws(match: Match, job: Job, reference: str, pending: Pending) -> list[str]:
-    """Those that do so in the run, and not in the reference. `job` gave `match.trace`."""
+    """The networks that mix samples in the run and not in the reference. `job` gave `match.trace`."""
     if sum(map(len, match.trace.repeated_draws)) <= sum(map(len, match.reference.repeated_draws)):
         return []
     mixing = _mixing(match.trace, job, pending)
@@ -22,7 +22,7 @@ def networks_that_mix_draws(match: Match, job: Job, reference: str, pending: Pen
 
 
 def _mixing(trace: Trace, job: Job, pending: Pending) -> set[str]:
-    """Give each call in turn other random numbers, on equal weights, and see which updates change."""
+    """Change one random call at a time, on equal weights, and see which updates change."""
     mixing = set()
     for calls in trace.repeated_draws:
         changed: Counter[tuple[str, int]] = Counter()

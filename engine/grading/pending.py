@@ -24,7 +24,7 @@ def trace_of(run: Run) -> Trace:
 
 
 class Pending:
-    """An attempt on its way. Starts `job` at once, and calls `conclude` in a thread of its own."""
+    """An attempt that is being judged. Starts `job` at once, and calls `conclude` in a thread of its own."""
 
     def __init__(
         self, sandbox: Sandbox, source: str, job: Job, conclude: Callable[["Pending"], Attempt], owner: str | None,

@@ -1,4 +1,4 @@
-"""An answer as a learner typed it, on its way to a first verdict and then a final one."""
+"""Grade an answer as a learner typed it: a first verdict, and then a final one."""
 
 import threading
 from collections.abc import Callable
@@ -15,7 +15,7 @@ STOPPED = "The run was stopped."
 
 
 class Submission:
-    """One thread calls `judge`, `confirm` and `publish`. Any other may wait for the verdicts, or cancel the first."""
+    """An answer being graded. One thread calls `judge`, `confirm` and `publish`; others may wait or cancel."""
 
     def __init__(self, text: str) -> None:
         self.cancelled = False
@@ -68,5 +68,5 @@ class Submission:
             return verdict()
         except UserError as error:
             return Attempt(self._text, Run(), problem=str(error))
-        except Exception as error:  # An answer that trips the judge must not leave anyone waiting.
+        except Exception as error:  # An error in the grader must not leave anyone waiting.
             return Attempt(self._text, Run(), problem=f"The grader failed: {type(error).__name__}: {error}")

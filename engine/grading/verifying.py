@@ -1,4 +1,4 @@
-"""Run every combination of a lesson's fixes, and hold what the lesson claims against what happens."""
+"""Run every combination of a lesson's fixes, and check the lesson's claims against the results."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -24,6 +24,8 @@ IN_FLIGHT = 32  # Enough to keep every core busy, and few enough that finished t
 
 @dataclass
 class Verification:
+    """A lesson's verdict for each set of fixes, and what is wrong with the lesson."""
+
     lesson: Lesson
     table: dict[Fixes, Judgement | None] = field(default_factory=dict)  # None where there is no verdict.
     problems: list[str] = field(default_factory=list)  # Each names the file, the problem and the remedy.
@@ -112,7 +114,7 @@ def _sources(result: Verification) -> dict[Fixes, str]:
 
 
 def _references(result: Verification, sandbox: Sandbox, answers: list[RightAnswer]) -> dict[RightAnswer, Trace]:
-    """A right answer always matches itself, so it is held against a run in which no saved tensor can be spoiled."""
+    """A right answer always matches itself, so compare it with a run that copies every saved tensor."""
     jobs = [job_for(result.lesson, answer.source) for answer in answers]
     runs = dict(_runs(sandbox, jobs + [replace(job, oracle=True) for job in jobs]))
     references = {}

@@ -1,4 +1,4 @@
-"""Hold a first pass against the rest of the run, where an error, a leak or another gradient can still come."""
+"""Confirm a first pass on the whole run, where an error, a leak or a wrong gradient can still appear."""
 
 import math
 
@@ -56,7 +56,7 @@ def confirm(attempt: Attempt, pending: Pending) -> Attempt:
 
 
 def _whole_match(attempt: Attempt, pending: Pending) -> Match | None:
-    """With the first right answer that the run keeps to, or the one that it keeps to longest. None if it raises."""
+    """Compare with the right answer that the run agrees with for longest. None if the run raises."""
     matches = []
     for answer in attempt.unconfirmed:
         reference = pending.submit(whole_job(attempt, answer.source))

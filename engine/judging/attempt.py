@@ -8,13 +8,13 @@ from ..records import Judgement, Run
 
 @dataclass(frozen=True)
 class Attempt:
-    """Either a judgement, or the problem that stood in the way of one: a limit, or an error outside autograd."""
+    """A run with its judgement, or with the problem that prevented one: a limit, or an error outside autograd."""
 
     source: str
     run: Run
     judgement: Judgement | None = None
     problem: str | None = None
-    # Those that its first updates match, while the rest of its run has not been checked.
+    # The right answers that its first updates match. Empty once the whole run has been checked.
     unconfirmed: tuple[RightAnswer, ...] = ()
 
     @property

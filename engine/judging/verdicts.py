@@ -67,7 +67,7 @@ def leak_in(findings: Iterable[Finding]) -> Finding | None:
 
 
 def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
-    """The verdict on a run that autograd let through. A toggle that differs is known to be wrong, and an answer not."""
+    """The verdict on a run that did not raise. A toggle that differs is wrong; an answer may only be unlisted."""
     findings, routes = diagnose(trace), _routes(match)
     verdict: Verdict
     if not match.agrees:

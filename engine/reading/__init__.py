@@ -1,4 +1,4 @@
-"""Input as people bring it: files, pastes and notebooks become clean Python with the line numbers they see."""
+"""Turn files, pasted text and notebooks into valid Python that keeps the user's line numbers."""
 
 from .limits import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES
 from .pasted_error import DecodedError, PastedError, decode_error

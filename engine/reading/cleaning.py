@@ -1,4 +1,4 @@
-"""Undoing what web pages, chats and consoles do to code. No line is added or removed, so none changes its number."""
+"""Remove what web pages, chats and consoles add to code. Every line keeps its number."""
 
 import re
 from collections.abc import Sequence

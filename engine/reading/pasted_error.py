@@ -19,7 +19,7 @@ _LIBRARY = re.compile(r"(?:site|dist)-packages|[/\\]torch[/\\]|[/\\]lib[/\\]pyth
 
 @dataclass(frozen=True)
 class DecodedError:
-    """All text is plain, never markup."""
+    """What a pasted error message means. All text is plain, never markup."""
 
     kind: Kind
     message: str  # PyTorch's, on one line.

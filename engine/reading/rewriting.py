@@ -1,4 +1,4 @@
-"""An edit to the cleaned source, carried back to the user's own lines."""
+"""Apply an edit of the cleaned source to the user's original text."""
 
 import re
 from collections.abc import Sequence

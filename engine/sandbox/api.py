@@ -1,4 +1,4 @@
-"""The sandbox as the rest of the product sees it."""
+"""The sandbox's interface: submit a job, and wait for its run."""
 
 import atexit
 import os
@@ -44,7 +44,7 @@ class Sandbox:
             ticket.cancel()  # On Ctrl-C.
 
     def gaps(self) -> list[str]:
-        """Sentences on what is not confined; none when everything is in force. Does not wait for the warm-up."""
+        """One sentence for each guard that this system lacks. Does not wait for the warm-up."""
         return self._runner.gaps()
 
     def close(self) -> None:

@@ -48,6 +48,8 @@ def _on_worker(function: str) -> Callable[..., Any]:
 
 
 class ClusterRunner:
+    """Runs tasks on a Dask cluster's workers, and tries again when a worker is lost."""
+
     def __init__(self, address: str, limits: Limits) -> None:
         if not is_private(address):
             raise UserError(
@@ -72,7 +74,7 @@ class ClusterRunner:
                 self._client.close()
                 raise UserError(self._no_worker())
             time.sleep(0.2)
-        # The caller decides on these gaps, so a worker that joins later with others is left idle.
+        # The caller accepted these gaps, so a worker that joins later with other gaps gets no runs.
         self._accepted = {gap for gaps in self._gaps.values() for gap in gaps}
         threading.Thread(target=self._keep_surveying, name="sandbox-cluster", daemon=True).start()
 
@@ -104,7 +106,9 @@ class ClusterRunner:
     def close(self) -> None:
         self._closed.set()
         deadline = time.monotonic() + 2
-        while self._tasks and time.monotonic() < deadline:  # They are telling their workers to stop.
+        while (
+            self._tasks and time.monotonic() < deadline
+        ):  # These threads are still cancelling their tasks on the workers.
             time.sleep(0.02)
         self._client.close()
 

@@ -1,4 +1,4 @@
-"""Two ways to get a fresh process with torch loaded: fork the warm template, or start one ahead of time."""
+"""Two ways to get a fresh process with torch loaded: fork the fork server, or start one ahead of time."""
 
 import contextlib
 import functools
@@ -35,17 +35,22 @@ FIXED = {
     "MPLBACKEND": "Agg",
     "PYTHONUTF8": "1",
 }
-FOR_TRIALS = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1", "MPLBACKEND": "Agg"}  # The usual CUDA check spoils a fork.
+FOR_TRIALS = {
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+    "MPLBACKEND": "Agg",
+}  # After the usual CUDA check, a fork cannot use the GPU.
 
 
 @dataclass
 class Child:
+    """A process that waits for a job, with its pipes and scratch folder."""
+
     pid: int
     scratch: Path
     jobs: IO[bytes]
     messages: IO[bytes]
     output: IO[bytes]
-    end: Callable[[], int | None]  # Kills it and gives its exit status; None if that was lost with the template.
+    end: Callable[[], int | None]  # Kills it and gives its exit status; None if that was lost with the fork server.
 
 
 def _start(
@@ -81,7 +86,7 @@ def _kill_group(pid: int) -> None:
 
 
 def _await_exit(pid: int) -> None:
-    """A run with a low priority is slow to die on a busy machine, and the template has forks to make meanwhile."""
+    """A run with a low priority is slow to die on a busy machine, and the fork server has forks to make meanwhile."""
     with contextlib.suppress(OSError, AttributeError), os.fdopen(os.pidfd_open(pid), "rb", buffering=0) as handle:
         exits = select.poll()
         exits.register(handle, select.POLLIN)
@@ -116,7 +121,7 @@ class Spawner:
 
     def _end(self, process: "subprocess.Popen[bytes]") -> int:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(0.05)  # One that is already on its way out has a status worth hearing.
+            process.wait(0.05)  # If it is already exiting, keep its own exit status.
         with self._lock:
             if process in self._processes:
                 self._processes.remove(process)
@@ -132,32 +137,32 @@ class Spawner:
 
 
 class Forker:
-    """Keeps a template alive, and asks it for forks."""
+    """Keeps a fork server alive, and asks it for forks."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._template: _Template | None = None
+        self._server: _ForkServer | None = None
         self._closed = False
 
     def launch(self, scratch: Path) -> Child:
         with self._lock:
             if self._closed:
                 raise OSError("it has been shut down")
-            if self._template is None or self._template.lost:
-                self._template = _Template(self._settings)
-            template = self._template
-        return template.fork(scratch)
+            if self._server is None or self._server.lost:
+                self._server = _ForkServer(self._settings)
+            server = self._server
+        return server.fork(scratch)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if self._template:
-                self._template.close()
+            if self._server:
+                self._server.close()
 
 
-class _Template:
-    """The host's end of template.py."""
+class _ForkServer:
+    """The host's end of child/fork_server.py."""
 
     def __init__(self, settings: Settings) -> None:
         self.lost: str | None = None
@@ -192,7 +197,7 @@ class _Template:
             _await_exit(pid)
             return self._ask(b"end %d" % pid, [])
         except OSError:
-            return None  # The kernel killed the run along with the template.
+            return None  # The kernel killed the run along with the fork server.
 
     def _ask(self, request: bytes, descriptors: list[int]) -> int:
         with self._lock:

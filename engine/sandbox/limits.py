@@ -12,6 +12,8 @@ def cores() -> int:
 
 
 class Limits(Record):
+    """The time, memory and other resources that runs may use."""
+
     short_seconds: float = 20
     long_seconds: float = 120
     memory_mb: int = 1024  # On top of what the warm process holds.

@@ -21,6 +21,8 @@ FORCE_PORTABLE = "GRADCLINIC_PORTABLE_SANDBOX"  # Set to take, on Linux, the pat
 
 
 class LocalRunner:
+    """Runs tasks on this machine, and keeps spare processes ready."""
+
     def __init__(self, limits: Limits, trial_in: Path | None = None) -> None:
         forks = sys.platform == "linux" and not os.environ.get(FORCE_PORTABLE)
         self._root = scratch.new_root()
@@ -32,7 +34,9 @@ class LocalRunner:
             trial_in=str(trial_in.resolve()) if trial_in else None,
         )
         self._launcher = Forker(self._settings) if forks else Spawner(self._settings)
-        self._spares: queue.SimpleQueue[Child | str] = queue.SimpleQueue()  # A string says why there is none.
+        self._spares: queue.SimpleQueue[Child | str] = (
+            queue.SimpleQueue()
+        )  # A string is the reason why a process could not be made.
         self._keeper_count = min(limits.slots, 4 if forks else 2)
         self._wanted = threading.Semaphore(self._keeper_count)
         self._closed = False
@@ -50,7 +54,7 @@ class LocalRunner:
         return confine.gaps(self._settings)
 
     def execute(self, task: Task) -> None:
-        # Every spare may have died, or failed for a reason that has passed, so try until a new one has had its turn.
+        # Every spare may have died or failed earlier, so go on until a newly made one has been tried.
         problem = ""
         for _ in range(2 * self._keeper_count + 1):
             spare = self._take(task)

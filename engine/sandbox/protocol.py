@@ -1,4 +1,4 @@
-"""What crosses between the host and a run: one JSON value a line."""
+"""The messages between the host and a run: one JSON value a line."""
 
 import math
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Settings(Record):
-    """How a run's process is to be prepared. A guard named here must take hold, or no script runs."""
+    """How a run's process is to be prepared. If a guard named here cannot be applied, no script runs."""
 
     limits: Limits
     root: str  # Holds every run's scratch folder.
@@ -35,7 +35,7 @@ def encode(record: msgspec.Struct) -> bytes:
     try:
         data = msgspec.json.encode(record)
         decode(data, type(record))
-    except ValueError:  # JSON turned a NaN into null, or has no spelling for a string.
+    except ValueError:  # JSON turned a NaN into null, or cannot encode a string.
         data = msgspec.json.encode(_spell_out(msgspec.to_builtins(record)))
     return data + b"\n"
 

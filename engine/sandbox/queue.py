@@ -20,6 +20,8 @@ OVERDUE_PER_SLOT = 4  # Runs past their allowance still take memory, so they too
 
 
 class Runner(Protocol):
+    """Where the queue's tasks run: on this machine, or on a cluster."""
+
     def slots(self) -> int: ...
     def execute(self, task: Task) -> None: ...
     def gaps(self) -> list[str]: ...
@@ -27,6 +29,8 @@ class Runner(Protocol):
 
 
 class Queue:
+    """Orders jobs, shares identical runs, and caches their results."""
+
     def __init__(self, runner: Runner, limits: Limits, reuse: bool) -> None:
         self._runner = runner
         self._limits = limits
@@ -86,7 +90,7 @@ class Queue:
             self._changed.notify()
 
     def _identify(self, job: Job) -> tuple[bytes, str | None]:
-        """The key under which identical runs meet, and any reason to refuse the job."""
+        """The key that identical runs share, and any reason to refuse the job."""
         try:
             data = msgspec.json.encode(job)
         except UnicodeError:
@@ -151,7 +155,7 @@ class Queue:
     def _execute(self, task: Task) -> None:
         try:
             self._runner.execute(task)
-        except Exception as error:  # Whatever went wrong, nobody may be left waiting.
+        except Exception as error:  # Finish the task on any error, or its callers would wait forever.
             task.finish(Run(problem=f"The sandbox failed: {type(error).__name__}: {error}"))
 
     def _finish(self, task: Task, run: Run) -> None:

@@ -31,7 +31,7 @@ def overflows(folder: Path, pid: int, limits: Limits) -> bool:
     try:
         files = itertools.chain(_sizes(folder), _unlinked(pid), _mapped(folder, pid, limits))
         sizes = list(itertools.islice(files, limits.scratch_files + 1))
-    except OSError:  # Too deep or unreadable: it could hide anything.
+    except OSError:  # Too deep or unreadable: count it as over the limit.
         return True
     return len(sizes) > limits.scratch_files or sum(sizes) > limits.scratch_mb * MB
 

@@ -8,7 +8,7 @@ from .trace_size import oversized
 
 def of_exit(status: int | None, limits: Limits, long: bool) -> str:
     if status is None:
-        return "The sandbox's template process died and took this run with it. It is restarting: run again."
+        return "The sandbox's fork server died and took this run with it. It is restarting: run again."
     if status >= 0:
         return f"The script ended its process abruptly, with exit status {status}, before it could report."
     name = signal_name(-status)

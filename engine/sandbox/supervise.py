@@ -24,13 +24,15 @@ CROWDED = " If there is none, try again: it had to give way to other learners' r
 
 
 class Supervisor:
+    """Sends one job to its process, reads the result, and enforces the limits."""
+
     def __init__(self, child: Child, task: Task, settings: Settings) -> None:
         self._child = child
         self._task = task
         self._limits = settings.limits
         self._trusted = settings.trial_in is not None
         self._began: float | None = None
-        self._last: Message | None = None  # How the run ended, unless it just fell silent.
+        self._last: Message | None = None  # How the run ended. None if it sent no result.
         self._ended = threading.Event()
         self._head = b""
         self._tail = b""
@@ -135,7 +137,7 @@ class Supervisor:
                 self._task.report(message.progress)
                 count += 1
                 if count > MESSAGES_PER_SECOND * (1 + time.monotonic() - self._began):
-                    time.sleep(1 / MESSAGES_PER_SECOND)  # A flood slows the run, not the host.
+                    time.sleep(1 / MESSAGES_PER_SECOND)  # A flood of messages slows the run, not the host.
             else:
                 raise ValueError("a message out of turn")
         return None

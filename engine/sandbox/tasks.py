@@ -16,7 +16,7 @@ MAX_NAME = 200
 
 
 class Task:
-    """What a runner is given. It calls `begin`, any `report`, and `finish`, and heeds `cancelled` and `lowered`."""
+    """What a runner is given. It calls `begin`, any `report`, and `finish`, and obeys `cancelled` and `lowered`."""
 
     def __init__(self, job: Job, long: bool, key: bytes, on_finish: Callable[["Task", Run], None]) -> None:
         self.job = job
@@ -80,7 +80,7 @@ class _Curve:
 
 
 class Ticket:
-    """One caller's claim on a run."""
+    """One caller's handle on a run, which other callers may share."""
 
     def __init__(self, queue: "Queue", owner: str | None) -> None:
         self.owner = owner
@@ -109,7 +109,7 @@ class Ticket:
         return self._queue.place(self)
 
     def cancel(self) -> None:
-        """Give up this claim. The run is stopped unless someone else wants it."""
+        """Stop the run, unless another ticket still waits for it."""
         self._queue.cancel(self)
 
     def settle(self, run: Run) -> None:

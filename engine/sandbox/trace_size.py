@@ -1,4 +1,4 @@
-"""A script can forge its trace. The wire checks types and references; this checks that it is no work to explain."""
+"""Refuse a trace that is too large to diagnose quickly. A script can forge one of any size."""
 
 import msgspec
 

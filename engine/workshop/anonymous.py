@@ -16,8 +16,8 @@ from ..lexing import STRING_OR_COMMENT
 from ..records import Run
 from .names import without_number
 
-SHORT = 3  # Letters. So short a part of a name occurs by chance inside other words.
-LONG = 5  # Letters. So long a part is unlikely to be a word of gradclinic's own sentences, as "Will" and "Mark" are.
+SHORT = 3  # Letters. A part of a name this short also occurs inside other words.
+LONG = 5  # Letters. A shorter name, such as "Will" or "Mark", may also be a word in gradclinic's sentences.
 
 _STRING_OR_COMMENT = re.compile(
     rf"(?P<line_start>^[ \t]*+[rR]?)?(?P<token>{STRING_OR_COMMENT})", re.MULTILINE | re.VERBOSE
@@ -31,7 +31,7 @@ _STROKED = str.maketrans("łŁøØđĐı", "lLoOdDi")
 
 
 class Anonymiser:
-    """For one script. `original` is the lesson's, whose words and comments say nothing about the learner."""
+    """Hides who wrote one script. Words and comments of `original`, the lesson's script, are kept."""
 
     def __init__(self, name: str, source: str, original: str) -> None:
         self._name = _Name(without_number(name))
@@ -95,7 +95,7 @@ class Anonymiser:
         return _WORD.sub(lambda word: "*" * len(word[0]) if self._hides(word[0]) else word[0], text)
 
     def _hides(self, word: str) -> bool:
-        """Stars in place of `torch.optim.Adam` or "will" would tell the room the name, so they need a reason."""
+        """Hide only words that the learner added: starring `torch.optim.Adam` or "will" would reveal the name."""
         if word in self._written:
             return True
         suspect = bool(self._written) or len(word) >= LONG  # The script may put the name together as it runs.

@@ -16,7 +16,7 @@ SHOWN_LINES = 12
 
 
 class Standing(msgspec.Struct, omit_defaults=True):
-    """One learner at one lesson."""
+    """One learner's attempts and result at one lesson."""
 
     attempts: int = 0  # Stopped runs do not count.
     attempt: int | None = None  # The first that passed, or else the latest.
@@ -29,6 +29,8 @@ class Standing(msgspec.Struct, omit_defaults=True):
 
 
 class WrongFix(msgspec.Struct):
+    """An edit that did not pass, and how many learners tried it."""
+
     learners: int
     attempt: int  # An example.
     outcome: Outcome
@@ -38,6 +40,8 @@ class WrongFix(msgspec.Struct):
 
 
 class Board(msgspec.Struct):
+    """Every learner's standing at every lesson."""
+
     learners: list[Visitor]
     standings: dict[str, dict[int, Standing]]  # By lesson and learner.
 
@@ -71,7 +75,7 @@ def read_board(room: Room, learner: int | None = None) -> Board:
 
 
 def wrong_fixes(room: Room, lesson: str) -> list[WrongFix]:
-    """The edits that the most learners tried in vain."""
+    """The failed edits that the most learners tried."""
     rows = room.database.read(
         "SELECT count(DISTINCT learner) AS learners, max(id), outcome, reason, edit FROM attempts"
         " WHERE lesson = ? AND learner != ? AND edit != '' AND outcome != 'correct'"

@@ -19,8 +19,10 @@ EVERY_INTERFACE = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}
 
 
 class Exposure(NamedTuple):
+    """The addresses of a room, and whether other machines can reach it."""
+
     addresses: list[str]  # To join at, the likeliest first.
-    names: list[str]  # The Host headers to answer. Any other may be a stranger's name, rebound to this machine.
+    names: list[str]  # The Host headers to answer. Refusing all others prevents DNS rebinding.
     public: bool
 
 

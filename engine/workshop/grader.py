@@ -20,7 +20,7 @@ RETRY = 2  # Seconds between tries to write a verdict to a full disk.
 
 
 class QueuedAnswer(Submission):
-    """A stored answer on its way to a verdict."""
+    """A stored answer that waits for its verdict."""
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer.source)
@@ -30,7 +30,7 @@ class QueuedAnswer(Submission):
 class Grader:
     """A learner's answers are graded one at a time. A new one stops any earlier one to the same exercise.
 
-    A pass is confirmed in a second line, so that the next answer neither waits for it nor stops it.
+    A pass is confirmed in a second queue, so that the next answer neither waits for it nor stops it.
     Starts on the answers that the last server left ungraded. Any thread may call any method.
     """
 
@@ -48,7 +48,7 @@ class Grader:
     def hand_in(self, learner: int, lesson: str, source: str) -> QueuedAnswer:
         """Once this returns, the answer is on disk, and will be graded by this server or the next.
 
-        The same text again is no new attempt while the first is being graded, or just after it was queued in.
+        The same text again is no new attempt while the first is being graded, or just after it was handed in.
         """
         with self._lock:  # So that answers line up in the order of their ids.
             last = self._room.last_answer(learner, lesson)
@@ -85,7 +85,7 @@ class Grader:
         return queued
 
     def close(self) -> None:
-        """Call this before the sandbox closes, so that the runs which that cancels stay ungraded."""
+        """Call this before the sandbox closes, so that the cancelled runs stay ungraded."""
         self._closed.set()
 
     def _enqueue(self, answer: Answer) -> QueuedAnswer:
@@ -100,7 +100,7 @@ class Grader:
     def _join(
         self, lines: dict[int, list[QueuedAnswer]], queued: QueuedAnswer, work: Callable[[QueuedAnswer], None]
     ) -> None:
-        """Add it to its learner's line, which one thread works through."""
+        """Add it to its learner's queue, which one thread works through."""
         learner = queued.answer.learner
 
         def work_through(line: list[QueuedAnswer]) -> None:

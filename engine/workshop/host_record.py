@@ -13,13 +13,15 @@ _STILL_COUNTS = (
 
 
 class Recorded(NamedTuple):
+    """One learner's vote and hints at one lesson, as the host counts them."""
+
     vote: int | None = None
     hints: int = 0
     saw_solution: bool = False
 
 
 class HostRecord:
-    """`check` is called before each change, and may refuse it by raising."""
+    """One learner's votes and hints. `check` is called before each change, and may refuse it by raising."""
 
     def __init__(self, database: Database, learner: int, check: Callable[[], None]) -> None:
         self._database = database

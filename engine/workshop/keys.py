@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ..errors import UserError
 
-ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # Nothing that is mistaken for something else from the back of a room.
+ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # No characters that look alike on a projector.
 JOIN_GROUPS = 2  # 39 bits.
 RESUME_GROUPS = 3  # 58 bits, since a guess is tried against every learner's.
 HOST_GROUPS = 6  # 117 bits.
@@ -32,7 +32,7 @@ def matches(typed: str, key: str) -> bool:
 
 
 class TooManyGuesses(UserError):
-    pass
+    """A form got too many wrong guesses, and checks none for now."""
 
 
 class GuessLimiter:

@@ -4,12 +4,16 @@ import msgspec
 
 
 class Exercise(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A lesson that is open to the room, and how much of it learners may see."""
+
     lesson: str
     hints: bool = False
     solution: bool = False  # The toggles, the explanation, and the answer to the prediction.
 
 
 class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The exercises that the host has opened."""
+
     exercises: tuple[Exercise, ...] = ()
     whole_course: bool = False  # Every lesson, hint and solution, and the pages that would give a solution away.
 

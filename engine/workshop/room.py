@@ -39,7 +39,7 @@ _ANSWERS = f"SELECT {', '.join(Answer._fields)} FROM attempts"
 
 
 class Room(Roster):
-    """Made in the folder if it is not there yet. Any thread may call any method."""
+    """A workshop, stored in a folder and created there if need be. Any thread may call any method."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(Database(folder))

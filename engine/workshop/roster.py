@@ -15,6 +15,8 @@ MAX_BROWSERS = 20  # Of one visitor. One more signs the oldest out.
 
 
 class Visitor(NamedTuple):
+    """A signed-in learner, or the host."""
+
     id: int
     name: str
 
@@ -27,7 +29,7 @@ HOST = Visitor(0, "Host")
 
 
 class Roster:
-    """Each browser keeps a token of its own, which opens nothing once it is signed out."""
+    """The learners and their browsers. Each browser has its own token, which signing out revokes."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -77,7 +79,7 @@ class Roster:
         return next((id for id, code in rows if keys.fingerprint(code) == typed), None)
 
     def replace_code(self, learner: int) -> None:
-        """For a code that somebody else has seen, so every browser that it may have opened is signed out."""
+        """Replace a resume code that has leaked, and sign out all of that learner's browsers."""
         with self.database.writing() as connection:
             code = keys.new_key(keys.RESUME_GROUPS)
             connection.execute("UPDATE learners SET resume_code = ? WHERE id = ?", (code, learner))

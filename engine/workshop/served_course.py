@@ -11,9 +11,9 @@ UNAVAILABLE = "The host's board says why."
 
 
 class ServedCourse:
-    """A lesson that an edit has broken stays as it last was. Any thread may call any method.
+    """The course, with the last good version of any lesson that an edit broke. Any thread may call any method.
 
-    Why it is broken may quote its solution, and names the server's files, so only `problems` says it.
+    The error may quote a solution or name the server's files, so only `problems` gives it.
     """
 
     def __init__(self, read: Callable[[], Course]) -> None:
@@ -56,7 +56,7 @@ class ServedCourse:
 
 
 def _fault(lesson: Lesson) -> str | None:
-    """A typo inside a solution's edit leaves lesson.toml valid."""
+    """Why a solution is not valid Python. Loading lesson.toml does not check that."""
     for solution in lesson.solutions:
         try:
             parse(compose(lesson, solution))

@@ -1,4 +1,4 @@
-"""Starting, failing to start, and ending, with the template and with single-use processes."""
+"""Starting, failing to start, and ending, with the fork server and with single-use processes."""
 
 import errno
 import os

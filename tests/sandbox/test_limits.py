@@ -14,7 +14,7 @@ import pytest
 from engine.records import Job
 from engine.sandbox import Limits, Sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at the template")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at the fork server")
 
 TIGHT = Limits(
     short_seconds=1, long_seconds=100, memory_mb=256, threads=8, scratch_mb=2, scratch_files=20, output_mb=1,
@@ -37,7 +37,7 @@ def tight(home):
     assert list(home.iterdir()) == []
 
 
-def template_in(home):
+def fork_server_in(home):
     return next(child for child in psutil.Process().children() if str(home) in " ".join(child.cmdline()))
 
 
@@ -130,15 +130,15 @@ def test_a_run_that_is_killed_says_so(tight, home, until):
 
 
 def test_a_spare_that_is_killed_goes_unnoticed(tight, home, until):
-    for spare in until(lambda: template_in(home).children()):
+    for spare in until(lambda: fork_server_in(home).children()):
         spare.kill()
     assert tight.run(Job("print('after the spare')"), long=True).output == "after the spare\n"
 
 
-def test_a_template_that_is_killed_takes_its_runs_along_and_is_replaced(tight, home, until, gone):
+def test_a_fork_server_that_is_killed_takes_its_runs_along_and_is_replaced(tight, home, until, gone):
     ticket = tight.submit(Job(WAITS), long=True)
     process = running(home, until)
-    template_in(home).kill()
-    assert "template process died" in ticket.wait().problem
+    fork_server_in(home).kill()
+    assert "fork server died" in ticket.wait().problem
     until(lambda: gone(process) and not list(home.glob("*/*/here")))
-    assert tight.run(Job("print('after the template')"), long=True).output == "after the template\n"
+    assert tight.run(Job("print('after the fork server')"), long=True).output == "after the fork server\n"

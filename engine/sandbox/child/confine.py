@@ -64,7 +64,7 @@ def die_with(parent: int) -> None:
 
 
 class Guards:
-    """Worked out once, in the template, and applied in each child while it still has a single thread."""
+    """The kernel guards: built once in the fork server, and applied in each child before it starts a thread."""
 
     def __init__(self, settings: Settings, forked: bool = True) -> None:
         self.forked = forked
@@ -140,7 +140,7 @@ def _python_paths() -> list[Path]:
 
 
 def without(paths: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
-    """Paths that cover all of `paths` but `hidden`. Landlock can only grant, so a parent gives way to its entries."""
+    """Paths that cover all of `paths` but `hidden`. Landlock cannot deny, so a parent is replaced by its entries."""
     for path in paths:
         if any(path.is_relative_to(secret) for secret in hidden):
             continue

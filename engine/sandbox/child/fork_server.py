@@ -1,7 +1,7 @@
-"""The warm template: loads torch once, then forks a child for each run. It never sees a job.
+"""The fork server: loads torch once, then forks a child for each run. It never sees a job.
 
 Standard input is a socket to the host. "fork FOLDER", with three pipes, is answered with a process id, and
-"end ID" with an exit status. When the socket closes, however the host ended, the template clears up and exits.
+"end ID" with an exit status. When the socket closes, however the host ended, the fork server clears up and exits.
 """
 
 import contextlib
@@ -41,7 +41,7 @@ def main() -> None:
 
 
 def _host_left(control: socket.socket) -> bool:
-    """If not, a new template is about to use the same root."""
+    """Whether the host has ended. If it has not, a new fork server will use the same root."""
     control.setblocking(False)
     try:
         while control.recv(8192):
@@ -54,7 +54,7 @@ def _host_left(control: socket.socket) -> bool:
 
 
 def _serve(control: socket.socket, children: set[int], settings: Settings, guards: confine.Guards) -> None:
-    template = os.getpid()
+    server = os.getpid()
     while True:
         request, pipes, _, _ = socket.recv_fds(control, 8192, 3)
         if not request:
@@ -71,7 +71,7 @@ def _serve(control: socket.socket, children: set[int], settings: Settings, guard
                 reply = os.fork()
                 if reply == 0:
                     control.close()
-                    _become_child(template, pipes, Path(os.fsdecode(argument)), settings, guards)
+                    _become_child(server, pipes, Path(os.fsdecode(argument)), settings, guards)
                 children.add(reply)
             except OSError as error:
                 reply = -(error.errno or 1)
@@ -80,15 +80,13 @@ def _serve(control: socket.socket, children: set[int], settings: Settings, guard
         control.send(b"%d" % reply)
 
 
-def _become_child(
-    template: int, pipes: list[int], folder: Path, settings: Settings, guards: confine.Guards
-) -> NoReturn:
+def _become_child(server: int, pipes: list[int], folder: Path, settings: Settings, guards: confine.Guards) -> NoReturn:
     try:
         os.setpgid(0, 0)
         for number, pipe in enumerate(pipes):
             os.dup2(pipe, number)
         os.closerange(3, 1024)
-        confine.die_with(template)
+        confine.die_with(server)
         run_job.serve(settings, folder, guards)
     except BaseException:
         traceback.print_exc()

@@ -21,6 +21,8 @@ def _error(number: int) -> OSError:
 
 
 class Overlay:
+    """Redirects a trial's writes to the folder `upper`, and lets it read them back."""
+
     def __init__(self, upper: Path, temporary: Path) -> None:
         self._upper = upper
         self._temporary = temporary  # The trial's own, so it needs no protecting.

@@ -15,7 +15,7 @@ NO_WORKERS = "DataLoader workers are processes, which a script in the sandbox ca
 
 
 class RefusedError(PermissionError):
-    pass
+    """The script tried something that the sandbox does not allow."""
 
 
 def _refuse(message: str) -> Callable[..., NoReturn]:

@@ -1,4 +1,4 @@
-"""The process of one run. It is born with jobs on standard input, messages on standard output, and the
+"""The process of one run. It starts with jobs on standard input, messages on standard output, and the
 script's own output on standard error."""
 
 import contextlib
@@ -96,7 +96,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     _close_output()
     send(last)
     if not guards.forked:
-        threading.Event().wait()  # Until the host ends it, or goes away and leaves it the clearing up.
+        threading.Event().wait()  # Wait to be killed. If the host ends first, clean up here.
     os._exit(0)
 
 
@@ -139,7 +139,7 @@ def _enter_sandbox(folder: Path) -> None:
     os.environ.update(FIXED | needed | dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(folder)), USER="learner")
     tempfile.tempdir = str(folder)
     sys.dont_write_bytecode = True
-    # A fork inherits the template's random state. Python's own generator reseeds itself.
+    # A fork inherits the fork server's random state. Python's own generator reseeds itself.
     numpy.random.seed()
     torch.default_generator.seed()
     refusals.install()
@@ -151,7 +151,7 @@ def _follow_host(jobs: IO[bytes], settings: Settings, folder: Path) -> None:
 
 
 def _abandon(settings: Settings, folder: Path) -> NoReturn:
-    """The host has gone. Where there is no template to clear up, each process does its own."""
+    """The host has gone. Where there is no fork server to clear up, each process does its own."""
     with contextlib.suppress(OSError):
         os.chdir(folder.anchor)
         trial.outside_view(scratch.remove, folder)
@@ -162,7 +162,7 @@ def _abandon(settings: Settings, folder: Path) -> NoReturn:
 
 
 def main() -> None:
-    """A single-use process, for systems that cannot fork the template."""
+    """A single-use process, for systems that cannot fork the fork server."""
     settings = protocol.decode(sys.argv[1].encode(), Settings)
     folder = Path(sys.argv[2])
     with contextlib.redirect_stdout(sys.stderr):

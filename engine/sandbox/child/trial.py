@@ -46,7 +46,7 @@ def enter(folder: Path, threads: int) -> None:
 
 
 def fix_random_state() -> None:
-    """Trials are compared with each other, which takes equal random numbers, seed or no seed."""
+    """Trials are compared with each other, so they need the same random numbers even if the script sets no seed."""
     random.seed(0)
     numpy.random.seed(0)
     torch.manual_seed(0)
