@@ -12,7 +12,7 @@ _EMPTY = frozenset({"zeros", "ones", "empty", "zeros_like", "deque", "list", "di
 
 
 def short_name(holder: Holder) -> str:
-    """ "memory[27].estimate" -> "memory": it is the collection that the user thinks of."""
+    """ "memory[27].estimate" -> "memory": findings name the collection, not the item."""
     return holder.name.partition("[")[0]
 
 
@@ -44,7 +44,7 @@ def carrier_line(trace: Trace, holder: Holder) -> tuple[str, int] | None:
 
 
 def _distance(trace: Trace, stack: list[Site], file: str, statement: ast.stmt) -> tuple[int, int]:
-    """The statement that computed the tensor, else the next in one of those functions, else one elsewhere."""
+    """Sort key: the statement that computed the tensor, then a later or earlier one in its function, then others."""
     best = (3, statement.lineno)
     for site in stack:
         if site.file == file:

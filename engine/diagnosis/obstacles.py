@@ -1,4 +1,4 @@
-"""Why a run says nothing, or not everything, about its gradients."""
+"""Why a run could not be checked, or only in part."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""An autograd error that was raised where the probe does not look. Only what its wording proves is said."""
+"""An autograd error that was raised where the probe does not look. It is explained from its message alone."""
 
 from ..records import Failure, Finding, Kind, Trace
 from .rule import KnownError

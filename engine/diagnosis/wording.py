@@ -30,7 +30,7 @@ def site(trace: Trace, role: Role, index: int | None, label: str) -> list[Findin
 
 
 def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unlike: int | None) -> list[FindingSite]:
-    """A line in a helper or a forward() serves many callers. Add the call at which the stack parts from `unlike`."""
+    """The site, and the first call in its stack that differs from that of `unlike`: a helper has many callers."""
     sites = site(trace, role, index, label)
     for mine, other in zip(reversed(trace.stack(index)), reversed(trace.stack(unlike)), strict=False):
         if (mine.file, mine.line) != (other.file, other.line):
@@ -41,7 +41,7 @@ def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unl
 
 
 def _tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
-    """One site for each role on a line, and the failure is never the one that is cut."""
+    """Drop duplicates, and then sites beyond the limit, keeping at least one of each role."""
     unique: dict[tuple[str, str, int], FindingSite] = {}
     for one in sites:
         unique.setdefault((one.role, one.file, one.line), one)
@@ -115,7 +115,7 @@ def through(save: Save, name: str) -> str:
 
 
 def during(failure: Failure) -> str:
-    """Passes of the line, not updates: with several optimizers there is no one count of those."""
+    """Counts passes of the line, because with several optimizers "update 3" would be ambiguous."""
     return f" (pass {failure.attempt:,} of this line)" if failure.attempt > 1 else ""
 
 

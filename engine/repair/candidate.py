@@ -8,14 +8,15 @@ from .edits import Edit
 
 @dataclass(frozen=True)
 class Candidate:
-    kind: str  # Of two repairs of one kind that give the same gradients, only the better is offered.
+    """One edit, as a strategy proposes it."""
+
+    approach: str  # Of two repairs that share this and give the same gradients, only the better is offered.
     title: str
     reason: str  # One sentence.
     edit: Edit
-    cost: float = 1  # Before any trial, the cheaper edit is the likelier intent.
-    # A "tempting" edit is only tried to show what it does. A "last resort" waits until all else has failed.
-    standing: Literal["regular", "tempting", "last resort"] = "regular"
-    # It is meant to leave the gradients as the code defines them, so a difference counts against it.
-    neutral: bool = False
-    whole_run: bool = False  # It changes a type, so only a run to the very end can vouch for it.
+    cost: float = 1  # Lower for an edit that the author is more likely to want. Sorts trials and offers.
+    # A "tempting" edit is tried only to show that it fails. A "last resort" is tried only if nothing else works.
+    priority: Literal["regular", "tempting", "last resort"] = "regular"
+    keeps_gradients: bool = False  # It is meant to, so any difference counts against it.
+    whole_run: bool = False  # It changes a type, which any later line may trip over, so it must run to the end.
     why_different: str = ""  # A sentence on why one might want the gradients that it gives.

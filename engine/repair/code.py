@@ -1,4 +1,4 @@
-"""One of the user's files as a libcst tree, with the means to find one's way in it."""
+"""One of the user's files as a libcst tree, with look-ups by site, line and block."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -16,6 +16,8 @@ Node = TypeVar("Node", bound=cst.CSTNode)
 
 
 class Code:
+    """A parsed file."""
+
     def __init__(self, path: str, source: str) -> None:
         self.path, self.source = path, source
         self.module = cst.parse_module(source)

@@ -13,6 +13,8 @@ Piece = str | Statement  # New source text, or a statement of the file.
 
 
 class Edit:
+    """Replacements, insertions and removals, collected and then applied together."""
+
     def __init__(self, code: Code) -> None:
         self.code = code
         self.replaced: dict[cst.CSTNode, Any] = {}

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import libcst as cst
 
 from ..words import counted
-from . import evidence
+from . import measuring
 from .candidate import Candidate
-from .fault import Fault
+from .fault import LocatedFault
 from .judge import Judge
 from .strategies import propose
-from .strategies.retain_graph import needless
+from .strategies.graphs.retain_graph import needless
 from .trials import Trials
-from .versions import Version
+from .versions import ScriptVersion
 
 MOST_OFFERS = 3
 MOST_EDITS = 6
@@ -21,16 +21,18 @@ _WIDTH = 3  # How many unfinished versions get a further edit, at each depth.
 
 
 class Explorer:
-    def __init__(self, trials: Trials, original: Version, judge: Judge, report: Callable[[str], None]) -> None:
+    """Searches the tree of edits. A version holds if its trials raise no objection."""
+
+    def __init__(self, trials: Trials, original: ScriptVersion, judge: Judge, report: Callable[[str], None]) -> None:
         self._judge = judge
-        self.tried: list[Version] = []
+        self.tried: list[ScriptVersion] = []
         self._trials, self._original, self._report = trials, original, report
         self._seen = {original.job}
-        self._extended: set[Version] = set()
-        self._confirmed: set[Version] = set()
-        self._last_resorts: list[Version] = []
+        self._extended: set[ScriptVersion] = set()
+        self._confirmed: set[ScriptVersion] = set()
+        self._last_resorts: list[ScriptVersion] = []
 
-    def explore(self) -> list[Version]:
+    def explore(self) -> list[ScriptVersion]:
         """The versions to offer, best first."""
         self._extend([self._original])
         while True:
@@ -45,49 +47,49 @@ class Explorer:
                 return [version for version in self._best() if version in self._confirmed]
 
     def _overdue(self) -> bool:
-        """What has held is confirmed even when the time is up, but not one runner-up after another."""
+        """True once a repair is confirmed and twice the time allowed is spent."""
         return bool(self._confirmed) and self._trials.left < -self._trials.seconds
 
     def _has_time(self) -> bool:
         return self._trials.left > 0 and len(self.tried) < MOST_TRIALS
 
-    def _holding(self) -> list[Version]:
-        return [version for version in self.tried if not version.evidence and not version.is_tempting]
+    def _holding(self) -> list[ScriptVersion]:
+        return [version for version in self.tried if not version.objection and not version.is_tempting]
 
-    def _worth_extending(self) -> list[Version]:
+    def _worth_extending(self) -> list[ScriptVersion]:
         holding = self._holding()
         if len(self._distinct(holding)) >= MOST_OFFERS:
             return []
-        # Once something holds, an alternative may take one edit more, and no further.
+        # An alternative may be at most one edit longer than the shortest version that holds.
         longest = min((len(version.candidates) + 1 for version in holding), default=MOST_EDITS)
         unfinished = [
             version
             for version in self.tried
-            if version.open and version not in self._extended and not version.is_tempting
+            if version.has_new_fault and version not in self._extended and not version.is_tempting
             if len(version.candidates) < min(longest, MOST_EDITS)
-            if not any(version.candidates[0].kind == other.candidates[0].kind for other in holding)
+            if not any(version.candidates[0].approach == other.candidates[0].approach for other in holding)
         ]
         done = set(map(_stage, self._extended - {self._original}))
-        firsts: dict[object, Version] = {}
+        firsts: dict[object, ScriptVersion] = {}
         for version in sorted(unfinished, key=lambda version: (-len(version.candidates) * (not holding), version.cost)):
             if _stage(version) not in done:
                 firsts.setdefault(_stage(version), version)
         return list(firsts.values())[:_WIDTH]
 
-    def _extend(self, parents: list[Version]) -> None:
+    def _extend(self, parents: list[ScriptVersion]) -> None:
         self._extended.update(parents)
         enough_alone = {version.title for version in self._holding()}
-        children: list[Version] = []
+        children: list[ScriptVersion] = []
         for parent in parents:
             for candidate in _candidates(parent):
                 is_first = parent is self._original
-                if candidate.title in enough_alone or (candidate.standing == "tempting" and not is_first):
+                if candidate.title in enough_alone or (candidate.priority == "tempting" and not is_first):
                     continue
                 if child := self._apply(parent, candidate):
-                    (self._last_resorts if candidate.standing == "last resort" else children).append(child)
+                    (self._last_resorts if candidate.priority == "last resort" else children).append(child)
         self._try(children)
 
-    def _apply(self, parent: Version, candidate: Candidate) -> Version | None:
+    def _apply(self, parent: ScriptVersion, candidate: Candidate) -> ScriptVersion | None:
         try:
             child = parent.edited(candidate)
         except cst.CSTValidationError:
@@ -97,77 +99,77 @@ class Explorer:
         self._seen.add(child.job)
         return child
 
-    def _try(self, versions: list[Version]) -> None:
+    def _try(self, versions: list[ScriptVersion]) -> None:
         if versions := versions[: MOST_TRIALS - len(self.tried)]:
             noun = "edit" if versions[0].parent is self._original else "further edit"
             self._report(f"Trying {counted(len(versions), noun)}.")
             self._judge.short(versions)
             self.tried += versions
 
-    def _best(self) -> list[Version]:
-        """Those that differ in their gradients, and if there is room those that differ in kind."""
+    def _best(self) -> list[ScriptVersion]:
+        """The versions that hold and differ in their gradients, then those that differ in approach."""
         holding = self._holding()
         if any(version.difference.same for version in holding):
-            # An edit that was meant to change nothing, and did, has lost a write on the way.
-            holding = [one for one in holding if not (one.difference.networks and one.is_neutral)]
-        if any(len(one.kinds) == 1 for one in holding):
-            # With no oracle to vouch for it, a mixture of edits for one fault is only a worse guess.
-            holding = [one for one in holding if one.difference.updates or len(one.kinds - {"no retain"}) == 1]
+            # If an edit that should keep the gradients changed them, it has dropped the effect of a write.
+            holding = [one for one in holding if not (one.difference.networks and one.keeps_gradients)]
+        if any(len(one.approaches) == 1 for one in holding):
+            # Keep a mixture of approaches only if its gradients could be compared with the oracle's.
+            holding = [one for one in holding if one.difference.updates or len(one.approaches - {"no retain"}) == 1]
         holding.sort(key=_rank)
         chosen = self._distinct(holding)[:MOST_OFFERS]
         shortest = min((len(version.candidates) for version in chosen), default=0)
         for version in holding:
-            is_new = all(version.kinds != other.kinds for other in chosen)
+            is_new = all(version.approaches != other.approaches for other in chosen)
             if len(chosen) < MOST_OFFERS and is_new and len(version.candidates) <= shortest:
                 chosen.append(version)
         return sorted(chosen, key=_rank)
 
-    def _distinct(self, versions: list[Version]) -> list[Version]:
+    def _distinct(self, versions: list[ScriptVersion]) -> list[ScriptVersion]:
         """The first of each group that gives the same gradients."""
         firsts = versions[:1]
         for version in versions[1:] if self._judge.repeatable else ():
             assert version.trace
-            if all(evidence.difference(version.trace, other.trace).networks for other in firsts):
+            if all(measuring.difference(version.trace, other.trace).networks for other in firsts):
                 firsts.append(version)
         return firsts
 
-    def _confirm(self, versions: list[Version]) -> None:
+    def _confirm(self, versions: list[ScriptVersion]) -> None:
         self._report(f"Running {counted(len(versions), 'repair')} further.")
         versions = [self._without_retain_graph(version) for version in versions]
         self._confirmed.update(versions)
         self._judge.long(versions)
 
-    def _without_retain_graph(self, version: Version) -> Version:
-        """Take out a flag that the repair has made needless, since it keeps memory and hides the next fault."""
+    def _without_retain_graph(self, version: ScriptVersion) -> ScriptVersion:
+        """Remove a retain_graph=True that the repair has made needless: it wastes memory and hides faults."""
         original = self._original
         assert original.trace and version.trace
-        if not original.trace.failure or version.kinds & {"retain", "no retain"} or not self._has_time():
+        if not original.trace.failure or version.approaches & {"retain", "no retain"} or not self._has_time():
             return version
-        if not (edit := needless(Fault(original.trace, original.findings[0]), version.trace)):
+        if not (edit := needless(LocatedFault(original.trace, original.findings[0]), version.trace)):
             return version
-        tidier = version.edited(Candidate("no retain", "Drop retain_graph=True", "", edit, -1, neutral=True))
+        tidier = version.edited(Candidate("no retain", "Drop retain_graph=True", "", edit, -1, keeps_gradients=True))
         self._judge.short([tidier])
-        if tidier.evidence or not tidier.trace or not evidence.difference(tidier.trace, version.trace).same:
+        if tidier.objection or not tidier.trace or not measuring.difference(tidier.trace, version.trace).same:
             return version
         self.tried[self.tried.index(version)] = tidier
         return tidier
 
 
-def _candidates(version: Version) -> list[Candidate]:
+def _candidates(version: ScriptVersion) -> list[Candidate]:
     assert version.trace
     for finding in version.findings:
-        if found := propose(Fault(version.trace, finding)):
+        if found := propose(LocatedFault(version.trace, finding)):
             return found
         if finding.severity == "error":
             break
     return []
 
 
-def _stage(version: Version) -> object:
-    """Of several versions that stopped at one fault after edits to the same effect, only the cheapest goes on."""
-    kinds = None if version.is_neutral else version.kinds
-    return kinds, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
+def _stage(version: ScriptVersion) -> object:
+    """Equal for versions that reached the same fault by similar edits. Only the cheapest is edited further."""
+    approaches = None if version.keeps_gradients else version.approaches
+    return approaches, len(version.candidates), version.findings[0].kind, version.findings[0].tensor
 
 
-def _rank(version: Version) -> tuple[bool, bool, float]:
+def _rank(version: ScriptVersion) -> tuple[bool, bool, float]:
     return bool(version.fading), not version.difference.same, version.cost + bool(version.routes)

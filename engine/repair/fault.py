@@ -8,9 +8,13 @@ from functools import lru_cache
 import libcst as cst
 
 from ..diagnosis.carriers import carrier_line
+from ..diagnosis.evidence import GraphEvidence
+from ..diagnosis.rules.errors.leaf_in_place import LeafWrite
+from ..diagnosis.rules.errors.modified_in_place import ModifiedTensor
+from ..diagnosis.rules.silent.unversioned_write import UnversionedWrite
 from ..diagnosis.syntax import parsed
 from ..reading import MAX_SOURCE_BYTES
-from ..records import Damage, Failure, Finding, Holder, Overwrite, Save, Trace
+from ..records import Finding, Holder, Trace
 from .code import Code, Statement
 from .syntax import GROWS, callee, dotted, last_part, writes
 
@@ -19,6 +23,8 @@ _DEEPEST_TREE = 100
 
 @dataclass(frozen=True)
 class Place:
+    """An expression or statement in one of the user's files."""
+
     code: Code
     node: cst.CSTNode
 
@@ -26,31 +32,22 @@ class Place:
     def statement(self) -> Statement:
         return self.code.statements(self.node)[0]
 
-    def beside(self, other: "Place") -> bool:
-        """In the same function."""
+    def in_same_function(self, other: "Place") -> bool:
         return self.code is other.code and self.code.scope(self.node) is other.code.scope(other.node)
 
 
-class Fault:
-    def __init__(self, trace: Trace, finding: Finding) -> None:
-        self.trace, self.finding, self.kind = trace, finding, finding.kind
-        self.fact = fact = self._fact()
-        self.site = fact.site if fact else None  # Where it surfaced.
-        self.loss = (fact and fact.loss) or "the loss"
-        self.subject = fact.subject if fact else None
-        self.save: Save | None = fact.save if fact else None
-        self.path = fact.path if fact else []
-        damage = fact.damage if fact else None
-        self.damage: Damage | None = next(iter(damage), None) if isinstance(damage, list) else damage
-        self.holders: list[Holder] = fact.holders if fact else []
-        if self.kind == "graph-leak":
-            leaks = [leak for leak in trace.leaks if self._names(carrier_line(trace, leak.holder))]
-            self.holders = [leak.holder for leak in leaks]
+class LocatedFault:
+    """A finding's evidence, and the user's code at each site that it names."""
 
-        self.holders = [*self.holders, *(alias for holder in self.holders[:1] for alias in self._aliases(holder))]
+    def __init__(self, trace: Trace, finding: Finding) -> None:
+        self.trace, self.finding, self.evidence = trace, finding, finding.evidence
+        graph = self.evidence if isinstance(self.evidence, GraphEvidence) else GraphEvidence()
+        self.site, self.loss, self.subject = graph.site, graph.loss or "the loss", graph.subject
+        self.save, self.damage, self.path = graph.save, graph.damage, graph.path
+        self.holders = [*graph.holders, *(alias for holder in graph.holders[:1] for alias in self._aliases(holder))]
 
     def _aliases(self, holder: Holder) -> list[Holder]:
-        """After `state[0] = out = ...` the trace may name either, and only one of them is carried."""
+        """After `state[0] = out = ...` the trace may name either variable, so try both."""
         carrier = self.carrier(holder)
         if not carrier or not isinstance(carrier.node, cst.Assign) or len(carrier.node.targets) < 2:
             return []
@@ -60,7 +57,7 @@ class Fault:
     @property
     def overwritten(self) -> bool:
         """A saved tensor was changed, whether or not PyTorch noticed."""
-        return self.kind in ("modified-in-place", "unversioned-write")
+        return isinstance(self.evidence, ModifiedTensor | UnversionedWrite)
 
     @property
     def by_update(self) -> bool:
@@ -71,8 +68,8 @@ class Fault:
     @property
     def write(self) -> int | None:
         """The site of an in-place operation that is at fault."""
-        if self.kind == "leaf-in-place" or (self.kind == "modified-in-place" and self.fact and not self.fact.loss):
-            return self.site
+        if isinstance(self.evidence, LeafWrite | ModifiedTensor) and not self.evidence.loss:
+            return self.site  # PyTorch refused the write itself.
         return self.damage.site if self.damage and self.damage.kind == "write" else None
 
     def code(self, file: str) -> Code | None:
@@ -93,7 +90,7 @@ class Fault:
         """Two sites, as seen from the innermost function that was running at both."""
         met = None
         for mine, theirs in zip(reversed(self.places(one)), reversed(self.places(other)), strict=False):
-            if not mine.beside(theirs):
+            if not mine.in_same_function(theirs):
                 break
             met = mine, theirs
             if mine.node is not theirs.node:
@@ -139,7 +136,7 @@ class Fault:
         places = [*self.places(holder.site), *filter(None, [carrier])]
         return any(looping.code.contains(loop, place.node) for place in places)
 
-    def spelled(self, holder: Holder) -> tuple[Place, str] | None:
+    def name_in_scope(self, holder: Holder) -> tuple[Place, str] | None:
         """A frame of the failing pass in which the holder can be named, and its name there."""
         name = re.sub(r"\.(\d+)\b", r"[\1]", re.sub(r"(\[[^]]*\])+$", "", holder.name))  # net.1.h[0] -> net[1].h
         name = holder.name.partition("[")[0] if self.grows(holder) else name
@@ -154,21 +151,6 @@ class Fault:
             if "." in name and (same := sorted(one for one in names if one.endswith(name[name.rindex(".") :]))):
                 return frame, same[0]
         return (frames[0], name) if frames else None
-
-    def _fact(self) -> Failure | Overwrite | None:
-        if self.finding.severity == "error":
-            return self.trace.failure
-        if self.kind == "unversioned-write":
-            return next((one for one in self.trace.overwrites if self.mentions(one.save.site, "origin")), None)
-        return None
-
-    def mentions(self, site: int | None, role: str) -> bool:
-        """Whether the finding points at this site."""
-        frames = self.trace.stack(site)
-        return bool(frames) and self._names((frames[0].file, frames[0].line), role)
-
-    def _names(self, where: tuple[str, int] | None, role: str = "carrier") -> bool:
-        return any((one.file, one.line) == where and one.role == role for one in self.finding.sites)
 
 
 @lru_cache(maxsize=16)

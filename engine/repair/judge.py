@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from ..diagnosis import RULES, diagnose, obstacle
 from ..records import Finding, Job, Trace
 from ..records.facts import MOST_GRADIENT_VALUES
-from . import evidence
+from . import measuring
 from .guidance import needs_intent
 from .trials import Trial, Trials
-from .versions import Version
+from .versions import ScriptVersion
 
 UPDATES_PAST_FAULT = 30  # A leak takes twenty passes to show.
 LEAST_PAST_FAULT = 3  # For a script that is too slow for that.
@@ -23,7 +23,9 @@ _GRADIENT_BYTES = 16 << 20
 
 
 class Judge:
-    def __init__(self, trials: Trials, original: Version, seconds_to_fault: float) -> None:
+    """Runs trials, and compares with the oracle: the script run with saved tensors copied and no graph freed."""
+
+    def __init__(self, trials: Trials, original: ScriptVersion, seconds_to_fault: float) -> None:
         assert original.trace
         self._trials, self._original = trials, original
         self._seconds_to_fault = seconds_to_fault
@@ -35,21 +37,21 @@ class Judge:
         self._asked_oracle = False
         self._inherited = {(one.kind, one.tensor) for one in original.findings if needs_intent(one)}
 
-    def short(self, versions: Sequence[Version]) -> None:
+    def short(self, versions: Sequence[ScriptVersion]) -> None:
         """Run each a little way past its fault, and compare its gradients with the oracle's."""
         if not self._asked_oracle:
             self._ask_oracle()
         for version, trial in zip(versions, self._briefly(versions), strict=True):
             self._read(version, trial)
             if trace := trial.run.trace:
-                version.difference = evidence.difference(trace, self._oracle if self.repeatable else None)
+                version.difference = measuring.difference(trace, self._oracle if self.repeatable else None)
                 version.comparable = self.repeatable
-                version.fading = evidence.fading(trace, self._oracle) if self._oracle else []
-                version.routes = evidence.added_routes(trace, self._oracle) if self._oracle else []
+                version.fading = measuring.fading(trace, self._oracle) if self._oracle else []
+                version.routes = measuring.added_routes(trace, self._oracle) if self._oracle else []
                 self._weigh_gradients(version, trace)
 
-    def long(self, versions: Sequence[Version]) -> None:
-        """Run on, to the end if the script is short. Check the gradients that the oracle has not vouched for."""
+    def long(self, versions: Sequence[ScriptVersion]) -> None:
+        """Run on, to the end if the script is short. Check any gradients that differ from the oracle's."""
         unfinished = [version for version in versions if not version.finished]
         jobs = [replace(version.job, sampled=True) for version in unfinished]
         seconds = 2 * self._seconds_to_fault + LONG_TRIAL_SHARE * self._trials.seconds
@@ -58,14 +60,14 @@ class Judge:
             version.reached = max(version.reached, trial.updates)
             if not trial.timed_out or version.reached < version.fault_update + LEAST_PAST_FAULT:
                 self._read(version, trial)
-            if not version.evidence:
+            if not version.objection:
                 version.trace = short
-            elif version.open:  # Its successors must be given the time to get past this later fault.
+            elif version.has_new_fault:  # Further edits need the time to reach this later fault.
                 self._seconds_to_fault = max(self._seconds_to_fault, trial.seconds)
-            if not version.finished and not version.evidence and any(one.whole_run for one in version.candidates):
-                version.evidence, version.instructive = "It could not be run to the end.", False
+            if not version.finished and not version.objection and any(one.whole_run for one in version.candidates):
+                version.objection, version.worth_showing = "It could not be run to the end.", False
         if self.repeatable:
-            self._against_own_oracle([one for one in versions if not one.evidence and not one.difference.same])
+            self._against_own_oracle([one for one in versions if not one.objection and not one.difference.same])
 
     @property
     def _allowance(self) -> float:
@@ -81,10 +83,10 @@ class Judge:
         if self._oracle:
             self._inherited |= {(one.kind, one.tensor) for one in diagnose(self._oracle) if needs_intent(one)}
             if self._oracle.updates and second.run.trace:
-                self.repeatable = evidence.difference(self._oracle, second.run.trace).same
+                self.repeatable = measuring.difference(self._oracle, second.run.trace).same
 
-    def _briefly(self, versions: Sequence[Version]) -> list[Trial]:
-        def run(chosen: Sequence[Version]) -> dict[Version, Trial]:
+    def _briefly(self, versions: Sequence[ScriptVersion]) -> list[Trial]:
+        def run(chosen: Sequence[ScriptVersion]) -> dict[ScriptVersion, Trial]:
             jobs = [self._short_job(version, oracle=False) for version in chosen]
             return dict(zip(chosen, self._trials.run(jobs, self._allowance, optional=True), strict=True))
 
@@ -96,54 +98,54 @@ class Judge:
             trials |= run(list(slow))
         return list(trials.values())
 
-    def _short_job(self, version: Version, *, oracle: bool) -> Job:
+    def _short_job(self, version: ScriptVersion, *, oracle: bool) -> Job:
         past = min(self._past_fault, ORACLE_PAST_FAULT) if oracle else self._past_fault
         reach = version.fault_update if version.fault_update + LEAST_PAST_FAULT <= self._fitting else 0
         return replace(version.job, steps=min(reach + past, self._fitting), gradients=True, oracle=oracle)
 
-    def _read(self, version: Version, trial: Trial) -> None:
+    def _read(self, version: ScriptVersion, trial: Trial) -> None:
         trace = trial.run.trace
         if trace is None:
-            version.evidence, version.instructive = trial.run.problem, not trial.timed_out
+            version.objection, version.worth_showing = trial.run.problem, not trial.timed_out
             return
         version.trace, version.finished = trace, trace.ending == "finished"
         version.reached = max(version.reached, trace.updates)
         version.findings = [one for one in diagnose(trace) if not self._is_inherited(one)]
         if problem := obstacle(trace):
-            version.evidence, version.instructive = problem, False
+            version.objection, version.worth_showing = problem, False
         elif version.findings:
             finding = version.findings[0]
-            version.evidence = evidence.of_finding(trace, finding)
+            version.objection = measuring.of_finding(trace, finding)
             earlier = [(one.trace, found) for one in version.lineage[:-1] if one.trace for found in one.findings[:1]]
-            is_new = all(evidence.identity(trace, finding) != evidence.identity(*pair) for pair in earlier)
-            version.open = is_new and not needs_intent(finding)
-            version.instructive = is_new or version.is_tempting
+            is_new = all(measuring.identity(trace, finding) != measuring.identity(*pair) for pair in earlier)
+            version.has_new_fault = is_new and not needs_intent(finding)
+            version.worth_showing = is_new or version.is_tempting
 
     def _is_inherited(self, finding: Finding) -> bool:
         """The script had it before any edit, and no edit is to be had for it."""
         return finding.severity != "error" and (finding.kind, finding.tensor) in self._inherited
 
-    def _weigh_gradients(self, version: Version, trace: Trace) -> None:
+    def _weigh_gradients(self, version: ScriptVersion, trace: Trace) -> None:
         if trace.failure:
             return
         reference = self._oracle if self._oracle and self._oracle.updates else self._original.trace
         assert reference and version.candidate
         differs = version.difference.networks
         if trace.overwrites and differs and version.is_tempting:
-            version.evidence = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
-        elif names := evidence.starved(trace, reference):
-            version.evidence, version.open = evidence.of_starving(names), False
-        elif not version.evidence and (wrong := [r for r in version.routes if evidence.passes_through(trace, r)]):
-            version.evidence = f"Runs, but {evidence.of_route(wrong[0])}, which is not its loss."
-        elif differs and version.is_neutral and RULES[self._original.findings[0].kind].only_wastes_memory:
-            version.evidence = f"Frees the graphs, but also changes the gradient of {version.difference}."
-            version.open = False
+            version.objection = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
+        elif names := measuring.no_longer_trained(trace, reference):
+            version.objection, version.has_new_fault = measuring.of_untrained(names), False
+        elif not version.objection and (wrong := [r for r in version.routes if measuring.passes_through(trace, r)]):
+            version.objection = f"Runs, but {measuring.of_route(wrong[0])}, which is not its loss."
+        elif differs and version.keeps_gradients and RULES[self._original.findings[0].kind].only_wastes_memory:
+            version.objection = f"Frees the graphs, but also changes the gradient of {version.difference}."
+            version.has_new_fault = False
 
-    def _against_own_oracle(self, versions: Sequence[Version]) -> None:
+    def _against_own_oracle(self, versions: Sequence[ScriptVersion]) -> None:
         jobs = [self._short_job(version, oracle=True) for version in versions]
         for version, job, trial in zip(versions, jobs, self._trials.run(jobs, self._allowance), strict=True):
             assert version.trace
-            if (found := evidence.difference(version.trace, trial.run.trace)).networks:
+            if (found := measuring.difference(version.trace, trial.run.trace)).networks:
                 (again,) = self._trials.run([replace(job, oracle=False)], self._allowance)
-                if evidence.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
-                    version.evidence = f"Runs, but on saved values that have changed: it is wrong for {found}."
+                if measuring.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
+                    version.objection = f"Runs, but on saved values that have changed: it is wrong for {found}."

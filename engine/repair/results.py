@@ -9,6 +9,8 @@ Modules = tuple[tuple[str, str], ...]  # (path, source), as `Job.modules` takes 
 
 
 class Repair(Record):
+    """An edit that held in its trials."""
+
     id: str
     title: str
     reason: str  # One sentence.
@@ -25,6 +27,8 @@ class Repair(Record):
 
 
 class Rejected(Record):
+    """An edit that did not hold."""
+
     id: str
     title: str
     diff: str
@@ -34,6 +38,8 @@ class Rejected(Record):
 
 
 class Search(Record):
+    """All that a search found."""
+
     findings: list[Finding] = []  # Of the script as it is.
     repairs: list[Repair] = []  # Best first.
     rejected: list[Rejected] = []

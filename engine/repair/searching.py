@@ -8,13 +8,13 @@ from ..diagnosis import diagnose, obstacle
 from ..records import Job, Run
 from ..sandbox import Sandbox
 from ..words import counted, listed
-from . import evidence
+from . import measuring
 from .exploring import MOST_EDITS, Explorer
 from .guidance import guidance, needs_intent
 from .judge import Judge
 from .results import Effect, Rejected, Repair, Search
 from .trials import Cancelled, Trial, Trials
-from .versions import Version
+from .versions import ScriptVersion
 
 FIRST_UPDATES = 100
 _MOST_REJECTED = 4
@@ -54,7 +54,7 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None]) -> Search:
     if result.problem or not findings:
         return result
     trials.restart_clock()
-    original = Version(
+    original = ScriptVersion(
         job, trace=trace, findings=sorted(findings, key=lambda f: f.severity != "error" and needs_intent(f))
     )
     explorer = Explorer(trials, original, Judge(trials, original, trial.seconds), report)
@@ -89,10 +89,10 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
     return trial, [f"Only the first {trace.updates:,} updates were examined. {stopped}{reached}"]
 
 
-def _repair(number: int, version: Version, best: Version) -> Repair:
+def _repair(number: int, version: ScriptVersion, best: ScriptVersion) -> Repair:
     effect, change = _effect(version, best)
     if version.routes:
-        change += f" Note that {evidence.of_route(version.routes[0])}."
+        change += f" Note that {measuring.of_route(version.routes[0])}."
     if version.fading:
         change += (
             f" After the first updates, {listed(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."
@@ -101,7 +101,7 @@ def _repair(number: int, version: Version, best: Version) -> Repair:
     return Repair(f"repair-{number}", version.title, reason, version.diff(), job.source, job.modules, effect, change)
 
 
-def _effect(version: Version, best: Version) -> tuple[Effect, str]:
+def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
     difference, candidates = version.difference, version.candidates
     if difference.networks:
         why = next((candidate.why_different for candidate in candidates if candidate.why_different), "")
@@ -111,30 +111,30 @@ def _effect(version: Version, best: Version) -> tuple[Effect, str]:
     unknown = "There were no gradients of the original to compare with"
     if difference.updates:
         unknown = f"Gradients were compared in the first {difference.updates:,} updates only, before the fault"
-    elif version.comparable and version.trace and (apart := evidence.difference(version.trace, best.trace)).networks:
+    elif version.comparable and version.trace and (apart := measuring.difference(version.trace, best.trace)).networks:
         return "changes-gradients", f"{unknown}. It differs from repair 1 in the gradient of {apart}."
     elif not version.comparable:
         unknown = "Gradients could not be compared, since no two runs agree (is the script seeded?)"
-    if version.is_neutral:
+    if version.keeps_gradients:
         return "same-gradients", f"{unknown}; an edit of this kind leaves them as written."
     return "changes-gradients", f"{unknown}; an edit of this kind can change them."
 
 
-def _rejected(tried: list[Version], offers: list[Version]) -> list[Rejected]:
-    """One of each kind of first edit that did not hold by itself."""
-    offered = {version.candidates[0].kind for version in offers if len(version.kinds - {"no retain"}) == 1}
-    firsts: dict[str, Version] = {}
+def _rejected(tried: list[ScriptVersion], offers: list[ScriptVersion]) -> list[Rejected]:
+    """For each approach, one single edit that did not hold."""
+    offered = {version.candidates[0].approach for version in offers if len(version.approaches - {"no retain"}) == 1}
+    firsts: dict[str, ScriptVersion] = {}
     for version in sorted(tried, key=lambda version: not version.is_tempting):
-        if version.evidence and version.instructive and len(version.candidates) == 1:
-            firsts.setdefault(version.candidates[0].kind, version)
+        if version.objection and version.worth_showing and len(version.candidates) == 1:
+            firsts.setdefault(version.candidates[0].approach, version)
     shown = [version for kind, version in firsts.items() if kind not in offered][:_MOST_REJECTED]
     return [
-        Rejected(f"rejected-{number}", one.title, one.diff(), one.job.source, one.job.modules, one.evidence or "")
+        Rejected(f"rejected-{number}", one.title, one.diff(), one.job.source, one.job.modules, one.objection or "")
         for number, one in enumerate(shown, 1)
     ]
 
 
-def _extent(tried: list[Version], offers: list[Version], trials: Trials) -> list[str]:
+def _extent(tried: list[ScriptVersion], offers: list[ScriptVersion], trials: Trials) -> list[str]:
     limits = f"a search stops at {MOST_EDITS} edits in a row, or after {trials.seconds:g} seconds"
     notes = [f"Tried {counted(len(tried), 'version')} of the script; {limits}."]
     if not offers and trials.left <= 0:

@@ -11,11 +11,13 @@ _POLL_SECONDS = 0.05
 
 
 class Cancelled(Exception):
-    pass
+    """The user stopped the search."""
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One run of one version."""
+
     run: Run
     updates: int  # How far it got, even if it was stopped.
     seconds: float = 0
@@ -23,6 +25,8 @@ class Trial:
 
 
 class Trials:
+    """Submits jobs to the sandbox, and stops those that run out of time."""
+
     def __init__(self, sandbox: Sandbox, owner: str | None, seconds: float, cancelled: Callable[[], bool]) -> None:
         self._sandbox, self._cancelled = sandbox, cancelled
         self._owner = None if owner is None else f"{owner}/repair"

@@ -7,20 +7,22 @@ from msgspec.structs import replace
 
 from ..records import Finding, Job, Route, Trace
 from .candidate import Candidate
-from .evidence import Difference
+from .measuring import Difference
 from .results import Modules
 
 
 @dataclass(eq=False)
-class Version:
+class ScriptVersion:
+    """The original script, or its parent with one more edit, and the results of its trials."""
+
     job: Job
-    parent: "Version | None" = None
+    parent: "ScriptVersion | None" = None
     candidate: Candidate | None = None
     trace: Trace | None = None  # Of the run that showed its findings, or else of its short trial.
     findings: list[Finding] = field(default_factory=list)
-    evidence: str | None = None  # Why it cannot be offered as it is.
-    instructive: bool = True  # False if the edit did not fit the code, which teaches nothing.
-    open: bool = False  # It got further than its parent, so another edit may finish the job.
+    objection: str | None = None  # Why it cannot be offered as it is.
+    worth_showing: bool = True  # False if the edit did not fit the code, which teaches nothing.
+    has_new_fault: bool = False  # It got past its parent's fault, so another edit may finish the job.
     difference: Difference = field(default_factory=lambda: Difference(0, []))  # From what the code intended.
     comparable: bool = True  # False if two runs of one script differ.
     fading: list[str] = field(default_factory=list)  # Parameters that get a gradient at first, and then none.
@@ -29,7 +31,7 @@ class Version:
     finished: bool = False  # It ran to the script's end.
 
     @property
-    def lineage(self) -> list["Version"]:
+    def lineage(self) -> list["ScriptVersion"]:
         """From the original to this one."""
         return [*self.parent.lineage, self] if self.parent else [self]
 
@@ -39,24 +41,24 @@ class Version:
 
     @property
     def cost(self) -> float:
-        """Edits of one kind are likelier to be one repair than a mixture is."""
-        return sum(1 + candidate.cost for candidate in self.candidates) + len(self.kinds - {"no retain"})
+        """Each further approach adds to it: a mixture is less likely to be what the author wants."""
+        return sum(1 + candidate.cost for candidate in self.candidates) + len(self.approaches - {"no retain"})
 
     @property
-    def kinds(self) -> frozenset[str]:
-        return frozenset(candidate.kind for candidate in self.candidates)
+    def approaches(self) -> frozenset[str]:
+        return frozenset(candidate.approach for candidate in self.candidates)
 
     @property
     def is_tempting(self) -> bool:
-        return any(candidate.standing == "tempting" for candidate in self.candidates)
+        return any(candidate.priority == "tempting" for candidate in self.candidates)
 
     @property
-    def is_neutral(self) -> bool:
-        return all(candidate.neutral for candidate in self.candidates)
+    def keeps_gradients(self) -> bool:
+        return all(candidate.keeps_gradients for candidate in self.candidates)
 
     @property
     def fault_update(self) -> int:
-        """By when the faults that it is meant to cure had all shown themselves."""
+        """The latest update at which one of the faults that it repairs showed."""
         faulty = self.lineage[:-1] or [self]
         return max((one.findings[0].update for one in faulty if one.findings), default=0)
 
@@ -65,12 +67,12 @@ class Version:
         first, *others = dict.fromkeys(candidate.title for candidate in self.candidates)
         return "; ".join([first, *(title[0].lower() + title[1:] for title in others)])
 
-    def edited(self, candidate: Candidate) -> "Version":
+    def edited(self, candidate: Candidate) -> "ScriptVersion":
         path, source = candidate.edit.code.path, candidate.edit.apply()
         if path == self.job.file:
-            return Version(replace(self.job, source=source), self, candidate)
+            return ScriptVersion(replace(self.job, source=source), self, candidate)
         modules: Modules = tuple(sorted({**dict(self.job.modules), path: source}.items()))
-        return Version(replace(self.job, modules=modules), self, candidate)
+        return ScriptVersion(replace(self.job, modules=modules), self, candidate)
 
     def originals(self) -> dict[str, str]:
         """Each edited file as it was."""

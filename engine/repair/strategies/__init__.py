@@ -1,21 +1,22 @@
-"""Fault -> candidate edits. Each file has one idea, and proposes nothing for a fault that it does not fit."""
+"""A fault -> candidate edits. Each file in the folders below has one `propose`, which knows its evidence by type."""
 
 import logging
 import pkgutil
 from importlib import import_module
 
 from ..candidate import Candidate
-from ..fault import Fault
+from ..fault import LocatedFault
 
-_STRATEGIES = [import_module(f".{module.name}", __name__) for module in pkgutil.iter_modules(__path__)]
+_FILES = [module.name for module in pkgutil.walk_packages(__path__, f"{__name__}.") if not module.ispkg]
+_STRATEGIES = [import_module(file).propose for file in sorted(_FILES, key=lambda file: file.rpartition(".")[2])]
 
 
-def propose(fault: Fault) -> list[Candidate]:
+def propose(fault: LocatedFault) -> list[Candidate]:
     """Cheapest first."""
     candidates: list[Candidate] = []
     for strategy in _STRATEGIES:
         try:
-            candidates += strategy.propose(fault)
-        except Exception:  # Code of a shape that one strategy did not foresee must not cost the user the others.
-            logging.getLogger(__name__).debug("%s gave up", strategy.__name__, exc_info=True)
+            candidates += strategy(fault)
+        except Exception:  # If one strategy fails on code that it did not foresee, the others still run.
+            logging.getLogger(__name__).debug("%s gave up", strategy.__module__, exc_info=True)
     return sorted(candidates, key=lambda candidate: candidate.cost)

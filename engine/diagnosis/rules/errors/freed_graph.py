@@ -11,7 +11,7 @@ from ...wording import Advice, during, in_place_instead, raised, saver, site, si
 
 _MAKES_A_LEAF = re.compile(r"requires_grad\s*=\s*True|\bParameter\(")
 _FREES = "A backward pass frees the tensors that its graph saved."
-_SPOILED = (
+_CHANGED_SINCE = (
     "retain_graph=True alone will not help: a tensor that this graph saved has been changed since, "
     "so you would get an in-place error in place of this one."
 )
@@ -119,7 +119,7 @@ def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
 
 def _caveat(failure: Failure) -> str:
     if failure.spoiled:
-        return _SPOILED
+        return _CHANGED_SINCE
     return _RUNNING_PROVES_NOTHING if is_within_one_step(failure) else _RETAINS_FOR_EVER
 
 
@@ -143,7 +143,7 @@ def _shared(failure: Failure, name: str | None) -> Advice:
     return Advice(
         f"{_FREES} {both} share {graph}, and the first pass left nothing for the second.",
         _KEEP_FOR_GRAD if failure.by_grad else remedy,
-        _SPOILED if failure.spoiled else _RUNNING_PROVES_NOTHING,
+        _CHANGED_SINCE if failure.spoiled else _RUNNING_PROVES_NOTHING,
     )
 
 

@@ -31,7 +31,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 
 def _owner(trace: Trace, update: Update, own: Share, foreign: Share) -> int | None:
-    """The optimizer whose loss `foreign` is, if `own` is plainly this update's."""
+    """The other optimizer that `foreign` belongs to. None unless `own` clearly belongs to this update's."""
     own_loss, foreign_loss = trace.losses[own.loss], trace.losses[foreign.loss]
     if not own_loss.uses_data or own.spent_by is not None:
         return None

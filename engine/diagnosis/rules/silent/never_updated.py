@@ -104,7 +104,7 @@ def _of_optimizer(trace: Trace, number: int) -> Iterator[Finding]:
         return
     stepped = site(trace, "failure", optimizer.step_site, f"{optimizer.name} has stepped {optimizer.steps:,} times")
     if not any(p.nonzero for p in members):
-        yield from _dead_optimizer(trace, optimizer, members, stepped)
+        yield from _optimizer_without_gradient(trace, optimizer, members, stepped)
     elif group := [p for p in members if p.cuts and not p.written]:
         message = f"{_first_of([p.name for p in group])} never gets a gradient. Is it meant to train?"
         yield _finding("cut off", "question", message, group[0].name, _cut_sites(trace, group[0].cuts) + stepped)
@@ -122,14 +122,16 @@ def _replaced(trace: Trace, used_once: set[str], stepped: list[FindingSite]) -> 
             return
 
 
-def _dead_optimizer(
+def _optimizer_without_gradient(
     trace: Trace, optimizer: Optimizer, members: list[Parameter], stepped: list[FindingSite]
 ) -> Iterator[Finding]:
     tensor, networks = members[0].name, _first_of([p.network for p in members])
     message = f"{optimizer.name} never has a gradient to apply, so {networks} does not train"
     cuts = next((one.cuts for one in trace.losses if one.cuts), None) or next((p.cuts for p in members if p.cuts), [])
     others = [p for p in trace.parameters if p.optimizer is None and p.received and p.is_parameter]
-    case, index, label = _why_dead(trace, optimizer, members, is_cut=bool(cuts), has_rivals=bool(others))
+    case, index, label = _why_no_gradient(
+        trace, optimizer, members, is_cut=bool(cuts), others_get_gradients=bool(others)
+    )
     if case == "zero" and trace.overwrites:  # That would explain it, and has its own finding.
         return
     if case == "no backward" and optimizer.zero_grads < _LEAST_STEPS:  # It may be of a kind that needs no gradients.
@@ -147,10 +149,10 @@ def _dead_optimizer(
         yield finding
 
 
-def _why_dead(
-    trace: Trace, optimizer: Optimizer, members: list[Parameter], *, is_cut: bool, has_rivals: bool
+def _why_no_gradient(
+    trace: Trace, optimizer: Optimizer, members: list[Parameter], *, is_cut: bool, others_get_gradients: bool
 ) -> tuple[str, int | None, str]:
-    """The case, and the site and label of its cause. Rivals are parameters that get gradients in their stead."""
+    """The case, and the site and label of its cause. "Others" are parameters that no optimizer holds."""
     backward = trace.losses[0].site if trace.losses else None
     used = any(p.used for p in members)
     if optimizer.wiped_at is not None:
@@ -161,11 +163,11 @@ def _why_dead(
         return "wiped", optimizer.step_site, "the gradients are gone before this step"
     if any(p.differentiated for p in members):
         return "returned", optimizer.step_site, "steps on .grad, which nothing has filled"
-    if is_cut and (used or not has_rivals):
+    if is_cut and (used or not others_get_gradients):
         return "cut", None, ""
     if not trace.backward_passes:
         return "no backward", optimizer.step_site, "steps with no backward pass before it"
-    if used and not has_rivals:
+    if used and not others_get_gradients:
         return "passed over", backward, "leaves no gradient in them"
     return "wrong model", optimizer.site, "built for parameters that no loss reaches"
 

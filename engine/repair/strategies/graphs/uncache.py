@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import body_of
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import last_part, reads, writes
+from ....diagnosis.rules.silent.graph_leak import KeptGraphs
+from ...candidate import Candidate
+from ...code import body_of
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import last_part, reads, writes
 
 _REASON = "The value depends on parameters that train, so it needs a new graph, and new values, at every step."
 _WHY = "As written, the cached value would go on being used after its parameters had changed."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind == "graph-leak":
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if isinstance(fault.evidence, KeptGraphs):
         return
     for holder in fault.holders[:2]:
         if not (carrier := fault.carrier(holder)):

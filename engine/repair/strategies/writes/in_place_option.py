@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import Code
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import callee, dotted, keyword, last_part, targets, without
+from ...candidate import Candidate
+from ...code import Code
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import callee, dotted, keyword, last_part, targets, without
 
 _REASON = "The operation then returns a new tensor, and its input stays as backward needs it."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     if not (place := fault.place(fault.write)):
         return
     if isinstance(place.node, cst.Call) and _flag(place.node):
@@ -47,5 +47,5 @@ def _turned_off(code: Code, calls: list[cst.Call], cost: float) -> Candidate:
         edit.replace(call, without(call, _flag(call)))
     where = f"on line {code.line(calls[0])}" if len(calls) == 1 else f"in {len(calls)} places"
     return Candidate(
-        "new tensor", f"Turn off inplace for {callee(calls[0])} {where}", _REASON, edit, cost, neutral=True
+        "new tensor", f"Turn off inplace for {callee(calls[0])} {where}", _REASON, edit, cost, keeps_gradients=True
     )

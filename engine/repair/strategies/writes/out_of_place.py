@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import atom, base, call_of, callee, dotted, in_place, keyword, receiver, targets, uses, without
+from ....diagnosis.rules.errors.leaf_in_place import LeafWrite
+from ....diagnosis.rules.errors.modified_in_place import ModifiedTensor
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import atom, base, call_of, callee, dotted, in_place, keyword, receiver, targets, uses, without
 
-# These have no twin that returns a new tensor.
+# These have no out-of-place form.
 _ONLY_IN_PLACE = frozenset({"copy_", "zero_", "fill_", "normal_", "uniform_", "random_", "exponential_", "set_"})
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     if not (place := fault.place(fault.write)) or (fault.damage and fault.damage.module_class):
         return
     code, statement = place.code, place.statement
@@ -22,42 +24,42 @@ def propose(fault: Fault) -> Iterator[Candidate]:
         return
     name = dotted(base(written))
     is_numpy = fault.damage is not None and not fault.damage.label
-    if fault.kind == "modified-in-place" and fault.damage and "data" not in code.text(written).split("."):
+    if isinstance(fault.evidence, ModifiedTensor) and fault.damage and "data" not in code.text(written).split("."):
         hidden = f"{code.text(base(written))}.data"
         yield Candidate("data", "Write through .data", "", Edit(code).replace(base(written), hidden), 3, "tempting")
-    # A new tensor that nothing reads is a write that was dropped.
+    # If nothing reads the new tensor, the edit would only drop the write.
     is_kept = not isinstance(statement, cst.Expr) and call_of(place.node) is not None
     if not is_kept and not (name and _read_later(code, statement, name)):
         return
     is_update = fault.by_update or any(node.attr.value == "grad" for node in code.find(cst.Attribute, statement))
-    cost = 2 if is_update or (fault.kind == "leaf-in-place" and "." in (name or "")) else 0.5
+    cost = 2 if is_update or (isinstance(fault.evidence, LeafWrite) and "." in (name or "")) else 0.5
     what = name or "the tensor"
-    keeps = "the leaf" if fault.kind == "leaf-in-place" else "the value that backward needs"
+    keeps = "the leaf" if isinstance(fault.evidence, LeafWrite) else "the value that backward needs"
     reason = f"The result goes into a new tensor, so {keeps} is left as it was."
     if edit := _rewritten(place, written):
         title = f"Compute {what} out of place on line {code.line(statement)}"
-        yield Candidate("new tensor", title, reason, edit, cost, neutral=True)
-    if fault.kind == "leaf-in-place" and name and not is_update:
+        yield Candidate("new tensor", title, reason, edit, cost, keeps_gradients=True)
+    if isinstance(fault.evidence, LeafWrite) and name and not is_update:
         yield from _not_a_leaf(fault, place, name)
     if name and not is_update:
         edit = Edit(code).before(statement, f"{name} = {name}.{'copy' if is_numpy else 'clone'}()")
         reason = f"The write goes to a copy, so {keeps} is left as it was."
         title = f"Copy {name} before the write on line {code.line(statement)}"
-        yield Candidate("new tensor", title, reason, edit, cost + 0.2, neutral=True)
+        yield Candidate("new tensor", title, reason, edit, cost + 0.2, keeps_gradients=True)
 
 
-def _not_a_leaf(fault: Fault, place: Place, name: str) -> Iterator[Candidate]:
+def _not_a_leaf(fault: LocatedFault, place: Place, name: str) -> Iterator[Candidate]:
     """A function's scratch tensor that was made with requires_grad=True for no reason."""
     code, scope = place.code, place.code.scope(place.node)
     builders = (fault.place(optimizer.site) for optimizer in fault.trace.optimizers)
-    if not isinstance(scope, cst.FunctionDef) or any(one and one.beside(place) for one in builders):
+    if not isinstance(scope, cst.FunctionDef) or any(one and one.in_same_function(place) for one in builders):
         return
     for made in code.find(cst.Assign, scope):
         is_it = name in map(dotted, targets(made)) and "." not in name
         if is_it and isinstance(call := made.value, cst.Call) and (flag := keyword(call, "requires_grad")):
             reason = "A tensor that is filled from others joins their graph by itself, and need not be a leaf."
             edit = Edit(code).replace(call, without(call, flag))
-            yield Candidate("new tensor", f"Make {name} without requires_grad", reason, edit, 0.4, neutral=True)
+            yield Candidate("new tensor", f"Make {name} without requires_grad", reason, edit, 0.4, keeps_gradients=True)
 
 
 def _written(place: Place) -> cst.BaseExpression | None:

@@ -1,38 +1,41 @@
-"""Run the forward pass after the step or the backward pass that spoils its graph."""
+"""Run the forward pass after the step or the backward pass that makes its graph unusable."""
 
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from ...records import Scene
-from ..candidate import Candidate
-from ..code import Code, Statement, body_of
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import dotted, needed_for, reads, targets, writes
-from ..updates import start_of
+from ....diagnosis.rules.errors.freed_graph import FreedGraph
+from ....records import Scene
+from ...candidate import Candidate
+from ...code import Code, Statement, body_of
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import dotted, needed_for, reads, targets, writes
+from ...updates import start_of
 
 _AFTER = "It now sees the weights as they are by then, which is how alternating updates are usually written."
 _EACH = "As written, the value would stay as it was first computed; now it follows the parameters as they train."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     if not fault.save or not fault.damage:
         return
-    sites = [fault.save.site, *_spoilt(fault.trace.scene)]
+    sites = [fault.save.site, *_unusable_nodes(fault.trace.scene)]
     pair = fault.siblings(fault.damage.site, fault.site) or _unseen(fault)
-    if pair and (fault.by_update or fault.kind == "freed-graph"):
+    if pair and (fault.by_update or isinstance(fault.evidence, FreedGraph)):
         code, damage, backward = pair
         block = code.block(damage)
         if seeds := _statements(fault, sites, block[: block.index(damage)]):
             for chosen, cost in ((seeds, 1.2), (seeds[-1:], 1.6)):
-                yield from _after(fault, code, chosen, damage, backward, cost + (fault.kind == "freed-graph"))
-    if fault.kind == "freed-graph" or fault.holders:
+                yield from _after(
+                    fault, code, chosen, damage, backward, cost + (isinstance(fault.evidence, FreedGraph))
+                )
+    if isinstance(fault.evidence, FreedGraph) or fault.holders:
         yield from _in_each_step(fault, sites)
 
 
-def _unseen(fault: Fault) -> tuple[Code, Statement, Statement] | None:
-    """A write from another thread is on no stack of ours: take it to be done just before the update begins."""
+def _unseen(fault: LocatedFault) -> tuple[Code, Statement, Statement] | None:
+    """A write from another thread has no place in this stack, so assume that it comes just before the update."""
     assert fault.save and fault.damage
     if not fault.meet(fault.damage.site, fault.site) and (pair := fault.siblings(fault.save.site, fault.site)):
         code, forward, backward = pair
@@ -41,7 +44,7 @@ def _unseen(fault: Fault) -> tuple[Code, Statement, Statement] | None:
     return None
 
 
-def _spoilt(scene: Scene | None) -> list[int | None]:
+def _unusable_nodes(scene: Scene | None) -> list[int | None]:
     """The operations of the failing graph that can no longer be differentiated."""
     if not scene or not scene.focus:
         return []
@@ -49,14 +52,14 @@ def _spoilt(scene: Scene | None) -> list[int | None]:
     return [node.site for node in needed if any(saved.state != "intact" for saved in node.saved)]
 
 
-def _statements(fault: Fault, sites: list[int | None], among: list[Statement]) -> list[Statement]:
+def _statements(fault: LocatedFault, sites: list[int | None], among: list[Statement]) -> list[Statement]:
     places = [place for site in dict.fromkeys(sites) for place in fault.places(site)]
     found = {outer for place in places for outer in place.code.statements(place.node)}
     return [statement for statement in among if statement in found]
 
 
 def _after(
-    fault: Fault, code: Code, seeds: list[Statement], damage: Statement, backward: Statement, cost: float
+    fault: LocatedFault, code: Code, seeds: list[Statement], damage: Statement, backward: Statement, cost: float
 ) -> Iterator[Candidate]:
     block = code.block(damage)
     later = [*needed_for(code, reads(code, backward), code.between(damage, backward)), backward]
@@ -68,11 +71,11 @@ def _after(
     edit = _placed(code, group, block[block.index(group[0]) : block.index(anchor)], anchor)
     event = f"the {fault.damage.kind}".replace("backward", "backward pass") if fault.damage else "that"
     title = f"Compute {_result(code, group)} after {event} on line {code.line(damage)}"
-    reason = f"{fault.loss} then has a graph of its own, built after {event} that spoilt the old one."
+    reason = f"{fault.loss} then has a graph of its own, built after {event} that made the old one unusable."
     yield Candidate("recompute", title, reason, edit, cost, why_different=_AFTER)
 
 
-def _in_each_step(fault: Fault, sites: list[int | None]) -> Iterator[Candidate]:
+def _in_each_step(fault: LocatedFault, sites: list[int | None]) -> Iterator[Candidate]:
     reason = "Each backward pass then has a graph of its own, built from the parameters as they are now."
     for frame in fault.places(fault.site):
         code = frame.code
@@ -99,7 +102,9 @@ def _in_each_step(fault: Fault, sites: list[int | None]) -> Iterator[Candidate]:
         code, block = carrier.code, carrier.code.block(carrier.statement)
         name = dotted(targets(carrier.statement)[0]) or ""
         users = [place for site in fault.path for place in fault.places(site) if place.code is code]
-        user = next((one for one in users if not one.beside(carrier) and name in reads(code, one.statement)), None)
+        user = next(
+            (one for one in users if not one.in_same_function(carrier) and name in reads(code, one.statement)), None
+        )
         if user and isinstance(function := code.scope(user.node), cst.FunctionDef):
             group = _group(code, _statements(fault, sites, block), block, {name}) or [carrier.statement]
             anchor = next(one for one in body_of(function.body) if name in reads(code, one))

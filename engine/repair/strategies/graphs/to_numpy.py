@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import atom, callee, dotted, operands, receiver
+from ....diagnosis.rules.errors.numpy_on_grad import NumpyCall
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import atom, callee, dotted, operands, receiver
 
 _REASON = "NumPy gets the values alone, and the graph stays as it is for the backward pass."
 _MOST_ARGUMENTS = 3
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind != "numpy-on-grad" or not (place := fault.place(fault.site)):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if not isinstance(fault.evidence, NumpyCall) or not (place := fault.place(fault.site)):
         return
     code, node = place.code, place.node
     where = f"on line {code.line(node)}"
@@ -25,14 +26,16 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     for one in given:
         title = f"Detach {code.brief(one)} {where}"
         suffix = ".detach()" if owner or isinstance(node, cst.Call) else ".detach().numpy()"
-        yield Candidate("detach", title, _REASON, Edit(code).replace(one, atom(code, one) + suffix), neutral=True)
+        yield Candidate(
+            "detach", title, _REASON, Edit(code).replace(one, atom(code, one) + suffix), keeps_gradients=True
+        )
         if not owner:
             edit = Edit(code).replace(one, f"[item.detach() for item in {code.text(one)}]")
             yield Candidate(
-                "detach", f"Detach the items of {code.brief(one)} {where}", _REASON, edit, 1.5, neutral=True
+                "detach", f"Detach the items of {code.brief(one)} {where}", _REASON, edit, 1.5, keeps_gradients=True
             )
     if library and code.imports().get(dotted(library) or "") == "numpy":
         edit = Edit(code)
         edit.replace(library, edit.torch())
         reason = "The value stays in the graph, so a loss that is computed from it has its whole gradient."
-        yield Candidate("torch", f"Use torch.{callee(node)} {where}", reason, edit, 0.9, neutral=True)
+        yield Candidate("torch", f"Use torch.{callee(node)} {where}", reason, edit, 0.9, keeps_gradients=True)

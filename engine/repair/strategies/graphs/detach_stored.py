@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.carriers import short_name
-from ...records import Holder
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import GROWS, atom, call_of, callee, dotted, elements, last_part, reads, targets
+from ....diagnosis.carriers import short_name
+from ....diagnosis.rules.silent.graph_leak import KeptGraphs
+from ....records import Holder
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import GROWS, atom, call_of, callee, dotted, elements, last_part, reads, targets
 
 _MOST_HOLDERS = 3
 _MOST_GUESSES = 5
@@ -20,17 +21,17 @@ _CONSTANT = (
 )
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     for rank, holder in enumerate(fault.holders[:_MOST_HOLDERS]):
         if carrier := fault.carrier(holder):
-            # A graph that an optimizer's step spoilt within one round was not carried anywhere.
+            # If the step follows in the same iteration, no graph was carried over, and a detach is unlikely.
             same_round = fault.by_update and fault.damage and fault.siblings(holder.site, fault.damage.site)
             cost = 1 + rank + (2 if same_round and not holder.collection and not holder.written else 0)
             for place, parts in list(_stored(fault, holder, carrier))[:_MOST_GUESSES]:
                 yield from _detaching(fault, holder, place, parts, cost)
 
 
-def _stored(fault: Fault, holder: Holder, carrier: Place) -> Iterator[tuple[Place, list[cst.BaseExpression]]]:
+def _stored(fault: LocatedFault, holder: Holder, carrier: Place) -> Iterator[tuple[Place, list[cst.BaseExpression]]]:
     """The expressions that may bring the graph in, likeliest first."""
     code, statement = carrier.code, carrier.statement
     made = fault.places(holder.site)
@@ -73,10 +74,10 @@ def _fields(value: cst.BaseExpression, holder: Holder | None = None) -> list[cst
 
 
 def _detaching(
-    fault: Fault, holder: Holder, place: Place, parts: list[cst.BaseExpression], cost: float
+    fault: LocatedFault, holder: Holder, place: Place, parts: list[cst.BaseExpression], cost: float
 ) -> Iterator[Candidate]:
     code, name = place.code, short_name(holder)
-    leak = fault.kind == "graph-leak"
+    leak = isinstance(fault.evidence, KeptGraphs)
     what = " and ".join(code.text(part) for part in parts)
     what = what if len(what) <= _LONGEST_NAME else "the value"
     title = (
@@ -90,16 +91,18 @@ def _detaching(
         return edit
 
     reason = f"{name} then holds the values alone, so no graph outlives its step."
-    yield Candidate("detach", title, reason, edited("{}.detach()"), cost + 0.1, neutral=leak, why_different=_CONSTANT)
+    yield Candidate(
+        "detach", title, reason, edited("{}.detach()"), cost + 0.1, keeps_gradients=leak, why_different=_CONSTANT
+    )
     if holder.name.count("[") > holder.collection and len(parts) == 1 and not holder.written:
         edit = edited("tuple(part.detach() for part in {})")
-        yield Candidate("detach", title, reason, edit, cost + 0.3, neutral=leak, why_different=_CONSTANT)
+        yield Candidate("detach", title, reason, edit, cost + 0.3, keeps_gradients=leak, why_different=_CONSTANT)
     scene = fault.trace.scene
     made = [node for node in (scene.nodes if scene else ()) if node.site == holder.site]
     if leak and made and made[-1].shape == []:
         reason = "A plain number has no graph, and is all that a log needs."
         title = f"Store a plain number in {name}, with .item()"
-        yield Candidate("item", title, reason, edited("{}.item()"), 1.3, neutral=True, whole_run=True)
+        yield Candidate("item", title, reason, edited("{}.item()"), 1.3, keeps_gradients=True, whole_run=True)
     if not leak and any(callee(call) == "grad" for call in code.find(cst.Call)):
         reason = f"Derivatives with respect to {name} can still be taken, and it has no graph behind it to free."
         yield Candidate("detach", f"Make {name} a leaf", reason, edited("{}.detach().requires_grad_()"), cost + 0.2)

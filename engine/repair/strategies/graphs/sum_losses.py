@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import atom, call_of, callee, dotted, keyword, reads, receiver, writes
-from ..updates import cleared, end_of, is_clearing, span, start_of, stepped
+from ....diagnosis.rules.errors.freed_graph import FreedGraph
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import atom, call_of, callee, dotted, keyword, reads, receiver, writes
+from ...updates import cleared, end_of, is_clearing, span, start_of, stepped
 
 _ONE_STEP = "One update then follows all of these losses, in place of one update for each."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if not fault.damage or not (fault.kind == "freed-graph" or fault.by_update):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if not fault.damage or not (isinstance(fault.evidence, FreedGraph) or fault.by_update):
         return
     if pair := fault.siblings(fault.damage.site, fault.site):
         code, damage, second = pair
@@ -33,7 +34,7 @@ def _loss(statement: Statement) -> cst.BaseExpression | None:
     return receiver(statement, "backward") if is_plain else None
 
 
-def _merged(fault: Fault, code: Code, first: Statement, second: Statement) -> Iterator[Candidate]:
+def _merged(fault: LocatedFault, code: Code, first: Statement, second: Statement) -> Iterator[Candidate]:
     one, other, passed = _loss(first), _loss(second), code.between(first, second)
     if not one or not other or reads(code, one) & writes(code, *passed):
         return
@@ -57,7 +58,7 @@ def _term(code: Code, loss: cst.BaseExpression) -> str:
     return code.text(loss.with_changes(lpar=(), rpar=())) if is_sum else atom(code, loss)
 
 
-def _after_loop(fault: Fault, code: Code, backward: Statement) -> Iterator[Candidate]:
+def _after_loop(fault: LocatedFault, code: Code, backward: Statement) -> Iterator[Candidate]:
     loop, loss = code.loops(backward)[0], _loss(backward)
     if not loss or code.statements(backward)[1] is not loop:
         return

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import base, dotted, in_place, receiver, targets
+from ....diagnosis.rules.errors.leaf_in_place import LeafWrite
+from ....diagnosis.rules.silent.graph_leak import KeptGraphs
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import base, dotted, in_place, receiver, targets
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind == "leaf-in-place" and (place := fault.place(fault.site)):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if isinstance(fault.evidence, LeafWrite) and (place := fault.place(fault.site)):
         yield from _around_write(place)
     for holder in fault.holders[:1]:
         place = next((one for one in reversed(fault.places(holder.site)[:2]) if targets(one.statement)), None)
         if place and not holder.written and isinstance(place.statement, cst.Assign):
             title = f"Run line {place.code.line(place.statement)} under no_grad"
             reason = "No graph is built there, so none can be kept."
-            leak = fault.kind == "graph-leak"
-            yield Candidate("detach", title, reason, _wrapped(place.code, [place.statement]), 1.6, neutral=leak)
+            leak = isinstance(fault.evidence, KeptGraphs)
+            yield Candidate("detach", title, reason, _wrapped(place.code, [place.statement]), 1.6, keeps_gradients=leak)
 
 
 def _around_write(place: Place) -> Iterator[Candidate]:
@@ -34,9 +36,9 @@ def _around_write(place: Place) -> Iterator[Candidate]:
         alike.append(other)
     if len(alike) > 1:
         several = f"Make the writes on lines {code.line(statement)} to {code.line(alike[-1])} under no_grad"
-        yield Candidate("no_grad", several, reason, _wrapped(code, alike), 1, neutral=True)
+        yield Candidate("no_grad", several, reason, _wrapped(code, alike), 1, keeps_gradients=True)
     if isinstance(statement, cst.BaseSmallStatement):
-        yield Candidate("no_grad", title, reason, _wrapped(code, [statement]), 1.1, neutral=True)
+        yield Candidate("no_grad", title, reason, _wrapped(code, [statement]), 1.1, keeps_gradients=True)
 
 
 def _sets_in_place(statement: Statement) -> bool:

@@ -4,20 +4,25 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.rules.errors.freed_graph import is_within_one_step
-from ...records import Trace
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import callee, keyword, with_keyword, without
+from ....diagnosis.rules.errors.freed_graph import FreedGraph, is_within_one_step
+from ....diagnosis.rules.errors.modified_in_place import ModifiedTensor
+from ....records import Trace
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import callee, keyword, with_keyword, without
 
 _TITLE = "Pass retain_graph=True"
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind == "modified-in-place" and (edit := _retaining(fault.place(fault.site))):
-        yield Candidate("retain", _TITLE, "", edit, standing="tempting")
-    if fault.kind != "freed-graph" or not fault.damage or not (edit := _retaining(fault.place(fault.damage.site))):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if isinstance(fault.evidence, ModifiedTensor) and (edit := _retaining(fault.place(fault.site))):
+        yield Candidate("retain", _TITLE, "", edit, priority="tempting")
+    if (
+        not isinstance(fault.evidence, FreedGraph)
+        or not fault.damage
+        or not (edit := _retaining(fault.place(fault.damage.site)))
+    ):
         return
     assert fault.trace.failure
     # Across steps it may well run, on a value that was computed from weights that are gone.
@@ -25,7 +30,7 @@ def propose(fault: Fault) -> Iterator[Candidate]:
     reason = f"{fault.loss} needs part of the graph that the pass for {fault.damage.label} would otherwise free."
     if fault.damage.site == fault.site:
         reason = "Each of these backward passes needs part of the graph that the first would otherwise free."
-    yield Candidate("retain", _TITLE, reason, edit, 1.5, "tempting" if stale else "regular", neutral=True)
+    yield Candidate("retain", _TITLE, reason, edit, 1.5, "tempting" if stale else "regular", keeps_gradients=True)
     place = fault.place(fault.damage.site)
     if place and not stale and isinstance(call := place.node, cst.Call) and callee(call) == "grad":
         edit = Edit(place.code).replace(call, with_keyword(call, "create_graph", "True"))
@@ -34,12 +39,12 @@ def propose(fault: Fault) -> Iterator[Candidate]:
         yield Candidate("retain", "Pass create_graph=True", reason, edit, 1.6, why_different=why)
 
 
-def needless(fault: Fault, repaired: Trace) -> Edit | None:
-    """The repaired script without the flag on the pass that failed, where it was often put in the hope of a cure."""
+def needless(fault: LocatedFault, repaired: Trace) -> Edit | None:
+    """An edit of the repaired script that removes retain_graph from the pass that had failed."""
     place = fault.place(fault.site)
     if not place or not isinstance(place.node, cst.Call) or not keyword(place.node, "retain_graph"):
         return None
-    code = Fault(repaired, fault.finding).code(place.code.path)
+    code = LocatedFault(repaired, fault.finding).code(place.code.path)
     for call in code.find(cst.Call) if code else ():
         if code and code.text(call) == place.code.text(place.node):
             return Edit(code).replace(call, without(call, keyword(call, "retain_graph")))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from ...records import Holder
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import last_part, needed_for, reads
-from ..updates import end_of
+from ....diagnosis.rules.silent.graph_leak import KeptGraphs
+from ....records import Holder
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import last_part, needed_for, reads
+from ...updates import end_of
 
 _TRUNCATED = (
     "As written, each loss would be backpropagated through all earlier steps; "
@@ -16,9 +17,9 @@ _TRUNCATED = (
 )
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    for rank, holder in enumerate(fault.holders[:2] if fault.kind != "graph-leak" else ()):
-        if fault.grows(holder) or not fault.renewed(holder) or not (spelled := fault.spelled(holder)):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    for rank, holder in enumerate(fault.holders[:2] if not isinstance(fault.evidence, KeptGraphs) else ()):
+        if fault.grows(holder) or not fault.renewed(holder) or not (spelled := fault.name_in_scope(holder)):
             continue
         place, name = spelled
         code = place.code

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...words import listed
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import GROWS, callee, dotted, elements, last_part, reads, receiver, targets
+from ....diagnosis.rules.silent.graph_leak import KeptGraphs
+from ....words import listed
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import GROWS, callee, dotted, elements, last_part, reads, receiver, targets
 
 _WHY = "As written, each loss would include what earlier updates have already used."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    for rank, holder in enumerate(fault.holders[:2] if fault.kind != "graph-leak" else ()):
-        spelled, carrier = fault.spelled(holder), fault.carrier(holder)
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    for rank, holder in enumerate(fault.holders[:2] if not isinstance(fault.evidence, KeptGraphs) else ()):
+        spelled, carrier = fault.name_in_scope(holder), fault.carrier(holder)
         if not spelled or not carrier or not fault.renewed(holder):
             continue
         place, name = spelled

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import atom, base, dotted, last_part, operands, receiver, targets, uses, writes
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import atom, base, dotted, last_part, operands, receiver, targets, uses, writes
 
 _REASON = "The graph saves a copy, which the later write cannot reach."
 _MOST_GUESSES = 3
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     if not fault.overwritten or not fault.save or (fault.damage and fault.damage.kind == "step"):
         return
     names = {last_part(fault.subject.name if fault.subject else None)}
@@ -42,7 +42,7 @@ def propose(fault: Fault) -> Iterator[Candidate]:
         edit.wrap([place.statement], f"with {torch}.autograd.graph.saved_tensors_hooks({torch}.clone, lambda t: t):")
         title = f"Copy everything that line {place.code.line(place.statement)} saves"
         reason = "The graph keeps copies, which the later write cannot reach, at the price of their memory."
-        yield Candidate("copy on save", title, reason, edit, 3, "last resort", neutral=True)
+        yield Candidate("copy on save", title, reason, edit, 3, "last resort", keeps_gradients=True)
 
 
 def _is_layer_or_library(place: Place, owner: cst.BaseExpression | None) -> bool:
@@ -55,7 +55,7 @@ def _cloning(place: Place, nodes: list[cst.BaseExpression], cost: float) -> Cand
     for node in nodes:
         edit.replace(node, f"{atom(code, node)}.clone()")
     title = f"Clone {code.brief(nodes[0])} on line {code.line(nodes[0])}"
-    return Candidate("copy on save", title, _REASON, edit, cost, neutral=True)
+    return Candidate("copy on save", title, _REASON, edit, cost, keeps_gradients=True)
 
 
 def _spelled_out(place: Place, statement: cst.AugAssign) -> Candidate:
@@ -64,4 +64,4 @@ def _spelled_out(place: Place, statement: cst.AugAssign) -> Candidate:
     name, operator = dotted(base(statement.target)), code.text(statement.operator)[:-1]
     edit = Edit(code).replace(statement, f"{target} = {target}.clone() {operator} {atom(code, statement.value)}")
     title = f"Compute the new part of {name} from a copy on line {code.line(statement)}"
-    return Candidate("copy on save", title, _REASON, edit, 1.1, neutral=True)
+    return Candidate("copy on save", title, _REASON, edit, 1.1, keeps_gradients=True)

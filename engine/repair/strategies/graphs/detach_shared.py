@@ -5,21 +5,23 @@ from itertools import zip_longest
 
 import libcst as cst
 
-from ...records import Scene
-from ..candidate import Candidate
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import atom, dotted, operands, targets, uses
+from ....diagnosis.rules.errors.freed_graph import FreedGraph
+from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
+from ....records import Scene
+from ...candidate import Candidate
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import atom, dotted, operands, targets, uses
 
 _MOST_GUESSES = 3
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
     if not (scene := fault.trace.scene):
         return
-    if fault.kind == "cross-loss-gradient":
-        yield from _from_other_network(fault, scene)
-    elif fault.kind == "freed-graph" or (fault.by_update and fault.holders):
+    if isinstance(fault.evidence, StrayGradient):
+        yield from _from_other_network(fault, scene, fault.evidence)
+    elif isinstance(fault.evidence, FreedGraph) or (fault.by_update and fault.holders):
         passes = [event for event in scene.events if event.kind == "backward" and event.roots]
         last = next((event for event in reversed(passes) if event.site == fault.site), None)
         earlier = [event for event in passes if last and event.time < last.time and event.site != last.site]
@@ -34,26 +36,24 @@ def propose(fault: Fault) -> Iterator[Candidate]:
                 yield from _cutting(fault, scene, one.roots, shared, one.label, reason, cost + 2 * fault.by_update)
 
 
-def _from_other_network(fault: Fault, scene: Scene) -> Iterator[Candidate]:
-    trace = fault.trace
-    victims = {update.optimizer for update in trace.update_kinds if fault.mentions(update.site, "failure")}
-    theirs = {p.name for p in trace.parameters if p.optimizer in victims}
-    mine = {p.name for p in trace.parameters if p.optimizer not in victims and p.optimizer is not None}
+def _from_other_network(fault: LocatedFault, scene: Scene, stray: StrayGradient) -> Iterator[Candidate]:
+    trace, loss, victim = fault.trace, stray.loss, stray.update.optimizer
+    theirs = {p.name for p in trace.parameters if p.optimizer == victim}
+    mine = {p.name for p in trace.parameters if p.optimizer not in (victim, None)}
     reaches: dict[int, set[str | None]] = {}
     for number in _inputs_first(scene):
         node = scene.nodes[number]
         leaf = {scene.tensors[node.leaf].name} if node.leaf is not None else set()
         reaches[number] = leaf.union(*(reaches.get(one, ()) for one in node.inputs))
     foreign = {n for n, names in reaches.items() if names & theirs and not names & mine and scene.nodes[n].leaf is None}
-    for loss in trace.losses:
-        if fault.mentions(loss.origin, "origin") and len(loss.optimizers) > 1:
-            roots = [number for number, node in enumerate(scene.nodes) if node.site == loss.origin]
-            reason = f"If {loss.name} should only read it, this keeps that loss from training what computed it."
-            yield from _cutting(fault, scene, roots, foreign, loss.name, reason, 1)
+    if len(loss.optimizers) > 1:
+        roots = [number for number, node in enumerate(scene.nodes) if node.site == loss.origin]
+        reason = f"If {loss.name} should only read it, this keeps that loss from training what computed it."
+        yield from _cutting(fault, scene, roots, foreign, loss.name, reason, 1)
 
 
 def _cutting(
-    fault: Fault, scene: Scene, roots: list[int], avoided: set[int], loss: str, reason: str, cost: float
+    fault: LocatedFault, scene: Scene, roots: list[int], avoided: set[int], loss: str, reason: str, cost: float
 ) -> Iterator[Candidate]:
     """Cut every edge by which `roots` lead into `avoided`."""
     edges = {
@@ -75,7 +75,7 @@ def _cutting(
         yield Candidate(f"detach in {loss}", f"Detach {names} in {loss}", reason, edit, cost, why_different=why)
 
 
-def _operands(fault: Fault, made: int | None, used: int | None, name: str | None) -> list[list[Place]]:
+def _operands(fault: LocatedFault, made: int | None, used: int | None, name: str | None) -> list[list[Place]]:
     """Where the operation at `used` is given the result of `made`: one answer, or several guesses."""
     if met := fault.meet(made, used):
         producer, consumer = met

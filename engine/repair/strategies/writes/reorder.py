@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault
-from ..syntax import call_of, callee, needed_for, reads, writes
-from ..updates import cleared, end_of, span, start_of, stepped
+from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
+from ....records import Loss, Update
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault
+from ...syntax import call_of, callee, needed_for, reads, writes
+from ...updates import cleared, end_of, span, start_of, stepped
 
 _INTACT = "The backward pass then finds the values that its forward pass used."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind == "cross-loss-gradient":
-        yield from _step_sooner(fault)
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if isinstance(fault.evidence, StrayGradient):
+        yield from _step_sooner(fault, fault.evidence.update, fault.evidence.loss)
     if not fault.overwritten or not fault.damage:
         return
     if pair := fault.siblings(fault.damage.site, fault.site):
@@ -37,24 +39,17 @@ def propose(fault: Fault) -> Iterator[Candidate]:
             yield Candidate("write first", title, reason, Edit(code).remove(*group).before(forward, *group), 2.2)
 
 
-def _step_sooner(fault: Fault) -> Iterator[Candidate]:
-    """Step between a network's own backward pass and the one that strays into it."""
-    trace = fault.trace
-    update = next((one for one in reversed(trace.update_kinds) if fault.mentions(one.site, "failure")), None)
-    sites = [trace.losses[share.loss].site for share in update.shares] if update else []
-    if (
-        update
-        and len(set(sites)) == 2
-        and fault.mentions(sites[-1], "cause")
-        and (pair := fault.siblings(sites[-1], update.site))
-    ):
+def _step_sooner(fault: LocatedFault, update: Update, foreign: Loss) -> Iterator[Candidate]:
+    """Step between a network's own backward pass and that of the other network's loss."""
+    sites = [fault.trace.losses[share.loss].site for share in update.shares]
+    if len(set(sites)) == 2 and sites[-1] == foreign.site and (pair := fault.siblings(foreign.site, update.site)):
         code, stray, step = pair
         reason = "If it is meant to learn from its own loss alone, it then steps before the other gradient arrives."
         title = f"Move {code.brief(step)} before the backward pass on line {code.line(stray)}"
         yield Candidate("reorder", title, reason, Edit(code).remove(step).before(stray, step), 1.6)
 
 
-def _step_later(fault: Fault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
+def _step_later(fault: LocatedFault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
     owners = set(stepped(code, step))
     passed = code.between(step, backward)
     if owners & {name for one in span(code, backward, end_of(code, backward)) for name in stepped(code, one)}:
@@ -66,7 +61,7 @@ def _step_later(fault: Fault, code: Code, step: Statement, backward: Statement) 
     yield Candidate("reorder", title, _INTACT, edit, 1.4, why_different=why)
 
 
-def _update_first(fault: Fault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
+def _update_first(fault: LocatedFault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
     block = code.block(step)
     index = block.index(step)
     while (

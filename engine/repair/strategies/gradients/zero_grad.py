@@ -4,40 +4,39 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...diagnosis.rules.silent.missing_zero_grad import reuses_gradient
-from ...records import Share, Update
-from ..candidate import Candidate
-from ..code import Code, Statement
-from ..edits import Edit
-from ..fault import Fault, Place
-from ..syntax import dotted, last_part, receiver
-from ..updates import cleared, end_of, start_of, stepped
+from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
+from ....diagnosis.rules.silent.missing_zero_grad import UnclearedGradient
+from ....records import Share, Update
+from ...candidate import Candidate
+from ...code import Code, Statement
+from ...edits import Edit
+from ...fault import LocatedFault, Place
+from ...syntax import dotted, last_part, receiver
+from ...updates import cleared, end_of, start_of, stepped
 
 _ONCE = "Each update then follows its own gradient, and not the sum of all before it."
 
 
-def propose(fault: Fault) -> Iterator[Candidate]:
-    if fault.kind not in ("missing-zero-grad", "cross-loss-gradient"):
+def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if not isinstance(evidence := fault.evidence, UnclearedGradient | StrayGradient):
         return
-    foreign = fault.kind == "cross-loss-gradient"
-    updates = [one for one in fault.trace.update_kinds if fault.mentions(one.site, "failure") and len(one.shares) > 1]
-    for update in [one for one in updates if foreign or reuses_gradient(one)][-1:]:
-        fresh = [share for share in update.shares if not share.reused and share.spent_by is None]
-        if foreign:
-            fresh = [share for share in fresh if not fault.mentions(fault.trace.losses[share.loss].site, "cause")]
-        if update.optimizer is None:
-            yield from _by_hand(fault.place(update.site))
-        elif fresh:
-            yield from _of_optimizer(fault, update, fresh)
+    update = evidence.update
+    fresh = [share for share in update.shares if not share.reused and share.spent_by is None]
+    if isinstance(evidence, StrayGradient):
+        fresh = [share for share in fresh if fault.trace.losses[share.loss].site != evidence.loss.site]
+    if update.optimizer is None:
+        yield from _by_hand(fault.place(update.site))
+    elif fresh:
+        yield from _of_optimizer(fault, update, fresh)
 
 
-def _of_optimizer(fault: Fault, update: Update, fresh: list[Share]) -> Iterator[Candidate]:
+def _of_optimizer(fault: LocatedFault, update: Update, fresh: list[Share]) -> Iterator[Candidate]:
     trace, step = fault.trace, fault.place(update.site)
     assert update.optimizer is not None
     if not step or not (owners := stepped(step.code, step.statement)):
         return
     network = trace.parameters[update.parameter].network
-    foreign = fault.kind == "cross-loss-gradient"
+    foreign = isinstance(fault.evidence, StrayGradient)
     sites = list(dict.fromkeys(trace.losses[share.loss].site for share in fresh))
     for rank, site in enumerate(sites[:2]):
         backward = fault.place(site)
@@ -64,7 +63,7 @@ def _of_optimizer(fault: Fault, update: Update, fresh: list[Share]) -> Iterator[
         yield _clearing(edit, owners[0], "after its step", 1.2)
 
 
-def _is_closure(fault: Fault, backward: int | None, step: int | None) -> bool:
+def _is_closure(fault: LocatedFault, backward: int | None, step: int | None) -> bool:
     return step is not None and fault.trace.sites[step] in fault.trace.stack(backward)[1:]
 
 

@@ -60,7 +60,7 @@ def _bare(one: Parameter) -> Parameter:
     return Parameter(one.name, one.network, one.key, one.shape, updates=one.updates, gradients=one.gradients)
 
 
-def starved(trace: Trace, reference: Trace) -> list[str]:
+def no_longer_trained(trace: Trace, reference: Trace) -> list[str]:
     """The parameters that train in `reference`, and not in `trace`."""
     trained = [one for one in trace.parameters if one.nonzero]
     names, keys = {one.name for one in trained}, {one.key for one in trained}
@@ -111,7 +111,7 @@ def of_finding(trace: Trace, finding: Finding) -> str:
     return f"Runs, but {finding.message}" + ("" if finding.message.endswith("?") else ".")
 
 
-def of_starving(names: list[str]) -> str:
+def of_untrained(names: list[str]) -> str:
     return f"Runs, but {listed(names)} never get{'s' * (len(set(names)) == 1)} a gradient."
 
 

@@ -1,0 +1,1 @@
+"""Repairs for a graph that is used twice, kept too long or handed to NumPy."""
