@@ -1,4 +1,4 @@
-"""Runs beside the user's script, and is the only code that imports torch."""
+"""Runs in the script's process, and records what autograd does there as a Trace."""
 
 from ..records import Job
 from .script_runner import run_script, trace_script

@@ -4,7 +4,7 @@ from functools import cache
 
 import torch
 
-from ..records import Job, Trace
+from ..records import Job, Overwrite, Trace
 from .names.sites import register_source
 from .torch_private import TESTED
 from .tracer import Tracer
@@ -46,5 +46,5 @@ def _trace(source: str) -> Trace:
 
 
 def _blamed_line(trace: Trace) -> int | None:
-    damage = trace.failure.damage[0] if trace.failure else trace.overwrites[0].damage
+    damage = trace.failure.damage[0] if trace.failure else trace.all(Overwrite)[0].damage
     return trace.stack(damage.site)[0].line if damage else None

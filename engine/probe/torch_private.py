@@ -1,4 +1,4 @@
-"""Everything that we use of torch's that is not public. tests/probe/test_private.py fails when torch changes one."""
+"""Everything that we use of torch's that is not public. tests/probe/test_torch_private.py fails when torch changes one."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Puts the probe's parts together for one run, and writes up the Trace."""
+"""Connects the hooks, the model and the observers for one run, and builds its Trace."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -7,11 +7,9 @@ from typing import Any, Literal
 
 import torch
 
-from ..records import Failure, Job, Progress, Scene, Trace
+from ..records import Job, Progress, Trace
 from . import torch_private
-from .checks.error_cause import ErrorCause
-from .checks.graph_leaks import GraphLeaks
-from .checks.unused_graphs import UnusedGraphs
+from .checks import CHECKS
 from .hooks.backward import BackwardHook
 from .hooks.function_mode import FunctionMode
 from .hooks.optimizer import OptimizerHooks
@@ -19,7 +17,9 @@ from .hooks.patches import OUR_MARK, patched, patched_for_curves
 from .model.cuts import Cuts
 from .model.grad_tracker import GradTracker
 from .model.state import State, StopRun
-from .output.curves import Curves
+from .observer import Model, Observer, Observers
+from .output.curves import Curves, LossCurves
+from .output.evidence import Evidence
 from .output.grad_records import add_grad_records
 from .output.scenes import Scenes
 
@@ -41,94 +41,68 @@ def is_tracing() -> bool:
 
 
 class Tracer:
+    """Traces one run: install it with `tracing`, and get the Trace from `finish`."""
+
     def __init__(
         self, job: Job, main_globals: dict[str, Any], on_progress: Callable[[Progress], None] | None = None
     ) -> None:
-        self._job = job
-        self.state = state = State(job.file, main_globals, sampled=job.sampled, curves_only=job.curves_only)
+        self.state = state = State(job, main_globals)
         self.curves = Curves(state.log, on_progress)
-        self._grads = grads = GradTracker(state, gradient_values=job.gradient_values if job.gradients else 0)
-        self._cuts = cuts = Cuts(state, grads.without_gradient)
-        self._leaks, self._piles = GraphLeaks(state), UnusedGraphs(state)
-        self._scenes = scenes = Scenes(state, cuts.edges)
-        self._errors = errors = ErrorCause(state, cuts, grads, scenes)
-        self._mode = mode = FunctionMode(state, cuts, grads, self._piles, errors)
-        self._backward = BackwardHook(job, state, mode, cuts, grads, self._leaks, scenes, errors, self.curves)
-        self._steps = OptimizerHooks(job, state, mode, grads, scenes)
+        grads = GradTracker(state, gradient_values=job.gradient_values if job.gradients else 0)
+        cuts = Cuts(state, grads.without_gradient)
+        self._model = model = Model(job, state, grads, cuts, Scenes(state, cuts.edges), Evidence(state))
+        checks = [check(model) for check in CHECKS if check.wanted(job)]
+        self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])
+        state.graph.on_save = lambda *saved: observers.notify(Observer.tensor_saved, *saved)
+        self._mode = mode = FunctionMode(model, observers)
+        self._backward, self._steps = BackwardHook(model, mode, observers), OptimizerHooks(model, mode, observers)
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
+        job = self._model.job
         with ExitStack() as stack:
-            if self._job.oracle:
+            if job.oracle:
                 stack.enter_context(torch.autograd.graph.saved_tensors_hooks(_private_copy, lambda copy: copy))
             _running.append(self._mode)
             stack.callback(_running.remove, self._mode)
-            patch = patched_for_curves if self._job.curves_only else patched
-            stack.enter_context(patch(self._backward, self._steps))
+            stack.enter_context((patched_for_curves if job.curves_only else patched)(self._backward, self._steps))
+            for observer in self._observers.all:
+                stack.callback(observer.stop)
             yield
 
     def finish(self, error: BaseException | None) -> Trace:
         """`error` is whatever ended the script."""
-        state = self.state
-        self.curves.flush()
-        trace = Trace(
-            _ending(error),
-            str(torch.__version__),
-            updates=state.log.updates,
-            backward_passes=self._backward.total,
-            curves=self.curves.points,
-        )
-        if not self._job.curves_only:
-            self._add_evidence(trace, error)
-        elif failure := self._failure(error if trace.ending == "raised" else None)[0]:
-            # With no operation followed, any other line that it names would be a guess.
-            trace.failure = Failure(failure.type, failure.message, failure.site, failure.update, failure.caught)
-        if self._job.curves_only and self._job.gradients:
-            self._mode.guarded(state.search_variables, error)
-            add_grad_records(trace, self._grads, self._cuts, state.names)
+        job, state, grads, cuts, scenes, _ = self._model
+        passes = self._backward.total
+        trace = Trace(_ending(error), str(torch.__version__), updates=state.log.updates, backward_passes=passes)
+        if not job.curves_only:
+            state.guarded(grads.track_unstepped)
+        if job.gradients or not job.curves_only:
+            state.guarded(state.search_variables, error)
+            add_grad_records(trace, grads, cuts, state.names)
+        for observer in self._observers.all:
+            state.guarded(observer.finish, trace, error)
+        if not job.curves_only:
+            trace.scene = trace.scene or scenes.last_round(
+                cut_short=trace.ending == "stopped" or not state.full_tracing
+            )
+            self._note_scope(trace)
         trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
         state.tensors.forget_leaves()
         return trace
 
-    def _add_evidence(self, trace: Trace, error: BaseException | None) -> None:
+    def _note_scope(self, trace: Trace) -> None:
         state = self.state
-        self._mode.guarded(self._grads.track_unstepped)
-        self._mode.guarded(state.search_variables, error)
-        trace.failure, scene = self._failure(error if trace.ending == "raised" else None)
-        leaks = self._leaks.facts()
-        leak_scene = self._backward.leak_scene if any(not leak.needed_later for leak in leaks) else None
         if state.full_passes < state.passes:
             state.log.note_unchecked(
                 f"Silent faults were looked for in {state.full_passes:,} of {state.passes:,} backward passes: the "
                 "first ones, regular samples, and whenever a new line ran. "
                 "Errors that PyTorch raises were traced throughout."
             )
-        if not self._backward.total and any(history.updates for history in self._grads.histories.values()):
+        if not trace.backward_passes and any(parameter.updates for parameter in trace.parameters):
             state.log.note_unchecked(
                 "The gradients did not come from backward() or autograd.grad, so they were not checked."
             )
-        scene = scene or self._errors.overwrite_scene or leak_scene
-        trace.scene = scene or self._scenes.last_round(cut_short=trace.ending == "stopped" or not state.full_tracing)
-        trace.overwrites = list(self._errors.overwrites.values())
-        trace.leaks = [*leaks, *self._piles.facts()]
-        add_grad_records(trace, self._grads, self._cuts, state.names)
-
-    def _failure(self, error: BaseException | None) -> tuple[Failure | None, Scene | None]:
-        if error is None:
-            if (case := self._errors.first_backward_case) is None:
-                return None, None
-            case.failure.caught = True
-            return case.failure, case.scene
-        cause: BaseException | None = error
-        for _ in range(10):  # Frameworks wrap errors in their own.
-            if cause and (case := self._errors.case_of(cause)):
-                return case.failure, case.scene
-            cause = cause and (cause.__cause__ or cause.__context__)
-        message = _describe(error)
-        if (case := self._errors.first_backward_case) and case.failure.message in message:  # Raised again, as text.
-            return case.failure, case.scene
-        site = self.state.sites.of_error(error)
-        return Failure(type(error).__name__, message, site, self.state.log.updates), None
 
 
 def _ending(error: BaseException | None) -> Literal["finished", "raised", "stopped", "interrupted"]:
@@ -137,16 +111,6 @@ def _ending(error: BaseException | None) -> Literal["finished", "raised", "stopp
     if isinstance(error, StopRun):
         return "stopped"
     return "interrupted" if isinstance(error, KeyboardInterrupt) else "raised"
-
-
-def _describe(error: BaseException) -> str:
-    try:
-        text = error.msg if isinstance(error, SyntaxError) else str(error)
-    except Exception:
-        text = ""
-    if len(text) > 4_000:  # An error from another process has its traceback first, and its cause last.
-        text = f"{text[:2_000]} … {text[-2_000:]}"
-    return text.encode(errors="replace").decode()
 
 
 def _private_copy(tensor: torch.Tensor) -> torch.Tensor:

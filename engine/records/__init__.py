@@ -1,15 +1,17 @@
 """Typed, serialisable records: all that passes between the probe, the sandbox, the rules and the pictures."""
 
 from .base import Record
-from .facts import (
+from .facts import Fact, Leak, Overwrite
+from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
+from .run import Curves, Job, Progress, Run, Site, Trace
+from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
+from .training import (
     Cut,
     Damage,
     Failure,
     Holder,
-    Leak,
     Loss,
     Optimizer,
-    Overwrite,
     Parameter,
     Placement,
     Route,
@@ -18,9 +20,6 @@ from .facts import (
     Subject,
     Update,
 )
-from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
-from .run import Curves, Job, Progress, Run, Site, Trace
-from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
 
 __all__ = [
     "NO_GRAPH",
@@ -32,6 +31,7 @@ __all__ = [
     "Damage",
     "DeadEnd",
     "Event",
+    "Fact",
     "Failure",
     "Finding",
     "FindingSite",

@@ -1,16 +1,25 @@
 """A run of a script: what is asked for, what streams back, and what is left at the end."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeVar, Union
 
-from .base import Key, Record, check_indices, references
-from .facts import MOST_GRADIENT_VALUES, Failure, Leak, Loss, Optimizer, Overwrite, Parameter, Route, Update
+from .base import Key, Record, check_indices
+from .facts import Fact
 from .scene import Scene
+from .training import MOST_GRADIENT_VALUES, Failure, Loss, Optimizer, Parameter, Route, Update
+
+_Fact = TypeVar("_Fact", bound=Fact)
+if TYPE_CHECKING:
+    AnyFact = Fact
+else:
+    AnyFact = Union[*Fact.__subclasses__()]  # msgspec decodes a tagged record only as part of a union.
 
 # Losses under their variable's name, and printed figures such as "return". x counts that curve's own points.
 Curves = dict[str, list[tuple[int, float]]]
 
 
 class Job(Key, frozen=True):
+    """A script, and how to run it."""
+
     source: str
     file: str = "train.py"  # `__file__`. The user's files are this one and the modules beside it.
     args: tuple[str, ...] = ()
@@ -29,6 +38,8 @@ class Job(Key, frozen=True):
 
 
 class Progress(Record):
+    """Sent while a script runs."""
+
     updates: int = 0
     curves: Curves = {}  # From the probe, the points since its last message.
 
@@ -44,6 +55,8 @@ class Site(Key, frozen=True):
 
 
 class Trace(Record):
+    """All that is known of a run once it has ended."""
+
     ending: Literal["finished", "raised", "stopped", "interrupted"]  # "stopped" is by Job.steps or Job.seconds.
     torch_version: str = ""
     sources: dict[str, str] = {}  # Every file that a site names; the script comes first.
@@ -51,8 +64,7 @@ class Trace(Record):
     scene: Scene | None = None
     failure: Failure | None = None
     traceback: str = ""  # If it raised, as `python` would print it.
-    overwrites: list[Overwrite] = []
-    leaks: list[Leak] = []
+    facts: list[AnyFact] = []
     optimizers: list[Optimizer] = []
     parameters: list[Parameter] = []
     inferred: list[Parameter] = []  # With Job.gradients, leaves that changed or were replaced between two passes.
@@ -66,22 +78,12 @@ class Trace(Record):
     unchecked: list[str] = []  # Sentences for the user: what was sampled, cut or out of sight.
 
     def __post_init__(self) -> None:
-        facts = [self.failure, self.overwrites, self.leaks, self.optimizers, self.parameters, self.losses]
-        carriers = [carrier.holder for carrier in self.scene.focus.carriers] if self.scene and self.scene.focus else []
-        found = references([*facts, self.update_kinds, carriers])
-        site_fields = ("site", "switch", "path", "uses", "origin", "step_site", "wiped_at")
-        check_indices((index for field in site_fields for index in found[field]), self.sites, "site")
-        optimizer_fields = ("optimizer", "optimizers", "feeds", "spent_by")
-        check_indices((index for field in optimizer_fields for index in found[field]), self.optimizers, "optimizer")
-        check_indices(found["parameter"], self.parameters, "parameter")
-        check_indices(found["loss"], self.losses, "loss")
+        check_indices(self, {name: getattr(self, name) for name in ("sites", "optimizers", "parameters", "losses")})
         if any(site.caller is not None and not 0 <= site.caller < index for index, site in enumerate(self.sites)):
             raise ValueError("a site's caller must be an earlier site")
-        if self.scene:
-            check_indices((node.site for node in self.scene.nodes), self.sites, "site")
-            check_indices((event.site for event in self.scene.events), self.sites, "site")
-            cuts = references([self.scene.cuts, self.scene.dead_ends])
-            check_indices(cuts["site"] + cuts["switch"], self.sites, "site")
+
+    def all(self, kind: type[_Fact]) -> list[_Fact]:
+        return [fact for fact in self.facts if isinstance(fact, kind)]
 
     def stack(self, site: int | None) -> list[Site]:
         """A site and its callers, innermost first."""

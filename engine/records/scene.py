@@ -5,8 +5,8 @@
 
 from typing import Literal
 
-from .base import Record, check_indices
-from .facts import Holder
+from .base import NodeId, Record, SiteId, TensorId, check_indices
+from .training import Holder
 
 NO_GRAPH = "None"  # The `op` of a node that stands for a loss with no grad_fn.
 
@@ -25,7 +25,7 @@ class Saved(Record):
     """A tensor that a node kept for its backward pass."""
 
     slot: str  # PyTorch's name for it: "mat2", "result".
-    tensor: int
+    tensor: TensorId
     version: int  # When it was saved.
     now: int  # When it was last needed.
     # When it was last needed. "stale" has another version; "overwritten" has the same version and other
@@ -35,15 +35,17 @@ class Saved(Record):
 
 
 class Node(Record):
+    """One autograd node."""
+
     op: str  # "AddmmBackward0", "CopySlices", "AccumulateGrad".
     time: int  # When the forward pass made it. The nodes of one torch call share a time.
-    site: int | None = None
-    inputs: list[int] = []  # The nodes that it passes gradients to.
+    site: SiteId | None = None
+    inputs: list[NodeId] = []  # The nodes that it passes gradients to.
     saved: list[Saved] = []
     module: str | None = None  # The innermost module that was running: "q1.fc3".
     name: str | None = None  # The variable that its output was assigned to: "advantage".
     shape: list[int] | None = None
-    leaf: int | None = None  # For AccumulateGrad, the tensor that receives the gradient.
+    leaf: TensorId | None = None  # For AccumulateGrad, the tensor that receives the gradient.
     needed_at: int | None = None  # The last backward pass that ran it, or would have.
     freed_at: int | None = None  # The backward pass that released its saved tensors.
     cut_off: bool = False  # It lies behind a cut, where none of the scene's backward passes reaches.
@@ -52,29 +54,29 @@ class Node(Record):
 class CutEdge(Record):
     """The output of `source` went into `target` without its graph."""
 
-    source: int
-    target: int
+    source: NodeId
+    target: NodeId
     time: int
-    site: int | None
+    site: SiteId | None
     op: str  # "detach", "no_grad".
-    switch: int | None = None  # The site that turned recording off.
+    switch: SiteId | None = None  # The site that turned recording off.
 
 
 class DeadEnd(Record):
     """The output of `source` went on without its graph, and into no other graph of the scene."""
 
-    source: int
+    source: NodeId
     name: str | None  # The variable that it went into.
     time: int
-    site: int | None
+    site: SiteId | None
     op: str
-    switch: int | None = None
+    switch: SiteId | None = None
 
 
 class Write(Record):
     """A change in place. `before == after` if it bypassed the version counter."""
 
-    tensor: int
+    tensor: TensorId
     before: int
     after: int
 
@@ -84,11 +86,11 @@ class Event(Record):
 
     time: int
     kind: Literal["write", "backward", "step", "zero-grad"]
-    site: int | None
+    site: SiteId | None
     label: str  # The loss, the optimizer or the operation: "policy_loss", "q_opt", "add_".
     update: int = 0  # How many updates had finished: the steps of the optimizer that has stepped most.
     writes: list[Write] = []
-    roots: list[int] = []  # Where a backward pass started, if its graph is in the scene.
+    roots: list[NodeId] = []  # Where a backward pass started, if its graph is in the scene.
     retains: bool = False
     failed: bool = False
 
@@ -96,17 +98,17 @@ class Event(Record):
 class Carrier(Record):
     """A node whose output outlived its step, and what kept it."""
 
-    node: int
+    node: NodeId
     holder: Holder
 
 
 class Focus(Record):
     """Where it went wrong."""
 
-    node: int  # The node that could not run, ran on wrong values, or is kept alive.
-    path: list[int]  # From a root down to `node`.
+    node: NodeId  # The node that could not run, ran on wrong values, or is kept alive.
+    path: list[NodeId]  # From a root down to `node`.
     time: int  # When that surfaced.
-    tensor: int | None = None
+    tensor: TensorId | None = None
     cause_time: int | None = None  # The event that did the damage.
     carriers: list[Carrier] = []  # The first is on `path`.
 
@@ -124,15 +126,4 @@ class Scene(Record):
     dead_ends: list[DeadEnd] = []
 
     def __post_init__(self) -> None:
-        nodes: list[int | None] = [index for node in self.nodes for index in node.inputs]
-        nodes += [index for event in self.events for index in event.roots]
-        nodes += [index for cut in self.cuts for index in (cut.source, cut.target)]
-        nodes += [end.source for end in self.dead_ends]
-        tensors: list[int | None] = [node.leaf for node in self.nodes]
-        tensors += [saved.tensor for node in self.nodes for saved in node.saved]
-        tensors += [write.tensor for event in self.events for write in event.writes]
-        if self.focus:
-            nodes += [self.focus.node, *(carrier.node for carrier in self.focus.carriers), *self.focus.path]
-            tensors.append(self.focus.tensor)
-        check_indices(nodes, self.nodes, "node")
-        check_indices(tensors, self.tensors, "tensor")
+        check_indices(self, {"nodes": self.nodes, "tensors": self.tensors})

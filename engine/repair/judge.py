@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..diagnosis import RULES, diagnose, obstacle
-from ..records import Finding, Job, Trace
-from ..records.facts import MOST_GRADIENT_VALUES
+from ..records import Finding, Job, Overwrite, Trace
+from ..records.training import MOST_GRADIENT_VALUES
 from . import measuring
 from .guidance import needs_intent
 from .trials import Trial, Trials
@@ -131,7 +131,7 @@ class Judge:
         reference = self._oracle if self._oracle and self._oracle.updates else self._original.trace
         assert reference and version.candidate
         differs = version.difference.networks
-        if trace.overwrites and differs and version.is_tempting:
+        if trace.all(Overwrite) and differs and version.is_tempting:
             version.objection = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
         elif names := measuring.no_longer_trained(trace, reference):
             version.objection, version.has_new_fault = measuring.of_untrained(names), False

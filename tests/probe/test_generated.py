@@ -8,7 +8,7 @@ import torch
 from engine.diagnosis import diagnose
 from engine.probe import run_script
 from engine.probe.model import state
-from engine.records import Job
+from engine.records import Job, Overwrite
 
 SET_UP = """import torch
 torch.manual_seed(0)
@@ -66,7 +66,7 @@ def test_traced_and_plain_agree(seeds, closely, capsys, monkeypatch):
         assert capsys.readouterr().out == printed, seed
         assert (trace.failure and (trace.stack(trace.failure.site)[0].line, trace.failure.message)) == expected, seed
         assert not [note for note in trace.unchecked if "could not be followed" in note], seed
-        assert not trace.overwrites, seed
+        assert not trace.all(Overwrite), seed
         finding = next(iter(diagnose(trace)), None)
         if closely and finding and finding.kind in ("modified-in-place", "freed-graph"):
             cause = next(site.line for site in finding.sites if site.role == "cause")

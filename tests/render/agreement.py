@@ -2,7 +2,7 @@
 
 import re
 
-from engine.records import NO_GRAPH
+from engine.records import NO_GRAPH, Overwrite
 from engine.words import operation, tensor_called
 
 
@@ -117,7 +117,7 @@ def _marks(trace, view):
 
 def _names(trace, view):
     """The tensor that the fault is about has one name, one operation that saved it and one line."""
-    scene, fact = trace.scene, trace.failure or next(iter(trace.overwrites), None)
+    scene, fact = trace.scene, trace.failure or next(iter(trace.all(Overwrite)), None)
     if not (fact and fact.save and scene.focus and scene.focus.tensor is not None and view.findings):
         return
     if scene.nodes[scene.focus.node].op == NO_GRAPH:

@@ -56,7 +56,8 @@ def invented(kind, chance):
         case inspect.LiteralType():
             return chance.choice(kind.values)
         case inspect.StructType():
-            return {field.name: invented(field.type, chance) for field in kind.fields if field.required}
+            tag = {kind.tag_field: kind.tag} if kind.tag else {}
+            return tag | {field.name: invented(field.type, chance) for field in kind.fields if field.required}
         case inspect.ListType():
             return [invented(kind.item_type, chance) for _ in range(chance.choice([0, 0, 1, 2]))]
         case inspect.TupleType():
@@ -75,7 +76,7 @@ def places(holder, key, kind, path=""):
     yield path, holder, key, kind
     value = holder[key] if isinstance(holder, list) else holder.get(key)
     for option in kind.types if isinstance(kind, inspect.UnionType) else [kind]:
-        if isinstance(option, inspect.StructType) and value is not None:
+        if isinstance(option, inspect.StructType) and value is not None and value.get(option.tag_field) == option.tag:
             for field in option.fields:
                 yield from places(value, field.name, field.type, f"{path}.{field.name}")
         elif isinstance(option, inspect.ListType) and value:
@@ -134,7 +135,7 @@ def test_a_graph_that_torch_could_not_build_is_drawn(inputs):
 @pytest.mark.parametrize(
     "fields",
     [
-        lambda: {"leaks": [Leak(Holder("kept", None), 20, 20)] * 1_000},
+        lambda: {"facts": [Leak(Holder("kept", None), 20, 20)] * 1_000},
         lambda: {"scene": Scene([Node("AddBackward0", 0)] * 50_000)},
         lambda: {"scene": Scene([Node("AddBackward0", 0, inputs=[0] * 1_100)] * 1_000)},
         lambda: {"sources": {"train.py": "x\n" * 10_000_000}},

@@ -1,4 +1,4 @@
-"""When something goes wrong, works out which node, which tensor and which earlier event it was about."""
+"""Finds the node, the tensor and the earlier event behind an error that PyTorch raised."""
 
 import re
 from collections.abc import Sequence
@@ -7,52 +7,77 @@ from itertools import count
 
 import torch
 
-from ...records import Damage, Failure, Holder, Overwrite, Save, Scene, Subject
+from ...records import Damage, Failure, Holder, Job, Scene, Subject, Trace
 from .. import torch_private
-from ..model.cuts import Cuts
-from ..model.events import LoggedEvent, RunningModule
-from ..model.grad_tracker import GradTracker
+from ..model.events import LoggedEvent
 from ..model.graph import Call, NodeInfo, Slot, below, path_to
-from ..model.state import State
 from ..model.tensors import Change, TrackedTensor, base_of, node_of, shape_of
-from ..names.holders import held_nodes, holders_on, other_carriers
-from ..names.node_names import node_names, output_names, view_name
+from ..names.holders import held_nodes
 from ..names.variables import Variables
-from ..output.scenes import BackwardPass, FaultNodes, Scenes
+from ..observer import Model, Observer, RunningPass
+from ..output.evidence import sites_on
+from ..output.scenes import BackwardPass, FaultNodes
 
-_MOST_DAMAGE = 3
-_MOST_PATH_SITES = 40
-_MOST_OVERWRITES = 5
 _MOST_REPEATS = 10  # Some libraries probe by catching errors, at every step.
-_MOST_CASES = 100
+_MOST_ERRORS = 100
 _runs = count()
 
 
 @dataclass(slots=True)
 class RaisedError:
+    """An error that has been examined."""
+
     failure: Failure
     scene: Scene
 
 
-class ErrorCause:
-    def __init__(self, state: State, cuts: Cuts, grads: GradTracker, scenes: Scenes) -> None:
-        self.first_backward_case: RaisedError | None = None
-        self.overwrites: dict[object, Overwrite] = {}
-        self.overwrite_scene: Scene | None = None
-        self._state, self._cuts, self._grads, self._scenes = state, cuts, grads, scenes
-        self._cases: list[RaisedError] = []
+class ErrorCause(Observer):
+    """Examines each error as it is raised, while its graph and the script's variables are still there."""
+
+    between_samples = True
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._first_in_backward: RaisedError | None = None
+        self._raised: list[RaisedError] = []
         self._latest: dict[tuple[int | None, str], int] = {}  # For each site and wording.
-        # An error carries the number of its case: it takes no weak reference, and a caught one's id is soon reused.
+        # An error carries its index in `_raised`: it takes no weak reference, and a caught one's id is soon reused.
         self._mark = f"_gradclinic_case_{next(_runs)}"
 
-    def case_of(self, error: BaseException) -> RaisedError | None:
-        number = vars(error).get(self._mark)
-        return None if number is None else self._cases[number]
+    @classmethod
+    def wanted(cls, job: Job) -> bool:
+        return True
 
-    def call_failed(self, error: RuntimeError, tensors: Sequence[torch.Tensor], *, backward: bool) -> None:
-        """A torch call raised, or a backward pass refused to start."""
+    def finish(self, trace: Trace, error: BaseException | None) -> None:
+        if trace.ending != "raised" or error is None:
+            if raised := self._first_in_backward:
+                raised.failure.caught = True
+        elif (raised := self._behind(error)) is None:
+            site = self.state.sites.of_error(error)
+            trace.failure = Failure(type(error).__name__, _describe(error), site, self.state.log.updates)
+        if raised and self.job.curves_only:  # With no operation followed, any other line would be a guess.
+            failure = raised.failure
+            trace.failure = Failure(failure.type, failure.message, failure.site, failure.update, failure.caught)
+        elif raised:
+            trace.failure, trace.scene = raised.failure, raised.scene
+
+    def _behind(self, error: BaseException) -> RaisedError | None:
+        """Frameworks wrap an error in their own, or raise it again as text."""
+        cause: BaseException | None = error
+        for _ in range(10):
+            if cause and (raised := self._known(cause)):
+                return raised
+            cause = cause and (cause.__cause__ or cause.__context__)
+        first = self._first_in_backward
+        return first if first and first.failure.message in _describe(error) else None
+
+    def _known(self, error: BaseException) -> RaisedError | None:
+        number = vars(error).get(self._mark)
+        return None if number is None else self._raised[number]
+
+    def call_failed(self, error: RuntimeError, tensors: Sequence[torch.Tensor], backward: bool) -> None:
         about_autograd = backward or any(word in str(error) for word in ("grad", "inplace", "in-place"))
-        state = self._state
+        state = self.state
         site = state.sites.here()
         if not tensors or not about_autograd or not self._is_new(error, site, backward=backward):
             return
@@ -71,27 +96,26 @@ class ErrorCause:
             spelled = state.source_names.differentiated(site) if tensor is tensors[0] else None
             failure.loss = event.label = spelled or failure.subject.name or "the loss"
         fault = FaultNodes(roots[0], roots[:1], event.time) if roots and backward else None
-        self._keep(error, failure, self._scenes.at_fault(BackwardPass(event, roots), fault), backward=backward)
+        self._keep(error, failure, self.scenes.at_fault(BackwardPass(event, roots), fault), backward=backward)
 
     def _subject_at_hand(self, tensor: torch.Tensor, roots: list[NodeInfo]) -> Subject:
-        state, base = self._state, base_of(tensor)
+        state, base = self.state, base_of(tensor)
         if base.requires_grad and base.is_leaf:
             tracked = state.tensors.track_leaf(base, None)
             state.search_variables()
-            return self._subject(tracked)
+            return self.evidence.subject(tracked)
         name = next((reference.name for reference, held in state.search_variables().tensors if held is tensor), None)
         site, maker = (roots[0].call.site, roots[0].op) if roots else (None, None)
         return Subject(name, list(shape_of(tensor)), "activation", site, maker)
 
-    def backward_failed(
-        self, error: RuntimeError, current: BackwardPass, needed: Sequence[NodeInfo], outputs: Sequence[object]
-    ) -> None:
+    def backward_failed(self, running: RunningPass, error: RuntimeError) -> None:
+        current, outputs = running.record(), running.outputs
         if not self._is_new(error, current.event.site, backward=True):
             return
         failure = self._failure(error, current.event.site)
-        failure.loss, failure.attempt = current.event.label, self._state.passes_from[current.event.site]
-        variables = self._state.search_variables()
-        ordered = sorted(needed, key=lambda info: -info.order)
+        failure.loss, failure.attempt = current.event.label, self.state.passes_from[current.event.site]
+        variables = self.state.search_variables()
+        ordered = sorted(running.nodes, key=lambda info: -info.order)
         fault = None
         if versions := torch_private.stale_versions(error):
             fault = self._stale(failure, ordered, versions, current, variables)
@@ -100,11 +124,11 @@ class ErrorCause:
         elif torch_private.says_freed(error):
             fault = self._freed(failure, ordered, current, variables)
         elif bare := [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad]:
-            failure.cuts = list(self._cuts.behind(bare[0]) or self._cuts.escaped_to(failure.site))
+            failure.cuts = list(self.cuts.behind(bare[0]) or self.cuts.escaped_to(failure.site))
             if len(outputs) > 1:
                 names = (reference.name for reference, held in variables.tensors if held is bare[0])
                 failure.loss = current.event.label = next(names, "one of the losses")
-        self._keep(error, failure, self._scenes.at_fault(current, fault, failure.cuts), backward=True)
+        self._keep(error, failure, self.scenes.at_fault(current, fault, failure.cuts), backward=True)
 
     def _stale(
         self,
@@ -131,14 +155,14 @@ class ErrorCause:
         # A write through `.data` counts on a counter of its own.
         bumps = [change for change in changes if change.after > change.before >= slot.version]
         fault = FaultNodes(info, path_to(info, current.roots), current.event.time, slot.tensor)
-        self._name(slot.tensor, bumps, fault.path)
-        failure.subject, failure.save = self._subject(slot.tensor), self._save(info, slot)
-        failure.damage = self._damage(bumps)
+        self.evidence.name(slot.tensor, bumps, fault.path)
+        failure.subject, failure.save = self.evidence.subject(slot.tensor), self.evidence.save(info, slot)
+        failure.damage = self.evidence.damage(bumps)
         if bumps:
             fault.cause = bumps[0].event
-            failure.holders = self._holders(fault, current, variables)
+            failure.holders = self.evidence.holders(fault, current, variables)
             failure.other_carriers = list(fault.carriers.values())[1:]
-        failure.path = _sites(fault.path)
+        failure.path = sites_on(fault.path)
         return fault
 
     @staticmethod
@@ -163,12 +187,12 @@ class ErrorCause:
         ]
 
     def _changes(self, info: NodeInfo, slot: Slot) -> list[Change]:
-        """The writes since the save. Steps are not written down per parameter unless we were looking closely."""
+        """The writes since the save. Between samples, a step is not recorded for each parameter."""
         changes = slot.tensor.changes_after(info.call.time)
-        history = self._grads.histories.get(slot.tensor)
+        history = self.grads.histories.get(slot.tensor)
         if history and slot.now != slot.version and not any(change.before == slot.version for change in changes):
             sites = {record.step_site for record in history.optimizers}
-            steps = [e for e in self._state.log.events if e.kind == "step" and e.time > info.call.time]
+            steps = [e for e in self.state.log.events if e.kind == "step" and e.time > info.call.time]
             if step := next((event for event in steps if event.site in sites), None):
                 after = changes[0].before if changes else slot.now
                 slot.tensor.changed(step, slot.version, after)
@@ -183,140 +207,61 @@ class ErrorCause:
             return None
         fault = FaultNodes(info, path_to(info, current.roots), current.event.time, cause=cause)
         failure.by_grad = not (cause.accumulates and current.event.accumulates)
-        steps = (event for event in self._state.log.events if event.kind == "step" and event.time > cause.time)
+        steps = (event for event in self.state.log.events if event.kind == "step" and event.time > cause.time)
         failure.stepped = failure.update != cause.update or any(steps)
         failure.damage = [Damage("backward", cause.site, cause.label, cause.update)]
-        failure.path = _sites(fault.path)
+        failure.path = sites_on(fault.path)
         # The user knows the tensor through which both passes came, not what some node under it saved.
         shared = fault.path[next(i for i, step in enumerate(fault.path) if step.freed_by) :]
         saves = ((step, slot) for step in below(shared[:1], 5_000) for slot in step.slots)
         failure.spoiled = any(
             c.after > c.before for step, slot in saves for c in slot.tensor.changes_after(step.call.time)
         )
-        failure.holders = self._holders(fault, current, variables)
+        failure.holders = self.evidence.holders(fault, current, variables)
         if not failure.spoiled and self._is_one_round(info, cause, current.event, failure.holders):
             failure.holders, fault.carriers = [], {}
         failure.other_carriers = list(fault.carriers.values())[1:]
-        names = {held: reference.name for reference, held in reversed(list(held_nodes(self._state, variables)))}
+        names = {held: reference.name for reference, held in reversed(list(held_nodes(self.state, variables)))}
         top = next((step for step in shared if step in names), shared[0])
-        name = names.get(top) or self._state.source_names.assigned_name(top.call.site)
+        name = names.get(top) or self.state.source_names.assigned_name(top.call.site)
         failure.subject = Subject(name, list(top.shape or ()), "activation", top.call.site, top.op)
         if not failure.holders:
             fault.names = {top: name} if name else {}
-            first = next((earlier.roots for earlier in self._scenes.passes if earlier.event is cause), [])
+            first = next((earlier.roots for earlier in self.scenes.passes if earlier.event is cause), [])
             failure.uses = [_user_of(top, first), _user_of(top, current.roots)]
         # A write into a buffer saves nothing itself: the value that it stored did.
         stored = below(info.inputs[-1:], 200) if info.op == "CopySlices" else ()
         if saver := next((step for step in stored if step.slots and step.freed_by is cause), None):
             fault.node, fault.path = saver, fault.path + path_to(saver, info.inputs[-1:])
         fault.tensor = fault.node.slots[0].tensor if fault.node.slots else None
-        failure.save = self._save(fault.node, None)
+        failure.save = self.evidence.save(fault.node, None)
         return fault
 
     def _is_one_round(self, freed: NodeInfo, first: LoggedEvent, second: LoggedEvent, holders: list[Holder]) -> bool:
         """Two losses share a plain variable, as in a GAN. Another network's step between them does not make it old."""
-        since = (event for event in self._state.log.events if freed.call.time < event.time < second.time)
+        since = (event for event in self.state.log.events if freed.call.time < event.time < second.time)
         stored = any(holder.written or holder.collection for holder in holders)
         again = any(event.site in (first.site, second.site) and event is not first for event in since)
         return first.site != second.site and not stored and not again
 
-    def _holders(self, fault: FaultNodes, current: BackwardPass, variables: Variables) -> list[Holder]:
-        """A graph has been carried if a later round used it: after a step, or when the same line ran again."""
-        made, root = fault.node.call.time, fault.path[0]
-        since = [e for e in self._state.log.events if made < e.time < current.event.time and e.kind != "zero-grad"]
-        between = [event for event in since if event.time < root.call.time]
-        stepped = root.call.update > fault.node.call.update or any(event.kind == "step" for event in between)
-        if root.freed_by and root.freed_by.site == current.event.site:
-            between = [root.freed_by]  # The loss itself was computed only once.
-        elif not between or not (stepped or any(event.site == current.event.site for event in between)):
-            return []
-        holders = holders_on(fault.path, between[0].time, self._state, variables)
-        old = [info for info in fault.path if info.call.time < between[0].time]
-        if holders:
-            carrier = next(info for info in reversed(old) if info.call.site == holders[0].site)
-            fault.carriers = {carrier: holders[0]}
-            fault.carriers |= other_carriers(
-                current.roots, fault.path, holders, between[0].time, self._state, variables
-            )
-        return holders
-
-    def overwritten(self, info: NodeInfo, slot: Slot, current: BackwardPass, *, shares_memory: bool) -> None:
-        changes = slot.tensor.changes_after(info.call.time)
-        key = (changes[0].event.site, True) if changes else (info.call.site, False)
-        if key in self.overwrites or len(self.overwrites) >= _MOST_OVERWRITES:
-            return
-        variables = self._state.search_variables()
-        fault = FaultNodes(info, path_to(info, current.roots), current.event.time, slot.tensor)
-        holders = []
-        self._name(slot.tensor, changes, fault.path)
-        if changes:
-            self.overwrites.pop((info.call.site, False), None)
-            fault.cause = changes[0].event
-            holders = self._holders(fault, current, variables)
-        elif any(known.save.site == info.call.site for known in self.overwrites.values()):
-            return
-        else:
-            self._state.line_watch.suspect(info.call.site)
-        self.overwrites[key] = Overwrite(
-            self._subject(slot.tensor), self._save(info, slot), next(iter(self._damage(changes)), None),
-            current.event.label, current.event.site, holders, _sites(fault.path), shares_memory,
-        )  # fmt: skip
-        if len(self.overwrites) == 1:
-            self.overwrite_scene = self._scenes.at_fault(current, fault)
-
-    def _name(self, tensor: TrackedTensor, changes: list[Change], path: list[NodeInfo]) -> None:
-        """By now the function that had a variable for it has often returned."""
-        if tensor.name is None and changes and changes[0].event.kind == "write" and not changes[0].event.module:
-            tensor.name = self._state.source_names.written(changes[0].event.site)
-        if tensor.name is None and tensor.maker is not None:
-            names = node_names([*path, *below(path[-1:], 20)], self._state.source_names)
-            tensor.name = output_names(names).get((tensor.maker, tensor.shape))
-
     def _is_new(self, error: BaseException, site: int | None, *, backward: bool) -> bool:
-        """Past the budget, an error that repeats an earlier one is given that one's case."""
-        if self.case_of(error):  # A checkpoint's inner pass was first.
+        """After the first few, an error that repeats an earlier one shares that one's record."""
+        if self._known(error):  # A checkpoint's inner pass was first.
             return False
         earlier = self._latest.get(_sameness(str(error), site))
-        if earlier is not None and len(self._cases) >= _MOST_REPEATS:
+        if earlier is not None and len(self._raised) >= _MOST_REPEATS:
             vars(error)[self._mark] = earlier
             return False
-        return len(self._cases) < _MOST_CASES or (backward and self.first_backward_case is None)
+        return len(self._raised) < _MOST_ERRORS or (backward and self._first_in_backward is None)
 
     def _failure(self, error: BaseException, site: int | None) -> Failure:
-        return Failure(type(error).__name__, str(error), site, self._state.log.updates)
+        return Failure(type(error).__name__, str(error), site, self.state.log.updates)
 
     def _keep(self, error: BaseException, failure: Failure, scene: Scene, *, backward: bool) -> None:
-        vars(error)[self._mark] = self._latest[_sameness(failure.message, failure.site)] = len(self._cases)
-        self._cases.append(RaisedError(failure, scene))
-        if backward and self.first_backward_case is None:
-            self.first_backward_case = self._cases[-1]
-
-    def _module(self, running: RunningModule | None) -> str | None:
-        return self._state.names.get(running.id) if running else None
-
-    def _subject(self, tensor: TrackedTensor) -> Subject:
-        return Subject(tensor.name, list(tensor.shape), tensor.kind, tensor.site, tensor.maker_op)
-
-    def _save(self, info: NodeInfo, slot: Slot | None) -> Save:
-        save = Save(info.op, info.call.site, info.call.update, self._module(info.call.module))
-        if slot:
-            save.slot, save.version, save.now, save.part = slot.name, slot.version, slot.now, slot.part
-            save.view = view_name(info, slot, self._state.source_names)
-        return save
-
-    def _damage(self, changes: list[Change]) -> list[Damage]:
-        firsts: dict[int | None, Change] = {}
-        for change in changes:
-            firsts.setdefault(change.event.site, change)
-        return [self._one_damage(*change) for change in list(firsts.values())[:_MOST_DAMAGE]]
-
-    def _one_damage(self, event: LoggedEvent, before: int, after: int) -> Damage:
-        damage = Damage(
-            "step" if event.kind == "step" else "write", event.site, event.label, event.update, before, after
-        )
-        if event.module:
-            damage.module, damage.module_class = self._module(event.module), event.module.class_name
-        return damage
+        vars(error)[self._mark] = self._latest[_sameness(failure.message, failure.site)] = len(self._raised)
+        self._raised.append(RaisedError(failure, scene))
+        if backward and self._first_in_backward is None:
+            self._first_in_backward = self._raised[-1]
 
 
 def _user_of(shared: NodeInfo, roots: list[NodeInfo]) -> int | None:
@@ -338,6 +283,11 @@ def _mentions_shape(message: str, tensor: TrackedTensor) -> bool:
     return any(f" {list(shape)}]" in message for shape in (tensor.shape, tensor.shape[::-1]))
 
 
-def _sites(path: list[NodeInfo]) -> list[int]:
-    sites = list(dict.fromkeys(info.call.site for info in path if info.call.site is not None))
-    return sites[:_MOST_PATH_SITES]
+def _describe(error: BaseException) -> str:
+    try:
+        text = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        text = ""
+    if len(text) > 4_000:  # An error from another process has its traceback first, and its cause last.
+        text = f"{text[:2_000]} … {text[-2_000:]}"
+    return text.encode(errors="replace").decode()

@@ -22,7 +22,7 @@ _ACTIVATIONS = (None, nn.functional.relu, nn.functional.gelu)  # A transformer l
 
 
 def builtin_layers(module: nn.Module) -> list[nn.Module] | None:
-    """The module and all within it, if every one is stock."""
+    """The module and all within it, if every one is one of torch.nn's own."""
     layers = [module]
     for layer in layers:
         kind = type(layer)

@@ -22,7 +22,7 @@ from .optimizer import OptimizerHooks
 
 
 def module_call(original: Callable[..., Any], state: State, mode: FunctionMode) -> Callable[..., Any]:
-    """Between samples, runs stock layers with the mode lifted, and notes them as one call."""
+    """Between samples, runs torch.nn's own layers with the mode lifted, and notes them as one call."""
 
     @wraps(original)
     def call(module: Module, /, *args: Any, **kwargs: Any) -> Any:
@@ -50,7 +50,7 @@ def module_call(original: Callable[..., Any], state: State, mode: FunctionMode) 
 
 
 def functional_dispatch(original: Callable[..., Any], mode: FunctionMode) -> Callable[..., Any]:
-    """Torch hands the calls of torch.nn.functional to a mode by a long way round, which ours does not need."""
+    """Calls the mode directly from torch.nn.functional, without torch's search for tensor subclasses."""
 
     @wraps(original)
     def dispatch(function: Callable[..., Any], tensors: Any, /, *args: Any, **kwargs: Any) -> Any:

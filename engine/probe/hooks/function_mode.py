@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
@@ -13,14 +13,11 @@ from torch.overrides import TorchFunctionMode
 
 from ...records import Cut
 from .. import torch_private
-from ..checks.unused_graphs import UnusedGraphs
-from ..model.cuts import Cuts
-from ..model.grad_tracker import GradTracker
 from ..model.graph import Call
-from ..model.state import State
-from ..model.tensors import TrackedTensor, base_of, shape_of
+from ..model.tensors import SHARES_MEMORY, TrackedTensor, base_of, shape_of
+from ..observer import Model, Observer, Observers, OpCall
 from ..torch_private import next_sequence_number, version
-from .op_kinds import SHARING, OpKind, OpKinds
+from .op_kinds import OpKind, OpKinds
 
 _LONGEST_LIST = 64  # Of a longer list of tensors, an operation that only reads is judged by its first items.
 _MOST_ROWS = 8
@@ -29,24 +26,22 @@ _READS, _WRITES, _IGNORED, _SWITCHES_GRAD = OpKind.READS, OpKind.WRITES, OpKind.
 _FULL_TRACING_ONLY = (OpKind.READS_GRAD, OpKind.ESCAPES)
 
 
-class Coroner(Protocol):
-    def call_failed(self, error: RuntimeError, tensors: Sequence[Tensor], *, backward: bool) -> None: ...
-
-
 class FunctionMode(TorchFunctionMode):
-    def __init__(self, state: State, cuts: Cuts, grads: GradTracker, piles: UnusedGraphs, coroner: Coroner) -> None:
+    """Stays on torch's mode stack for the whole run, except where a fast path lifts it."""
+
+    def __init__(self, model: Model, observers: Observers) -> None:
         super().__init__()
         self.active = True
-        self._state, self._cuts, self._grads, self._coroner = state, cuts, grads, coroner
-        self._piles = piles
-        self._kinds = OpKinds()
+        self.guarded = model.state.guarded
+        self._state, self._cuts, self._grads, self._observers = model.state, model.cuts, model.grads, observers
+        self._kinds = OpKinds(observers)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
         """Runs for every torch call of the script, so the common cases make as few Python calls as they can."""
         kwargs = kwargs or {}
         if is_dynamo_compiling():
             return func(*args, **kwargs)
-        kind, op = self._kinds[func]
+        kind, op, observers = self._kinds[func]
         state = self._state
         if kind is _IGNORED or not self.active or (kind in _FULL_TRACING_ONLY and not state.full_tracing):
             return func(*args, **kwargs)
@@ -69,6 +64,9 @@ class FunctionMode(TorchFunctionMode):
             cuts.mark(result, cuts.unrecorded)
         elif not result.requires_grad:
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
+        if observers:
+            for observer in observers[state.full_tracing]:
+                self.guarded(observer.called, OpCall(op, args, kwargs, result))
         return result
 
     def built_one(self, result: Tensor, first: int, end: int, caller: FrameType, args: Sequence[Any] = ()) -> None:
@@ -86,7 +84,7 @@ class FunctionMode(TorchFunctionMode):
         set_grad_enabled(enabled)
 
     def failed(self, error: RuntimeError, args: Sequence[Any], *, backward: bool) -> None:
-        self.guarded(lambda: self._coroner.call_failed(error, _tensors_in(args), backward=backward))
+        self._observers.notify(Observer.call_failed, error, _tensors_in(args), backward)
 
     def lift(self) -> bool:
         """Take the mode off this thread's stack, if it is on top. Give the answer to `restore`."""
@@ -101,14 +99,6 @@ class FunctionMode(TorchFunctionMode):
             if torch_private.mode_count():
                 self.lift()  # The engine puts the stack back by itself when a hook raises.
             torch_private.push_mode(self)
-
-    def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:
-        """A fault of ours must never change the run."""
-        try:
-            with torch_private.unobserved():
-                return None if torch_private.in_functional_transform() else observe(*args)
-        except Exception as error:
-            self._state.log.note_unchecked(f"Some operations could not be followed ({type(error).__name__}: {error}).")
 
     def _before(self, kind: OpKind, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if kind is _WRITES:
@@ -129,11 +119,8 @@ class FunctionMode(TorchFunctionMode):
             self._cuts.follow(op, args, [result])
         elif kind is OpKind.ESCAPES:
             self._cuts.escape(op, args[0])
-            if op in SHARING:
-                saved = self._state.tensors.find(args[0])
+            if op in SHARES_MEMORY:
                 self._state.tensors.note_escape(args[0], None)
-                if saved and saved.maker is not None:
-                    self._state.line_watch.watch(saved, args[0], self._state.sites.here())
         elif kind is OpKind.READS_GRAD:
             self._grads.gradient_read(args[0])
         elif kind is OpKind.SETS_DATA:
@@ -198,13 +185,13 @@ class FunctionMode(TorchFunctionMode):
         state.graph.remember(call, first, next_sequence_number())
         if state.full_tracing:
             call.module = state.sites.running_module(within_library=False)
-            self._piles.made(call)
             if self._cuts.edges.sources:
                 self._cuts.edges.used(_tensors_in(args), call)
             for output in outputs:
                 if output.requires_grad and (node := output.grad_fn) is not None:
                     info = state.graph.info_of(node, call, first)
                     info.shape = info.shape or shape_of(output)
+            self._observers.notify(Observer.nodes_made, call, args, outputs)
 
     def function_applied(self, name: str, result: Any, first: int, cuts_before: int | None) -> None:
         """A custom autograd Function returned."""

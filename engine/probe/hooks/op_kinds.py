@@ -3,8 +3,13 @@
 from enum import Enum, auto
 from typing import Any
 
+from ..model.tensors import SHARES_MEMORY
+from ..observer import Observer, Observers
+
 
 class OpKind(Enum):
+    """What the function mode has to do about a call."""
+
     IGNORED = auto()
     READS = auto()
     WRITES = auto()
@@ -18,14 +23,13 @@ class OpKind(Enum):
     SWITCHES_GRAD = auto()
 
 
-SHARING = ("numpy", "__array__", "__dlpack__")
 _KINDS = {
     **dict.fromkeys(
         ("size", "dim", "numel", "stride", "is_contiguous", "is_floating_point", "is_complex"), OpKind.IGNORED
     ),
     **dict.fromkeys(("__len__", "__hash__", "__bool__", "__repr__", "__format__", "__deepcopy__"), OpKind.IGNORED),
     **dict.fromkeys(("_record_function_enter_new", "untyped_storage", "data_ptr", "register_hook"), OpKind.IGNORED),
-    **dict.fromkeys(("item", "tolist", "__float__", *SHARING), OpKind.ESCAPES),
+    **dict.fromkeys(("item", "tolist", "__float__", *SHARES_MEMORY), OpKind.ESCAPES),
     **dict.fromkeys(("get T", "get mT", "get H", "get mH", "get real", "get imag"), OpKind.READS),
     **dict.fromkeys(("__setitem__", "__ipow__", "__ifloordiv__", "embedding", "embedding_bag"), OpKind.WRITES),
     **dict.fromkeys(("__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__", "__imod__"), OpKind.WRITES),
@@ -40,17 +44,21 @@ _KINDS = {
 }
 
 
-class OpKinds(dict[Any, tuple[OpKind, str]]):
-    """Each torch function's role and name."""
+class OpKinds(dict[Any, tuple[OpKind, str, list[list[Observer]]]]):
+    """Each torch function's kind, name and observers."""
 
-    def __missing__(self, function: Any) -> tuple[OpKind, str]:
+    def __init__(self, observers: Observers) -> None:
+        self._observers = observers
+
+    def __missing__(self, function: Any) -> tuple[OpKind, str, list[list[Observer]]]:
         name = str(getattr(function, "__name__", ""))
         if name in ("__get__", "__set__", "__delete__"):
-            name = f"{name.strip('_')} {getattr(function.__self__, '__name__', '')}"
-            self[function] = _KINDS.get(name, OpKind.IGNORED), name.partition(" ")[2]
+            accessor, name = name.strip("_"), getattr(function.__self__, "__name__", "")
+            kind = _KINDS.get(f"{accessor} {name}", OpKind.IGNORED)
         else:
             # An operator or function from outside torch could write to anything.
             foreign = not str(getattr(function, "__module__", None) or "torch").startswith("torch") or "." in name
             writes = foreign or (name.endswith("_") and not name.endswith("__"))
-            self[function] = _KINDS.get(name, OpKind.WRITES if writes else OpKind.READS), name
+            kind = _KINDS.get(name, OpKind.WRITES if writes else OpKind.READS)
+        self[function] = kind, name, self._observers.of_operation(name)
         return self[function]

@@ -12,13 +12,12 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.optim import Optimizer
 
-from ...records import Job
 from .. import torch_private
 from ..model.events import LoggedEvent
-from ..model.grad_tracker import GradTracker, OptimizerRecord
-from ..model.state import State, StopRun
+from ..model.grad_tracker import OptimizerRecord
+from ..model.state import StopRun
 from ..model.tensors import TrackedTensor
-from ..output.scenes import Scenes
+from ..observer import Model, Observer, Observers
 from .function_mode import FunctionMode
 
 
@@ -37,15 +36,12 @@ class _Current(threading.local):
     between_samples = False
 
 
-@dataclass
 class OptimizerHooks:
-    job: Job
-    state: State
-    mode: FunctionMode
-    grads: GradTracker
-    scenes: Scenes
+    """Runs before and after each optimizer's step and zero_grad."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, model: Model, mode: FunctionMode, observers: Observers) -> None:
+        self.job, self.state, self.grads, self.scenes = model.job, model.state, model.grads, model.scenes
+        self.mode, self.observers = mode, observers
         self._current = _Current()
         self._deadline = None if self.job.seconds is None else time.process_time() + self.job.seconds
 
@@ -60,6 +56,7 @@ class OptimizerHooks:
             or self.job.gradients
         ):
             return step(optimizer)
+        self.observers.notify(Observer.before_step, optimizer, record, site)
         current.between_samples = True
         try:
             result = step(optimizer)
@@ -78,8 +75,7 @@ class OptimizerHooks:
         step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         if not callable(closure):
-            if self.state.full_tracing or not record.steps or self.job.gradients:
-                self.mode.guarded(self._consume, step)
+            self._about_to_apply(step)
             return None
         watched = self._watched(closure, step)
         return ((args[0], watched, *args[2:]), kwargs) if len(args) > 1 else (args, {**kwargs, "closure": watched})
@@ -112,10 +108,15 @@ class OptimizerHooks:
                 loss = closure(*args, **kwargs)
             finally:
                 step.lifted = self.mode.lift()
-            self.mode.guarded(self._consume, step)
+            self._about_to_apply(step)
             return loss
 
         return watched
+
+    def _about_to_apply(self, step: _Step) -> None:
+        if self.state.full_tracing or not step.record.steps or self.job.gradients:
+            self.state.guarded(self._consume, step)
+        self.observers.notify(Observer.before_step, step.optimizer, step.record, step.site)
 
     def _consume(self, step: _Step) -> None:
         record = step.record

@@ -82,7 +82,6 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         stack.callback(register_optimizer_step_post_hook(steps.after).remove)
         stack.enter_context(mode)
         stack.callback(steps.abandon)
-        stack.callback(state.line_watch.stop)
         stack.callback(setattr, mode, "active", False)
         yield
 

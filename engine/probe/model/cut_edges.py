@@ -27,12 +27,16 @@ class Source(NamedTuple):
 
 
 class Use(NamedTuple):
+    """A value without its graph went into another graph."""
+
     source: Source
     user: Call | TrackedTensor  # The call that took the value, or the leaf that it became.
     passes: int = 0
 
 
 class CutEdges:
+    """The latest cuts from each line, and the calls that used their values."""
+
     def __init__(self, state: State) -> None:
         self.sources: dict[int | None, Source] = {}  # The latest from each site.
         self._state = state

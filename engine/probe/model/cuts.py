@@ -18,6 +18,8 @@ _SHAPE_ONLY = ("_like", "new_zeros", "new_ones", "new_empty", "new_full")
 
 
 class Cuts:
+    """Marks each tensor that lost its graph, and those computed from it, with the place of the cut."""
+
     def __init__(self, state: State, without_gradient: Callable[[], set[TrackedTensor]]) -> None:
         self.open_functions = 0  # A custom Function's forward is not recorded, and yet cuts nothing.
         self.escapes: dict[int | None, tuple[Cut, ...]] = {}  # Behind what left torch at each site, oldest first.
@@ -26,7 +28,7 @@ class Cuts:
         self.edges = CutEdges(state)
         self._state, self._without_gradient = state, without_gradient
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
-        self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. It stands for what follows from it.
+        self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. Values computed from it share it.
         self._searched: set[int | None] = set()
         self._switch: int | None = None  # The site that turned recording off, unless that was a `with` block.
         self._switcher: tuple[CodeType, int] | None = None
@@ -114,7 +116,7 @@ class Cuts:
         return cut
 
     def _note(self, cut: Cut, tensor: torch.Tensor, *, gives_values: bool) -> None:
-        """Remember the graph that was cut off, and the starving leaves in it."""
+        """Remember the graph that was cut off, and the leaves in it that have never had a gradient."""
         site = cut.site
         info = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn)
         self.edges.cut(cut, tensor, info)
@@ -149,11 +151,11 @@ def _merged(first: tuple[Cut, ...], second: tuple[Cut, ...]) -> tuple[Cut, ...]:
     # A network that an optimizer trains may have been left frozen, whatever cut lies before it.
     paused = [cut for cut in (*first, *second) if cut.how == "paused"][:1]
     sides = [rest for side in (first, second) if (rest := [cut for cut in side if cut.how != "paused"])]
-    best = min(map(_doubt, sides), default=0)
-    cuts = [cut for side in sides if _doubt(side) == best for cut in side]
+    best = min(map(_uncertainty, sides), default=0)
+    cuts = [cut for side in sides if _uncertainty(side) == best for cut in side]
     distinct = [cut for position, cut in enumerate(cuts) if cut not in cuts[:position]]
     return (*distinct[: 1 if best == 2 else _MOST_CUTS], *paused)
 
 
-def _doubt(cuts: Sequence[Cut]) -> int:
+def _uncertainty(cuts: Sequence[Cut]) -> int:
     return 2 if cuts[0].how == "frozen" else int(len(cuts) > 1 and cuts[-1].op in FROM_PYTHON)

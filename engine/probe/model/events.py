@@ -15,6 +15,8 @@ class RunningModule(NamedTuple):
 
 # The records made at every step are Structs, which are built in C.
 class LoggedEvent(Struct, eq=False, gc=False):
+    """A write, a backward pass, a step or a zero_grad."""
+
     time: int
     kind: Literal["write", "backward", "step", "zero-grad"]
     site: int | None
@@ -28,6 +30,8 @@ class LoggedEvent(Struct, eq=False, gc=False):
 
 
 class EventLog:
+    """The clock, the latest events, and notes on what was not checked."""
+
     def __init__(self) -> None:
         self.time = 0
         self.updates = 0

@@ -1,4 +1,4 @@
-"""Keeps each leaf's account: whose gradients its `.grad` holds, and which updates consumed them."""
+"""Tracks which losses' gradients each leaf's `.grad` holds, and which updates applied them."""
 
 import weakref
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,8 @@ _MOST_UPDATE_KINDS = 200
 
 @dataclass(slots=True, eq=False)
 class OptimizerRecord:
+    """What is known of an optimizer, without a reference to it."""
+
     id: int
     class_name: str
     site: int | None
@@ -40,12 +42,16 @@ class Accumulation(Struct, eq=False):
 
 
 class HeldGradient(Struct, eq=False):
+    """One backward pass's part of a leaf's `.grad`, and the updates that have applied it."""
+
     accumulation: Accumulation
     consumed_by: set[OptimizerRecord | None] = set()
 
 
 @dataclass(slots=True, eq=False)
 class LeafHistory:
+    """The gradients that one leaf received, and the updates that it took."""
+
     tensor: TrackedTensor
     key: str
     is_parameter: bool
@@ -70,6 +76,8 @@ UpdateKey = tuple[OptimizerRecord | None, int | None, tuple[ShareKey, ...]]
 
 
 class GradTracker:
+    """The history of every leaf and optimizer."""
+
     def __init__(self, state: State, *, gradient_values: int) -> None:
         """Keeps up to `gradient_values` values of each gradient that an update consumes, or with 0, none."""
         self.gradient_values = gradient_values
@@ -140,7 +148,7 @@ class GradTracker:
         }
 
     def forget_cleared(self, history: LeafHistory, leaf: torch.Tensor) -> None:
-        """Forget the deposits that have been cleared or replaced since we last looked."""
+        """Forget the gradients that the script has since zeroed or replaced."""
         if not history.held:
             return
         grad = leaf.grad

@@ -1,4 +1,4 @@
-"""A shadow of the autograd graph that holds no tensors, and outlives the real one for as long as we need it."""
+"""A copy of the autograd graph's metadata. It holds no tensors, so it can be kept after the graph is freed."""
 
 import math
 from collections import deque
@@ -30,6 +30,8 @@ class Call(Struct, eq=False, gc=False):
 
 
 class Slot(Struct, eq=False):
+    """A tensor that a node saved, and whether it has changed since."""
+
     name: str
     tensor: TrackedTensor
     version: int
@@ -41,6 +43,8 @@ class Slot(Struct, eq=False):
 
 
 class NodeInfo(Struct, eq=False):
+    """A copy of one autograd node's metadata."""
+
     op: str
     call: Call
     order: int  # Torch's sequence number: of the nodes that are ready, backward runs the highest. -1 for a leaf.
@@ -62,20 +66,21 @@ class Generation:
 
 
 class Graph:
-    def __init__(
-        self, log: EventLog, tensors: Tensors, on_save: Callable[[NodeInfo, Slot, torch.Tensor], None]
-    ) -> None:
+    """Gives each autograd node a NodeInfo, and finds it again."""
+
+    def __init__(self, log: EventLog, tensors: Tensors) -> None:
+        self.on_save: Callable[[NodeInfo, Slot, torch.Tensor], None] = lambda *_: None
         self.generation = Generation(0)
         self.reach: dict[int | None, set[int | None]] = {}  # The sites whose nodes each backward call has run.
         self.last_unwalked = 0  # The time of the last backward pass whose graph we did not look at.
-        self._log, self._tensors, self._on_save = log, tensors, on_save
+        self._log, self._tensors = log, tensors
         self._key = f"gradclinic {next(_graph_numbers)}"  # Nodes can outlive one `watch()` and meet the next.
         self._calls: dict[int, Call] = {}
         self._older_calls: dict[int, Call] = {}
         self._unindexed: deque[tuple[Call, int, int]] = deque(maxlen=_MOST_REMEMBERED)
 
     def remember(self, call: Call, first: int, end: int) -> None:
-        """The cheap alternative to `shadow`: enough to name the line if one of these nodes fails later."""
+        """The cheap alternative to `info_of`: enough to name the line if one of these nodes fails later."""
         self._unindexed.append((call, first, end))
 
     def _recall(self, number: int) -> Call | None:
@@ -91,7 +96,7 @@ class Graph:
         return entry[0] if entry else None
 
     def info_of(self, root: GraphNode, call: Call, first: int) -> NodeInfo:
-        """Shadow `root` and all below it that has no shadow yet. Nodes numbered from `first` were made by `call`."""
+        """Copy `root` and each node below it that is not known yet. Nodes numbered from `first` were made by `call`."""
         if known := self.find(root):
             return known
         key, budget = self._key, MOST_NODES
@@ -156,10 +161,10 @@ class Graph:
             and not (name[:8] == "running_" and torch_private.ignores_running_statistics(node))
         ):
             slot.fingerprint = fingerprint(tensor)
-            self._on_save(info, slot, tensor)
+            self.on_save(info, slot, tensor)
 
     def _catch_up(self, node: GraphNode, info: NodeInfo) -> None:
-        """Work out what happened to a node that was made while we were not looking closely."""
+        """Work out what happened to a node that was made between samples."""
         for error in torch_private.unpack_errors(node):
             if versions := torch_private.stale_versions(error):
                 for slot in info.slots:
@@ -173,7 +178,7 @@ class Graph:
         return slot.tensor.kind == "parameter" or bool(slot.tensor.changes_after(info.call.time))
 
     def walk(self, roots: Iterable[GraphNode], call: Call) -> dict[NodeInfo, GraphNode]:
-        """Every node under these roots, with its shadow."""
+        """Every node under these roots, with its NodeInfo."""
         found = {self.info_of(root, call, -1): root for root in roots}
         pending, key = list(found.values()), self._key
         while pending and len(found) < MOST_NODES:
@@ -216,7 +221,7 @@ class Graph:
 
 
 def below(roots: Iterable[NodeInfo], limit: int = MOST_NODES) -> dict[NodeInfo, NodeInfo | None]:
-    """The shadows under `roots`, nearest first, each with the one that it was reached from."""
+    """The nodes under `roots`, nearest first, each with the one that it was reached from."""
     parents: dict[NodeInfo, NodeInfo | None] = dict.fromkeys(roots)
     queue = list(parents)
     for info in queue:

@@ -20,6 +20,8 @@ _MOST_SHAPES = 8  # A line whose graph keeps changing shape is analysed this man
 
 @dataclass(slots=True, eq=False)
 class Term:
+    """One named part of a summed loss, or the whole loss."""
+
     name: str
     site: int | None
     origin: int | None
@@ -31,6 +33,8 @@ class Term:
 
 
 class LossTerms:
+    """Names and splits the loss of each backward call, once for each shape of graph."""
+
     def __init__(self, state: State) -> None:
         self._state = state
         self.names: dict[int | None, str] = {}

@@ -2,15 +2,15 @@
 
 import traceback
 from collections import defaultdict
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 import torch
 from torch import nn
 
-from ...records import Placement
+from ...records import Job, Placement
 from .. import torch_private
-from ..checks.numpy_writes import NumpyWrites
 from ..names.sites import Sites
 from ..names.source_names import SourceNames
 from ..names.variables import Reference, Variables
@@ -18,7 +18,7 @@ from .events import EventLog
 from .graph import Graph
 from .tensors import Tensors, base_of, node_of
 
-# In a sampled run these many backward passes are examined closely, and then a window now and again.
+# In a sampled run these many backward passes are traced in full, and then a window now and again.
 FIRST_WINDOW = 100
 WINDOW = 32
 LONGEST_GAP = 4_000
@@ -32,34 +32,39 @@ class StopRun(BaseException):
 
 
 class State:
-    def __init__(
-        self, main_file: str, main_globals: dict[str, Any], *, sampled: bool, curves_only: bool = False
-    ) -> None:
-        """A `blind` run never looks closely."""
+    """The run's events, sites, tensors and graph, and whether it is being traced in full."""
+
+    def __init__(self, job: Job, main_globals: dict[str, Any]) -> None:
         self.log = EventLog()
-        self.sites = Sites(main_file)
+        self.sites = Sites(job.file)
         self.source_names = SourceNames(self.sites.all)
         self.tensors = Tensors()
-        self.line_watch = NumpyWrites(self.log, self.sites)
-        self.graph = Graph(self.log, self.tensors, self.line_watch.saved)
+        self.graph = Graph(self.log, self.tensors)
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
         self.passes = 0
         self.passes_from: defaultdict[int | None, int] = defaultdict(int)  # By site, autograd.grad included.
         self.full_passes = 0
-        self.full_tracing = (
-            not curves_only
-        )  # Graphs, checksums and gradients are being followed, as well as lines and writes.
-        self.window = 0  # Counts the stretches of looking closely.
-        self.sampled = sampled and torch_private.SHOWS_SAVED
-        self._curves_only = curves_only
+        # Full tracing follows graphs, checksums and gradients. Between samples, only lines and writes are recorded.
+        self.full_tracing = not job.curves_only
+        self.window = 0  # Counts the stretches of full tracing.
+        self.sampled = job.sampled and torch_private.SHOWS_SAVED
+        self._curves_only = job.curves_only
         self._main_globals = main_globals
         self._window_end = FIRST_WINDOW
         self._known_sites = 0
         self._new_line_windows = 0
         self._name_searches = 0
 
+    def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:
+        """Run code of ours, unseen by the function mode. A fault in it must never change the run."""
+        try:
+            with torch_private.unobserved():
+                return None if torch_private.in_functional_transform() else observe(*args)
+        except Exception as error:
+            self.log.note_unchecked(f"Some operations could not be followed ({type(error).__name__}: {error}).")
+
     def here(self, innermost: FrameType | None = None) -> int | None:
-        """The current site. A line that has never run before is worth a close look."""
+        """The current site. A line that has never run before turns full tracing on."""
         site = self.sites.here(innermost)
         if site is not None and site >= self._known_sites:
             self._known_sites = len(self.sites.all)

@@ -17,16 +17,21 @@ from .events import LoggedEvent
 
 WHOLE_FINGERPRINT_BYTES = 1 << 16
 _SAMPLED_ELEMENTS = 2048
+SHARES_MEMORY = ("numpy", "__array__", "__dlpack__")  # What these return can be written to outside torch.
 _serials = count()
 
 
 class Change(NamedTuple):
+    """One in-place write, with the version before and after it."""
+
     event: LoggedEvent
     before: int
     after: int
 
 
 class TrackedTensor(Struct, eq=False):
+    """What is known of one tensor, with all its views and aliases."""
+
     shape: tuple[int, ...]
     kind: Literal["parameter", "activation", "constant"]
     site: int | None  # Where it was computed; for a leaf, where it was first seen.
@@ -80,9 +85,11 @@ def shares_foreign_memory(tensor: torch.Tensor) -> bool:
 
 
 class Tensors:
+    """Finds or makes a tensor's record."""
+
     def __init__(self) -> None:
         self._leaves: dict[int, TrackedTensor] = {}
-        # Records ride on the storage objects, which is several times cheaper than a weak dictionary.
+        # Records are attributes of the storage objects, which is several times cheaper than a weak dictionary.
         # The names are this run's alone, as a storage can outlive one `watch()` and meet the next.
         self._record, self._cuts = f"_gradclinic_{next(_serials)}", f"_gradclinic_{next(_serials)}"
         self._data_aliases: dict[int, tuple[weakref.ref[torch.Tensor], int]] = {}

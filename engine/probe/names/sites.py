@@ -31,6 +31,8 @@ class UserFiles(dict[str, bool]):
 
 
 class Sites:
+    """Numbers each place in the user's files, together with the calls that led to it."""
+
     def __init__(self, main_file: str) -> None:
         self.is_user_file = UserFiles({main_file: True})
         self.all: list[Site] = []

@@ -77,6 +77,8 @@ def _key(node: ast.expr | ast.stmt) -> _Span:
 
 
 class SourceNames:
+    """Answers questions about a site by reading its source."""
+
     def __init__(self, sites: list[Site]) -> None:
         self._sites = sites
         self._sources: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """A bounded search of the script's variables, to learn what it calls its tensors, modules and optimizers.
 
-It reads `__dict__`s only, so none of the user's code runs, and a census must not outlive the question it answers.
+It reads `__dict__`s only, so none of the user's code runs. Its result holds tensors, so do not keep it.
 """
 
 import sys
@@ -28,6 +28,8 @@ _MODULE_INTERNALS = frozenset(vars(nn.Module())) | {"_flat_weights", "_flat_weig
 
 
 class Reference(NamedTuple):
+    """One way to reach an object from the script's variables, such as `agent.memory[3]`."""
+
     name: str
     depth: int = 0
     network: str | None = None  # The outermost module on the way.
@@ -55,6 +57,8 @@ def local_variables(frame: FrameType) -> dict[str, Any]:
 
 
 class Variables:
+    """The result of one search."""
+
     def __init__(self, sites: Sites, main_globals: dict[str, Any], frames: list[FrameType]) -> None:
         self.tensors: list[tuple[Reference, torch.Tensor]] = []  # A tensor can be in several places.
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.

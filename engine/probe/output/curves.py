@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any, TextIO
 
+from torch import Tensor
+
 from ...records import Curves as Points
-from ...records import Progress
+from ...records import Progress, Trace
 from ..model.events import EventLog
+from ..observer import Model, Observer, RunningPass
 
 _MOST_POINTS = 2_000
 _MOST_CURVES = 12
@@ -19,6 +22,8 @@ _FIGURE = re.compile(
 
 
 class Curves:
+    """The points of each curve, thinned evenly as a run gets long."""
+
     def __init__(self, log: EventLog, on_progress: Callable[[Progress], None] | None) -> None:
         self.points: Points = {}
         self._log, self._on_progress = log, on_progress
@@ -59,6 +64,26 @@ class Curves:
             self._next_message = time.monotonic() + _SECONDS_BETWEEN_MESSAGES
             unsent, self._unsent = self._unsent, {}
             self._on_progress(Progress(self._log.updates, unsent))
+
+
+class LossCurves(Observer):
+    """Adds each backward pass's loss to its curve."""
+
+    between_samples = True
+
+    def __init__(self, model: Model, curves: Curves) -> None:
+        super().__init__(model)
+        self._curves = curves
+
+    def after_backward(self, current: RunningPass) -> None:
+        name, loss = current.event.label, current.outputs[0]
+        is_due = current.event.accumulates and not current.nested and self._curves.is_due(name)
+        if is_due and isinstance(loss, Tensor) and loss.numel() == 1 and loss.is_floating_point():
+            self._curves.add(name, loss.item())
+
+    def finish(self, trace: Trace, error: BaseException | None) -> None:
+        self._curves.flush()
+        trace.curves = self._curves.points
 
 
 class StdoutReader:

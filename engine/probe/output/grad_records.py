@@ -1,4 +1,4 @@
-"""Closes the ledger: turns its live objects into the records of a Trace."""
+"""Writes the tracked parameters, optimizers and losses into the Trace."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Turns the shadows of the last few backward passes into a Scene."""
+"""Turns the graphs of the last few backward passes into a Scene."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -21,12 +21,16 @@ _MOST_CUT_OFF = 400  # Nodes behind cuts.
 
 
 class BackwardPass(Struct):
+    """A backward pass, and the nodes that it started from."""
+
     event: LoggedEvent
     roots: list[NodeInfo]
 
 
 @dataclass(slots=True)
 class FaultNodes:
+    """The node that a fault is about, and the path to it from the loss."""
+
     node: NodeInfo
     path: list[NodeInfo]
     time: int
@@ -37,6 +41,8 @@ class FaultNodes:
 
 
 class Scenes:
+    """Keeps the last few backward passes, to draw them."""
+
     def __init__(self, state: State, cuts: CutEdges) -> None:
         self.passes: deque[BackwardPass] = deque(maxlen=12)
         self.events: deque[LoggedEvent] = deque(maxlen=48)  # Those around `passes`, which a long run leaves far behind.

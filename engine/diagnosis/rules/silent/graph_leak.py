@@ -14,7 +14,7 @@ class KeptGraphs(GraphEvidence):
 
 
 def find(trace: Trace) -> Iterator[Finding]:
-    leaks = [leak for leak in trace.leaks if not leak.needed_later]
+    leaks = [leak for leak in trace.all(Leak) if not leak.needed_later]
     # Unused graphs are reported only if nothing else leaks, and no error came before a pass could use them.
     if trace.failure or not trace.backward_passes or any(not leak.between_passes for leak in leaks):
         leaks = [leak for leak in leaks if not leak.between_passes]

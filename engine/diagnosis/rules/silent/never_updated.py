@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ....records import Cut, Finding, FindingSite, Optimizer, Parameter, Severity, Trace
+from ....records import Cut, Finding, FindingSite, Optimizer, Overwrite, Parameter, Severity, Trace
 from ....words import listed
 from ...rule import Rule
 from ...syntax import enclosing, line_of, rebound, statement_at
@@ -132,7 +132,7 @@ def _optimizer_without_gradient(
     case, index, label = _why_no_gradient(
         trace, optimizer, members, is_cut=bool(cuts), others_get_gradients=bool(others)
     )
-    if case == "zero" and trace.overwrites:  # That would explain it, and has its own finding.
+    if case == "zero" and trace.all(Overwrite):  # That would explain it, and has its own finding.
         return
     if case == "no backward" and optimizer.zero_grads < _LEAST_STEPS:  # It may be of a kind that needs no gradients.
         return

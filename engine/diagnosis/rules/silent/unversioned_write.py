@@ -15,7 +15,7 @@ class UnversionedWrite(GraphEvidence):
 
 def find(trace: Trace) -> Iterator[Finding]:
     by_line: dict[object, Overwrite] = {}
-    for overwrite in trace.overwrites:
+    for overwrite in trace.all(Overwrite):
         stack = trace.stack(overwrite.damage.site if overwrite.damage else overwrite.save.site)
         carried = overwrite.holders[0].site if overwrite.holders else None
         by_line.setdefault(carried or tuple((frame.file, frame.line) for frame in stack[:1]), overwrite)

@@ -15,7 +15,7 @@ from .. import torch_private
 from ..model.events import EventLog
 from ..model.graph import NodeInfo, Slot
 from ..model.tensors import TrackedTensor, fingerprint, shares_foreign_memory
-from ..names.sites import Sites
+from .sites import Sites
 
 _OPENING_LINES = 150
 _SEARCH_LINES = 20_000
@@ -28,7 +28,9 @@ class _Watched:
     fingerprint: int | None
 
 
-class NumpyWrites:
+class LineTracing:
+    """Checksums a few tensors after each of the user's lines, through sys.settrace."""
+
     def __init__(self, log: EventLog, sites: Sites) -> None:
         self._log, self._sites = log, sites
         self._watched: deque[_Watched] = deque(maxlen=4)
