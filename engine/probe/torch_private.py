@@ -1,4 +1,4 @@
-"""Everything that we use of torch's that is not public. tests/probe/test_torch_private.py fails when torch changes one."""
+"""All that we use of torch that is not public. tests/probe/test_torch_private.py fails when torch changes any."""
 
 import re
 from collections.abc import Callable
