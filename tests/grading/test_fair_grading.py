@@ -1,6 +1,6 @@
 """An answer need not retrace a solution's run, and a fault after the judged updates still counts."""
 
-
+# ruff: noqa: E501 (one answer to a line)
 
 import re
 

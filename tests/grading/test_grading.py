@@ -1,6 +1,6 @@
 """Answers as learners write them: any right one passes, and a wrong one is told what it did."""
 
-
+# ruff: noqa: E501 (one answer to a line)
 
 import re
 

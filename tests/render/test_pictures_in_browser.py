@@ -73,7 +73,7 @@ def test_stepping_selecting_and_unfolding(mount):
         f", {focus.locator('.pic-name').text_content()}, saved v0, now v1"
     )
     expect(page.locator(".pic-edge.pic-failing")).to_have_count(2)
-    smallest = "Math.min(...[...graph.querySelectorAll('text')].map(t => parseFloat(getComputedStyle(t).fontSize) * t.getCTM().a))"
+    smallest = "Math.min(...[...graph.querySelectorAll('text')].map(t => parseFloat(getComputedStyle(t).fontSize) * t.getCTM().a))"  # noqa: E501
     assert page.evaluate(smallest) >= 11
 
     expect(page.locator("#timeline")).to_contain_text("needs v0, finds v1")
