@@ -111,6 +111,9 @@ class Focus(Record):
     tensor: TensorId | None = None
     cause_time: int | None = None  # The event that did the damage.
     carriers: list[Carrier] = []  # The first is on `path`.
+    # For a silent fault that `node` itself causes: a few words for its box, and a sentence for its step.
+    badge: str = ""
+    caption: str = ""
 
 
 class Scene(Record):

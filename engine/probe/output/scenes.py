@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...records import NO_GRAPH, Carrier, Cut, CutEdge, DeadEnd, Event, Focus, Holder, Node, Saved, Scene, Tensor, Write
 from ..model.cut_edges import CutEdges, Use
 from ..model.events import LoggedEvent
-from ..model.graph import Call, NodeInfo, below
+from ..model.graph import Call, NodeInfo, below, path_to
 from ..model.state import State
 from ..model.tensors import TrackedTensor
 from ..names.node_names import node_names, operation_of, output_names, view_name
@@ -38,6 +38,8 @@ class FaultNodes:
     cause: LoggedEvent | None = None
     carriers: dict[NodeInfo, Holder] = field(default_factory=dict)
     names: dict[NodeInfo, str] = field(default_factory=dict)  # Those that the finding uses.
+    badge: str = ""  # See Focus.
+    caption: str = ""
 
 
 class Scenes:
@@ -65,6 +67,11 @@ class Scenes:
         if not current.roots:  # There is no graph to show but the last one that worked.
             shown = _last_round(self.passes, set())
         return self._build([*shown[-3:], current], [*self._state.log.events, event], event.time, fault, uses=uses)
+
+    def at_node(self, current: BackwardPass, node: NodeInfo, badge: str, caption: str) -> Scene:
+        """For a silent fault that one operation in this pass's graph causes."""
+        fault = FaultNodes(node, path_to(node, current.roots), current.event.time, badge=badge, caption=caption)
+        return self.at_fault(current, fault)
 
     def of_leak(self, holder: Holder, held: list[NodeInfo]) -> Scene:
         """Up to the end of the round that the holder kept last."""
@@ -247,6 +254,8 @@ def _focus(
         tensors.get(fault.tensor) if fault.tensor else None,
         fault.cause.time if fault.cause else None,
         [Carrier(numbers[info], holder) for info, holder in fault.carriers.items()],
+        fault.badge,
+        fault.caption,
     )
 
 

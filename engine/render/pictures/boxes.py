@@ -49,6 +49,8 @@ def describe(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> Box:
 
 
 def _outcome(story: Story) -> str:
+    if story.focus and story.focus.badge:
+        return shorten(story.focus.badge, MAX_TITLE)
     if story.victim and story.victim.state == "overwritten":
         return "wrong gradient"
     # A write into a buffer on the way down is what raised, though it saved nothing of its own.

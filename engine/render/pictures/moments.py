@@ -82,11 +82,12 @@ def _operations(story: Story) -> list[Moment]:
     for node in sorted(nodes, key=lambda node: node.time):
         if node.leaf is None and node.op != NO_GRAPH:
             repeats[story.repeat_of(node)].append(node)
+    role: Role = "cause" if story.focus and story.focus.badge else "origin"
     moments = []
     for same in repeats.values():
         last = same[-1]
         line = story.line(last.site) if (last.site, story.era(last)) in inner else story.outer_line(last.site)
-        moments.append(Moment(line, "origin" if any(node is origin for node in same) else "", last.time, same))
+        moments.append(Moment(line, role if any(node is origin for node in same) else "", last.time, same))
     return moments
 
 
