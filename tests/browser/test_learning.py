@@ -35,7 +35,7 @@ def test_a_lesson_by_keyboard_from_question_to_next_lesson(new_page, server):
     page.locator(".gc-choice").nth(first.prediction.answer - 1).press("Enter")
     expect(page.locator(".gc-outcome")).to_contain_text("Right.")
     page.keyboard.press("Enter")
-    assert verdict(page) == "raises"
+    assert verdict(page) == "wrong-gradients"
 
     tab_to(page, "Hint")
     for count in (1, 2):

@@ -10,7 +10,7 @@ from tests.browser.driving import toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, run, write
 from tests.workshop.client import Client, workshop
 
-LESSON = load_course().get("backward-frees")
+LESSON, OTHER = map(load_course().get, ["backward-frees", "gradients-accumulate"])
 FIRST, SECOND = "=Quokka()", "<b>Wombat</b>"
 
 
@@ -81,11 +81,11 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
 
         # The host's changes reach pages that are already open.
         host.get_by_role("button", name="Pick exercises").click()
-        host.get_by_role("dialog").get_by_label("Gradients accumulate").check()
+        host.get_by_role("dialog").get_by_label(OTHER.title).check()
         host.get_by_role("dialog").get_by_label(LESSON.title).check()
         host.get_by_role("button", name="Close").click()
         host.get_by_role("button", name=f"Earlier: {LESSON.title}").click()
-        expect(first.locator(".gc-card b")).to_have_text([LESSON.title, "Gradients accumulate"])
+        expect(first.locator(".gc-card b")).to_have_text([LESSON.title, OTHER.title])
         vote_and_go_on(first, 1)
         vote_and_go_on(second, 3)
         expect(first.get_by_role("button", name="Hint")).to_be_hidden()

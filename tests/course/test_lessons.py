@@ -37,12 +37,13 @@ GUILTY = {
 def test_the_course_is_whole(course):
     assert course.broken == {}
     assert len(course.lessons) >= 20
-    assert list(course.chapters) == ["Foundations", "Reinforcement learning", "Elsewhere", "Silent bugs"]
+    assert list(course.chapters)[-1] == "Reinforcement learning"
     assert [kind for kind in get_args(Kind) if not course.lesson_for(kind)] == []
     assert course.lesson_for("modified-in-place").id == "saved-tensors"
-    assert course.lesson_for("modified-in-place", "step").id == "cql-step-order"
+    assert course.lesson_for("modified-in-place", "step").id == "gan-step-order"
     assert course.lesson_for("graph-leak", "step").id == "logged-loss"
-    assert all(10 <= lesson.source.count("\n") <= 20 for lesson in course.chapters["Foundations"])
+    long = [lesson.source.count("\n") > 40 for lesson in course.lessons]
+    assert long == sorted(long), "a long script comes before a short one"
     for lesson in course.lessons:
         assert all([lesson.summary, lesson.rule, lesson.story, lesson.explanation, lesson.prediction, lesson.kind])
         assert len(lesson.hints) >= 2

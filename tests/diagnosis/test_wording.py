@@ -17,7 +17,7 @@ TRANSCRIPT = Path(__file__).with_name("findings.txt")
 
 def test_the_finding_of_every_lesson(sandbox):
     parts = []
-    for lesson in load_course().lessons:
+    for lesson in sorted((one for one in load_course().lessons if one.kind), key=lambda lesson: lesson.id):
         trace = sandbox.run(job_for(lesson, lesson.source)).trace
         [finding] = diagnose(trace)
         finding.translations = []  # They quote PyTorch, whose wording differs between releases.
