@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from .course import Lesson, compose, fix_sets
+from .course import Lesson, fix_sets
+from .course.answers import solutions
 from .errors import UserError
 from .grading import Examiner
 from .judging import Attempt, job_for
@@ -39,7 +40,7 @@ def lesson_html(lesson: Lesson, sandbox: Sandbox, on_progress: Callable[[int, in
     """`on_progress` is told how many sets of fixes are done, and how many there are."""
     examiner = Examiner(sandbox)
     runs, pictures, trainings = _Distinct[object](), _Distinct[object](), _Distinct[object]()
-    reference = _train(lesson, sandbox, compose(lesson, lesson.solutions[0]))[0]
+    reference = _train(lesson, sandbox, solutions(lesson)[0].source)[0]
 
     def training(attempt: Attempt) -> int | None:
         def record() -> object:

@@ -31,7 +31,7 @@ def print_output(output: str) -> None:
 def print_explanation(out: Console, lesson: Lesson) -> None:
     fixes = {name: fix.description or f"{fix.label}." for name, fix in lesson.fixes.items()}
     solutions = "".join("\n- " + " ".join(fixes[name] for name in solution) for solution in lesson.solutions)
-    for part in lesson.explanation, lesson.rule and f"Rule: {lesson.rule}", f"Solutions:{solutions}":
+    for part in lesson.explanation, lesson.rule and f"Rule: {lesson.rule}", solutions and f"Solutions:{solutions}":
         if part:
             out.print("\n" + printable(part))
 

@@ -19,6 +19,9 @@ class RightAnswer(NamedTuple):
 
 
 def solutions(lesson: Lesson) -> list[RightAnswer]:
+    """A script with no bug is its own solution."""
+    if not lesson.solutions:
+        return [RightAnswer("the script", lesson.source)]
     sets = [choose(lesson, fixes) for fixes in lesson.solutions]
     return [RightAnswer(f"the solution {' + '.join(fixes)}", compose(lesson, fixes)) for fixes in sets]
 

@@ -1,6 +1,7 @@
 """All the lessons on offer: ours, and a teacher's."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import UserError
@@ -16,27 +17,45 @@ class Course:
 
     lessons: list[Lesson]  # In teaching order, each chapter's together.
     broken: dict[str, str]  # Lessons that could not be loaded: id, and why.
+    challenges: list[Lesson] = field(default_factory=list)  # In teaching order too.
+
+    @classmethod
+    def of(cls, loaded: Iterable[Lesson], broken: dict[str, str]) -> "Course":
+        """Put lessons and challenges in order."""
+        in_order = sorted(loaded, key=lambda one: (one.challenge is not None, one.order, one.id))
+        grouped = [one for chapter in _by_chapter(in_order).values() for one in chapter]
+        return cls([one for one in grouped if not one.challenge], broken, [one for one in grouped if one.challenge])
 
     @property
     def chapters(self) -> dict[str, list[Lesson]]:
-        chapters: dict[str, list[Lesson]] = {}
-        for lesson in self.lessons:
-            chapters.setdefault(lesson.chapter, []).append(lesson)
-        return chapters
+        """Each chapter's lessons, and then its challenges."""
+        return _by_chapter(self.lessons + self.challenges)
+
+    @property
+    def everything(self) -> list[Lesson]:
+        """Lessons and challenges, in the order in which a learner meets them."""
+        return [one for chapter in self.chapters.values() for one in chapter]
 
     def get(self, lesson_id: str) -> Lesson:
-        for lesson in self.lessons:
+        for lesson in self.lessons + self.challenges:
             if lesson.id == lesson_id:
                 return lesson
         if lesson_id in self.broken:
             raise UserError(f"Lesson {lesson_id} cannot be loaded. {self.broken[lesson_id]}")
-        valid = ", ".join(lesson.id for lesson in self.lessons)
+        valid = ", ".join(lesson.id for lesson in self.everything)
         raise UserError(f"There is no lesson {lesson_id!r}. The lessons are: {valid}.")
 
     def lesson_for(self, kind: str, pattern: str = "") -> Lesson | None:
         """The first lesson about this kind of finding, with the same pattern if there is one."""
         alike = [lesson for lesson in self.lessons if lesson.kind == kind]
         return min(alike, key=lambda lesson: lesson.pattern != pattern, default=None)
+
+
+def _by_chapter(lessons: list[Lesson]) -> dict[str, list[Lesson]]:
+    chapters: dict[str, list[Lesson]] = {}
+    for lesson in lessons:
+        chapters.setdefault(lesson.chapter, []).append(lesson)
+    return chapters
 
 
 def lesson_folders(directory: Path) -> list[Path]:
@@ -76,5 +95,4 @@ def load_course(extra_dir: Path | str | None = None) -> Course:
             lessons[name] = load_lesson(folder)
         except UserError as error:
             broken[name] = str(error)
-    in_order = Course(sorted(lessons.values(), key=lambda lesson: (lesson.order, lesson.id)), broken)
-    return Course([lesson for chapter in in_order.chapters.values() for lesson in chapter], broken)
+    return Course.of(lessons.values(), broken)

@@ -14,9 +14,24 @@ import msgspec
 from ..decoding import Decoded, decode
 from ..errors import UserError
 from ..records import Kind, Pattern, Verdict
-from .composer import choose, compose_answer
+from .challenges import lines_of
+from .composer import choose, compose, compose_answer
 from .edits import changes_of, span_of
-from .schema import FORMAT, Answer, Block, Edit, Fix, Lesson, LessonFile, Note, Prediction
+from .schema import (
+    FORMAT,
+    Answer,
+    Block,
+    Challenge,
+    Edit,
+    Fix,
+    Lesson,
+    LessonFile,
+    Note,
+    Panel,
+    Prediction,
+    Stage,
+    Suspect,
+)
 
 FILES = ("lesson.toml", "train.py", "lesson.md")
 MAX_BYTES = 200_000
@@ -24,6 +39,7 @@ ID_RULE = "letters, digits, hyphens, dots and underscores, starting with a lette
 _DIVIDER = re.compile(r"^---+[ \t]*$", re.MULTILINE)
 _TABLES: dict[str, type[msgspec.Struct]] = {
     "answers": Answer, "edits": Edit, "fixes": Fix, "notes": Note, "prediction": Prediction, "setup": Block,
+    "stages": Stage, "challenge": Challenge, "bugs": Suspect, "innocent": Suspect,
 }  # fmt: skip
 _SETS = ("solutions", "when")
 _TYPES = {"str": "text in quotes", "int": "a whole number", "float": "a decimal number", "array": "a [list]",
@@ -128,7 +144,7 @@ def _in_plain_words(problem: str, key: str, root: type[msgspec.Struct]) -> str:
     if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f"`{match[1]}` is missing. Add it."
     if problem.startswith("Invalid enum value"):
-        values = filter(None, typing.get_args({"kind": Kind, "pattern": Pattern}.get(key, Verdict)))
+        values = filter(None, typing.get_args({"kind": Kind, "pattern": Pattern, "panels": Panel}.get(key, Verdict)))
         return f"{problem.removeprefix('Invalid enum value ')} is not known. Use one of: {', '.join(values)}."
     if problem.endswith("length >= 1"):
         return "it is empty. Fill it in."
@@ -165,6 +181,44 @@ def _check(lesson: Lesson) -> None:
                 if chosen in explained:
                     raise UserError(f"{list(chosen)} already has a note. Merge the two.")
                 explained.add(chosen)
-    if lesson.prediction and not 1 <= lesson.prediction.answer <= len(lesson.prediction.choices):
-        count = len(lesson.prediction.choices)
+    _check_prediction(lesson.prediction)
+    if lesson.kind and not lesson.solutions:
+        raise UserError("`kind` names a bug, but `solutions` is empty. Give a solution, or leave `kind` out.")
+    if lesson.stages and (lesson.solutions or lesson.challenge or lesson.prediction):
+        raise UserError("[[stages]] go with solutions = [], and with no [challenge] or [prediction]. Take one out.")
+    for number, stage in enumerate(lesson.stages, 1):
+        with _about(f"stages #{number}"):
+            _check_stage(lesson, stage)
+    if lesson.challenge:
+        with _about("challenge"):
+            _check_challenge(lesson, lesson.challenge)
+
+
+def _check_prediction(prediction: Prediction | None) -> None:
+    if prediction and not 1 <= prediction.answer <= len(prediction.choices):
+        count = len(prediction.choices)
         raise UserError(f"prediction.answer: there are {count} choices. Give the right one's number, 1 to {count}.")
+
+
+def _check_stage(lesson: Lesson, stage: Stage) -> None:
+    source = compose(lesson, stage.fixes)
+    if stage.at:
+        span_of(source, Block(find=stage.at))
+    _check_prediction(stage.prediction)
+    if stage.asks and not stage.prediction:
+        raise UserError("`asks` needs a question. Add [stages.prediction].")
+
+
+def _check_challenge(lesson: Lesson, challenge: Challenge) -> None:
+    if lesson.prediction:
+        raise UserError("its question is which line is guilty. Take [prediction] out.")
+    if bool(challenge.bugs) != bool(lesson.solutions):
+        raise UserError("give both [[challenge.bugs]] and `solutions`, or neither for a healthy script.")
+    taken: set[int] = set()
+    for key, suspects in ("bugs", challenge.bugs), ("innocent", challenge.innocent):
+        for number, suspect in enumerate(suspects, 1):
+            with _about(f"{key} #{number}"):
+                lines = set(lines_of(lesson, suspect))
+                if twice := lines & taken:
+                    raise UserError(f"line {min(twice)} of train.py already has a reply. Name it in one place only.")
+                taken |= lines

@@ -1,6 +1,6 @@
 """What lesson.toml may hold. docs/teachers.md describes each key."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -8,6 +8,7 @@ from ..records import Kind, Pattern, Verdict
 
 FORMAT = 1
 Text = Annotated[str, msgspec.Meta(min_length=1)]
+Panel = Literal["output", "numbers", "graph", "versions", "toggles", "verdict", "curves"]
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -70,6 +71,35 @@ class Prediction(Table, frozen=True, kw_only=True):
     why: str = ""
 
 
+class Stage(Table, frozen=True, kw_only=True):
+    """One screen of a lesson with no bug: some text, the panels beside it, and perhaps a question."""
+
+    title: Text
+    text: Text
+    panels: list[Panel] = []  # The script is always shown.
+    fixes: list[str] = []
+    at: Text | None = None  # An anchor of the line to mark.
+    asks: Text | None = None  # The number that the prediction is about: "loss", "w.grad".
+    hide: list[Text] = []  # Other numbers to leave out.
+    prediction: Prediction | None = None
+
+
+class Suspect(Table, frozen=True, kw_only=True):
+    """Lines that a learner may pick in a challenge, and the reply."""
+
+    lines: Annotated[list[Text], msgspec.Meta(min_length=1)]  # Anchors.
+    why: Text
+    lesson: Text | None = None  # The id of the lesson that teaches it.
+
+
+class Challenge(Table, frozen=True, kw_only=True):
+    """Makes a lesson a challenge: the learner picks the guilty lines with no diagnosis, and then repairs them."""
+
+    lesson: Text | None = None  # Where a wrong pick leads, unless its suspect names another.
+    bugs: list[Suspect] = []  # Any one of a bug's lines finds it.
+    innocent: list[Suspect] = []
+
+
 class LessonFile(Table, frozen=True, kw_only=True):
     """The keys of lesson.toml."""
 
@@ -78,17 +108,22 @@ class LessonFile(Table, frozen=True, kw_only=True):
     summary: str = ""
     chapter: Text = "More lessons"
     order: int = 1000
+    featured: str = ""  # Its label at the top of the home page.
+    symptom: str = ""  # What a visitor with this bug sees, for the home page's list.
     kind: Kind | None = None
     pattern: Pattern = ""
     steps: Annotated[int, msgspec.Meta(ge=1, le=1000)]
     rule: str = ""
+    primer: str = ""
     hints: list[Text] = []
     setup: list[Block] = []
-    solutions: Annotated[list[list[str]], msgspec.Meta(min_length=1)]
+    solutions: list[list[str]]  # Empty if the script has no bug.
     prediction: Prediction | None = None
-    fixes: Annotated[dict[str, Fix], msgspec.Meta(max_length=12)]  # Every combination is run to verify it.
+    fixes: Annotated[dict[str, Fix], msgspec.Meta(max_length=12)] = {}  # Every combination is run to verify it.
     notes: list[Note] = []
     answers: list[Answer] = []
+    stages: Annotated[list[Stage], msgspec.Meta(max_length=30)] = []
+    challenge: Challenge | None = None
 
 
 class Lesson(LessonFile, frozen=True, kw_only=True):
@@ -100,6 +135,11 @@ class Lesson(LessonFile, frozen=True, kw_only=True):
     story: str
     explanation: str
     encoding_notes: list[str] = []  # For its author: the files that were not read as UTF-8.
+
+    @property
+    def is_demonstration(self) -> bool:
+        """A lesson with no bug, and so with no exercise. A healthy challenge is not one."""
+        return not self.solutions and not self.challenge
 
     @property
     def edition(self) -> int:

@@ -82,7 +82,8 @@ class Examiner:
         run = pending.ticket.wait()
         trace = trace_of(run)
         # A run that failed is judged without references, so the first look at a bug waits for one run only.
-        references = {} if trace.failure else self._traces(lesson, job_for(lesson, pending.source), solutions(lesson))
+        needed = [] if trace.failure or lesson.is_demonstration else solutions(lesson)
+        references = self._traces(lesson, job_for(lesson, pending.source), needed)
         return Attempt(pending.source, run, judge(lesson, trace, list(references.values()), fixes))
 
     def _judge_answer(self, lesson: Lesson, pending: Pending) -> Attempt:
@@ -90,7 +91,9 @@ class Examiner:
         fixes = toggle_set_of(lesson, source)
         run = pending.ticket.wait()
         trace = trace_of(run)
-        if trace.failure or trace.ending == "interrupted":
+        if lesson.is_demonstration and fixes is None:
+            raise UserError(f"Lesson {lesson.id} has no bug, so there is no repair to grade. Use `gradclinic check`.")
+        if trace.failure or trace.ending == "interrupted" or lesson.is_demonstration:
             return Attempt(source, run, judge(lesson, trace, [], fixes))
 
         # The lesson's author has judged the toggles, so typing one in gets the same verdict.

@@ -44,7 +44,7 @@ def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
     sources = _sources(result)
     if result.problems:
         return result
-    references = _references(result, sandbox, solutions(lesson))
+    references = _references(result, sandbox, [] if lesson.is_demonstration else solutions(lesson))
     further = {} if result.problems else _references(result, sandbox, further_answers(lesson))
     if result.problems:
         return result
@@ -144,7 +144,11 @@ def _check_start(result: Verification) -> None:
     if start is None:
         return
     kinds = [finding.kind for finding in start.findings]
-    if start.verdict == "correct":
+    if not lesson.solutions:
+        if start.verdict != "correct":
+            result.fail("lesson.toml", f"`solutions` is empty, but the script has a bug. {start.reason} "
+                        "Correct the script, or give a solution.")  # fmt: skip
+    elif start.verdict == "correct":
         result.fail("train.py", f"the script starts out correct: with no fix, its gradients match a solution's for "
                     f"{lesson.steps} steps. Put the bug in, or raise `steps` until it shows.")  # fmt: skip
     elif lesson.kind and lesson.kind not in kinds:

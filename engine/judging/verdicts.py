@@ -45,7 +45,19 @@ def judge(lesson: Lesson, trace: Trace, references: Sequence[Trace], fixes: Iter
     judgement = autograd_error(trace)
     if not judgement and (trace.failure or trace.ending in ("raised", "interrupted")):
         raise UserError(obstacle(trace) or "The script was interrupted before it could be judged.")
+    if lesson.is_demonstration:
+        return with_note(lesson, judgement or _by_findings(trace), fixes)
     return with_note(lesson, judgement or measured(trace, closest(trace, references), is_toggle=True), fixes)
+
+
+def _by_findings(trace: Trace) -> Judgement:
+    """The toggles of a lesson with no bug are experiments, which may change what the gradients should be."""
+    findings = diagnose(trace)
+    if fault := next((one for one in findings if one.severity == "warning" and not leak_in([one])), None):
+        return Judgement("wrong-gradients", f"It runs, but {fault.message.rstrip('.')}.", findings)
+    if leak := leak_in(findings):
+        return Judgement("leaks", reasons.leaking(leak), findings)
+    return Judgement("correct", "It runs, and no autograd bug was found.", findings)
 
 
 def with_note(lesson: Lesson, judgement: Judgement, fixes: Iterable[str] | None) -> Judgement:

@@ -41,13 +41,11 @@ class ServedCourse:
         return self._problems
 
     def _follow(self, written: Course) -> None:
-        faults = {lesson.id: fault for lesson in written.lessons if (fault := _fault(lesson))}
+        faults = {lesson.id: fault for lesson in written.everything if (fault := _fault(lesson))}
         broken = written.broken | faults
-        sound = {lesson.id: lesson for lesson in written.lessons if lesson.id not in faults}
-        kept = {lesson.id: lesson for lesson in self._served.lessons if lesson.id in broken.keys() - sound.keys()}
-        lessons = sorted((kept | sound).values(), key=lambda lesson: (lesson.order, lesson.id))
-        in_chapters = [lesson for chapter in Course(lessons, {}).chapters.values() for lesson in chapter]
-        self._served = Course(in_chapters, {id: UNAVAILABLE for id in broken if id not in kept | sound})
+        sound = {lesson.id: lesson for lesson in written.everything if lesson.id not in faults}
+        kept = {lesson.id: lesson for lesson in self._served.everything if lesson.id in broken.keys() - sound.keys()}
+        self._served = Course.of((kept | sound).values(), {id: UNAVAILABLE for id in broken if id not in kept | sound})
         self._written = written
         self._problems = [
             f"Lesson {id} cannot be loaded{', so learners get its last good version' * (id in kept)}. {reason}"

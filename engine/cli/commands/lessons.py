@@ -32,15 +32,16 @@ def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFl
         rows = [
             {"id": x.id, "title": x.title, "fixes": list(x.fixes), "solutions": x.solutions} for x in course.lessons
         ]
-        print_json(lessons=rows)
+        print_json(lessons=rows, challenges=[{"id": x.id, "title": x.title} for x in course.challenges])
         return
     out = console()
-    width = max((len(lesson.id) for lesson in course.lessons), default=0)
+    width = max((len(lesson.id) for lesson in course.everything), default=0)
     for chapter, members in course.chapters.items():
         out.print(printable(chapter), style="bold")
         for lesson in members:
             out.print(f"  {lesson.id:<{width}}  {printable(lesson.title)}")
-            out.print(f"  {'':<{width}}  fixes: {', '.join(lesson.fixes)}", style="dim")
+            detail = "challenge" if lesson.challenge else f"fixes: {', '.join(lesson.fixes) or 'none'}"
+            out.print(f"  {'':<{width}}  {detail}", style="dim")
         out.print()
     out.print("Try one: gradclinic run LESSON [--fix ID]...")
 
@@ -51,6 +52,6 @@ def course_for(context: typer.Context, extra: Path | None) -> "Course":
     from ...render.terminal import printable
 
     course = load_course(extra or context.find_root().params.get("lessons"))
-    for note in (note for lesson in course.lessons for note in lesson.encoding_notes):
+    for note in (note for lesson in course.everything for note in lesson.encoding_notes):
         print(f"gradclinic: {printable(note)}", file=sys.stderr)
     return course
