@@ -15,7 +15,7 @@ def diagnose(trace: Trace) -> list[Finding]:
     findings: list[Finding] = []
     if (failure := trace.failure) and (known := known_error(failure.message)):
         kind, error = known
-        seen = unseen.was_seen(failure)
+        seen = unseen.was_seen(trace, failure, error)
         findings.append(error.explain(trace, failure) if seen else unseen.explain(trace, failure, kind, error))
     for rule in RULES.values():
         found = rule.find(trace) if rule.find else ()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ..records import Failure, Finding, Kind, Role, Trace
+from ..records import Fact, Failure, Finding, Kind, Role, Trace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +14,7 @@ class KnownError:
     explain: Callable[[Trace, Failure], Finding]
     meaning: str  # This and will_not_help are all that can be said without a trace, as of a pasted error.
     will_not_help: str
+    fact: type[Fact] | None = None  # If `explain` reads one. A trace without it gets only `meaning`.
     from_backward: tuple[str, ...] = ()  # Phrases of the message, if a backward pass raises it.
     from_forward: tuple[str, ...] = ()  # The same, if any other call does.
 

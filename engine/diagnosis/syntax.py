@@ -39,6 +39,16 @@ def statement_at(trace: Trace, index: int | None) -> ast.stmt | None:
     return None if index is None else next(enclosing(trace, trace.sites[index]), None)
 
 
+def calls_to(trace: Trace, *names: str) -> list[tuple[str, ast.Call]]:
+    """Each call in the user's files of a function or method with one of these names, and its file."""
+    return [
+        (file, node)
+        for file, source in trace.sources.items()
+        for node in ast.walk(parsed(source))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", None)) in names
+    ]
+
+
 def reads_grad(node: ast.AST | None, of: str | None = None) -> bool:
     reads = (part for part in (ast.walk(node) if node else ()) if isinstance(part, ast.Attribute))
     return any(part.attr == "grad" and of in (None, ast.unparse(part.value)) for part in reads)

@@ -11,7 +11,9 @@ _REMEDY = (
 )
 
 
-def was_seen(failure: Failure) -> bool:
+def was_seen(trace: Trace, failure: Failure, error: KnownError) -> bool:
+    if error.fact:
+        return bool(trace.all(error.fact) or failure.save)
     return bool(failure.loss or (failure.subject and not comes_from_backward(failure.message)))
 
 

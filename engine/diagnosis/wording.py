@@ -17,6 +17,7 @@ _CUTS = {
     "paused": "requires_grad turned off here",
     "copied": "puts the values into a parameter, without their graph",
     "gradient": "gives a gradient with no graph, since create_graph is off",
+    "fresh": "makes a new constant, which has no graph",
     "constant": "gives a derivative that is a constant",
     "function": "{} got no input that requires a gradient, so nothing inside it was recorded",
 }

@@ -159,3 +159,8 @@ def has_slots(node: GraphNode) -> bool:
 def ignores_running_statistics(node: GraphNode) -> bool:
     """In training mode BatchNorm saves its running statistics, goes on changing them, and never reads them."""
     return bool(getattr(node, "_saved_training", False))
+
+
+def reduced_parameters(wrapper: torch.nn.parallel.DistributedDataParallel) -> list[torch.Tensor]:
+    """Those that it waits for, which were the trainable ones when it was built."""
+    return [one for bucket in wrapper.reducer._get_zeros_like_grad_buckets() for one in bucket.parameters()]

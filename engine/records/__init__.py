@@ -1,7 +1,17 @@
 """Typed, serialisable records: all that passes between the probe, the sandbox, the rules and the pictures."""
 
 from .base import Record
-from .facts import Fact, Leak, Overwrite
+from .facts import (
+    CopiedGraph,
+    Fact,
+    GradInput,
+    InferenceTensor,
+    Leak,
+    Overwrite,
+    ReadyTwice,
+    UnreducedParameters,
+    ViewWrite,
+)
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
 from .run import Curves, Job, Progress, Run, Site, Trace
 from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
@@ -25,6 +35,7 @@ __all__ = [
     "NO_GRAPH",
     "Carrier",
     "Comparison",
+    "CopiedGraph",
     "Curves",
     "Cut",
     "CutEdge",
@@ -36,7 +47,9 @@ __all__ = [
     "Finding",
     "FindingSite",
     "Focus",
+    "GradInput",
     "Holder",
+    "InferenceTensor",
     "Job",
     "Judgement",
     "Kind",
@@ -49,6 +62,7 @@ __all__ = [
     "Pattern",
     "Placement",
     "Progress",
+    "ReadyTwice",
     "Record",
     "Role",
     "Route",
@@ -63,7 +77,9 @@ __all__ = [
     "Subject",
     "Tensor",
     "Trace",
+    "UnreducedParameters",
     "Update",
     "Verdict",
+    "ViewWrite",
     "Write",
 ]

@@ -57,7 +57,10 @@ class Cut(Record):
     """A place where a value went on without its graph."""
 
     # "library" is no-grad within a call that the user's line made. "paused" is frozen, and held by an optimizer.
-    how: Literal["operation", "no-grad", "library", "frozen", "paused", "copied", "function", "gradient", "constant"]
+    # "fresh" is a new constant that stands in for a loss.
+    how: Literal[
+        "operation", "no-grad", "library", "frozen", "paused", "copied", "function", "gradient", "constant", "fresh"
+    ]
     op: str
     site: SiteId | None
     switch: SiteId | None = None  # For "no-grad", the site that turned recording off.

@@ -53,7 +53,7 @@ export type Edge = {
   cut?: Cut | null;
 };
 export type Finding = {
-  kind: "cross-loss-gradient" | "freed-graph" | "graph-leak" | "leaf-in-place" | "missing-zero-grad" | "modified-in-place" | "never-updated" | "no-grad-path" | "non-scalar-backward" | "numpy-on-grad" | "unversioned-write";
+  kind: "cross-loss-gradient" | "ddp-ready-twice" | "ddp-unused-parameter" | "deepcopy-non-leaf" | "freed-graph" | "graph-leak" | "inference-tensor" | "leaf-in-place" | "missing-zero-grad" | "modified-in-place" | "never-updated" | "no-grad-path" | "non-scalar-backward" | "numpy-on-grad" | "unversioned-write";
   severity: "error" | "question" | "warning";
   message: string;
   tensor: string | null;
@@ -64,6 +64,8 @@ export type Finding = {
   translations?: [string, string][];
   pattern?: "" | "carried" | "step";
   remedy?: string;
+  evidence?: Record | null;
+  update?: number;
 };
 export type FindingSite = {
   role: "carrier" | "cause" | "failure" | "origin";
@@ -113,6 +115,8 @@ export type Pictures = {
   opening: number;
 };
 export type Reading = [stop: number, text: string, condition: "freed" | "intact" | "overwritten" | "spent" | "stale"];
+export type Record = {
+};
 export type RouteCheck = {
   loss: string;
   network: string;

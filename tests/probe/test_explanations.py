@@ -16,8 +16,6 @@ def spoiled(w):
 """
 # The script, the comments on the lines that are named as its cause, and a phrase of the explanation.
 CASES = {
-    "an input that was never recorded": ("torch.autograd.grad(net(x).sum(), x)", [], "does not require a gradient"),
-    "an unused parameter": ("torch.autograd.grad(net[0](x).sum(), net.parameters())", [], "did not use that tensor"),
     "a second derivative": (
         "x.requires_grad_()\nslope, = torch.autograd.grad(net(x).sum(), x)  # first\nslope.sum().backward()",
         ["first"],
@@ -31,9 +29,9 @@ CASES = {
         "after the backward pass",
     ),
     "a value that is only tested": (
-        "loss = torch.zeros(1)\nif net(x).sum().item() > 1e9:\n    loss = net(x)\nloss.backward()",
-        [],
-        "the model's output goes into it",
+        "loss = torch.zeros(1)  # constant\nif net(x).sum().item() > 1e9:\n    loss = net(x)\nloss.backward()",
+        ["constant"],
+        "A constant stands in",
     ),
     "a value that is only printed": (
         "v = net(x).sum().item()  # out\nprint(net(x).mean().item())\ntorch.tensor(v).backward()  # in",

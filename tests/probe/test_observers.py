@@ -23,7 +23,7 @@ for step in range(20):
 
 
 def test_every_check_is_listed():
-    modules = {path.stem for path in Path(checks.__file__).parent.glob("[a-z]*.py")}
+    modules = {path.stem for path in Path(checks.__file__).parent.rglob("[a-z]*.py")}
     assert {check.__module__.rpartition(".")[2] for check in checks.CHECKS} == modules
 
 

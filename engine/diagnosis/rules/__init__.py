@@ -1,4 +1,7 @@
-"""Each file in the folders below defines one `RULE`. They apply in the order in which `Kind` lists them."""
+"""Each file in the folders below defines one `RULE`. They apply in the order in which `Kind` lists them.
+
+A file whose name starts with an underscore holds part of a rule.
+"""
 
 import pkgutil
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ from ..rule import KnownError, Rule
 
 def _load() -> dict[Kind, Rule]:
     files = [module.name for module in pkgutil.walk_packages(__path__, f"{__name__}.") if not module.ispkg]
-    rules: list[Rule] = [import_module(file).RULE for file in files]
+    rules: list[Rule] = [import_module(file).RULE for file in files if not file.rpartition(".")[2].startswith("_")]
     kinds, defined = get_args(Kind), [rule.kind for rule in rules]
     if wrong := {kind for kind in (*kinds, *defined) if kind not in kinds or defined.count(kind) != 1}:
         raise ImportError(f"{sorted(wrong)}: a kind needs a line in records.Kind, and exactly one rule")

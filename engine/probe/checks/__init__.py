@@ -2,6 +2,11 @@
 
 from ..observer import Observer
 from .error_cause import ErrorCause
+from .errors.ddp_errors import DdpErrors
+from .errors.deep_copies import DeepCopies
+from .errors.grad_inputs import GradInputs
+from .errors.inference_tensors import InferenceTensors
+from .errors.view_writes import ViewWrites
 from .graph_leaks import GraphLeaks
 from .unused_graphs import UnusedGraphs
 from .unversioned_writes import UnversionedWrites
@@ -9,6 +14,11 @@ from .unversioned_writes import UnversionedWrites
 # Most serious first: the pictures show the first one's scene.
 CHECKS: tuple[type[Observer], ...] = (
     ErrorCause,
+    DdpErrors,
+    DeepCopies,
+    GradInputs,
+    InferenceTensors,
+    ViewWrites,
     UnversionedWrites,
     GraphLeaks,
     UnusedGraphs,

@@ -124,7 +124,7 @@ class ErrorCause(Observer):
         elif torch_private.says_freed(error):
             fault = self._freed(failure, ordered, current, variables)
         elif bare := [one for one in outputs if isinstance(one, torch.Tensor) and not one.requires_grad]:
-            failure.cuts = list(self.cuts.behind(bare[0]) or self.cuts.escaped_to(failure.site))
+            failure.cuts = list(self.cuts.behind_loss(bare[0], failure.site))
             if len(outputs) > 1:
                 names = (reference.name for reference, held in variables.tensors if held is bare[0])
                 failure.loss = current.event.label = next(names, "one of the losses")

@@ -81,6 +81,7 @@ class BackwardHook:
         notify(Observer.after_backward, current)
         if accumulates and not nested:
             self.cuts.escapes.clear()
+            self.cuts.constants.clear()
             if state.full_tracing and state.passes < 3:
                 guarded(self.grads.track_unstepped)
             state.count_pass()

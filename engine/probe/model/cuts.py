@@ -3,18 +3,29 @@
 import sys
 from collections.abc import Callable, Sequence
 from types import CodeType, FrameType
+from typing import NamedTuple
 
 import torch
 
 from ...records import Cut
 from .cut_edges import FROM_PYTHON, CutEdges
-from .graph import below
+from .graph import NodeInfo, below
 from .state import State
-from .tensors import TrackedTensor, base_of, node_of
+from .tensors import StorageNotes, TrackedTensor, base_of, node_of
 
 _MOST_CUTS = 3
 # They take a tensor's shape and none of its values.
 _SHAPE_ONLY = ("_like", "new_zeros", "new_ones", "new_empty", "new_full")
+_FACTORIES = frozenset({"tensor", "as_tensor", "new_tensor", "scalar_tensor", "zeros", "ones", "full"})
+
+
+class CutOff(NamedTuple):
+    """What a cut left behind: a graph, or else the leaf with this id."""
+
+    cut: Cut
+    time: int
+    graph: NodeInfo | None
+    leaf_id: int
 
 
 class Cuts:
@@ -23,12 +34,16 @@ class Cuts:
     def __init__(self, state: State, without_gradient: Callable[[], set[TrackedTensor]]) -> None:
         self.open_functions = 0  # A custom Function's forward is not recorded, and yet cuts nothing.
         self.escapes: dict[int | None, tuple[Cut, ...]] = {}  # Behind what left torch at each site, oldest first.
+        self.constants: dict[int | None, Cut] = {}  # Single numbers made from nothing since the last backward pass.
+        self.latest: dict[int | None, CutOff] = {}  # From each site, during full tracing.
         self.made = 0
         self.downstream_of: dict[TrackedTensor, list[Cut]] = {}
         self.edges = CutEdges(state)
         self._state, self._without_gradient = state, without_gradient
         self.behind, self.mark = state.tensors.cuts_behind, state.tensors.mark_cut
         self.unrecorded: tuple[Cut, ...] = ()  # The latest cut under no_grad. Values computed from it share it.
+        self._constants: StorageNotes[Cut] = StorageNotes()
+        self._inference_sites: StorageNotes[tuple[int | None]] = StorageNotes()
         self._searched: set[int | None] = set()
         self._switch: int | None = None  # The site that turned recording off, unless that was a `with` block.
         self._switcher: tuple[CodeType, int] | None = None
@@ -64,6 +79,10 @@ class Cuts:
 
     def follow(self, op: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> None:
         """`op` gave `outputs` and built no graph."""
+        if torch.is_inference_mode_enabled():
+            self._made_for_inference(outputs)
+        elif outputs and (op in _FACTORIES or op.endswith(_SHAPE_ONLY)) and outputs[0].numel() == 1:
+            self._made_constant(op, outputs[0])
         if outputs and not op.endswith(_SHAPE_ONLY):
             cuts = self._of_call(op, inputs, gives_values=outputs[0].dtype is not torch.bool)
             if not inputs and op in FROM_PYTHON and self.escapes:
@@ -72,6 +91,33 @@ class Cuts:
                     cuts = (*self.escaped_to(site)[: _MOST_CUTS - 1], Cut("operation", op, site))
             for output in outputs if cuts else ():
                 self.mark(output, cuts)
+
+    def _made_for_inference(self, outputs: Sequence[torch.Tensor]) -> None:
+        for output in outputs:
+            if output.is_inference() and not self._inference_sites.get(output):
+                self._inference_sites.put(output, (self._state.sites.here(),))
+
+    def inference_site(self, tensor: torch.Tensor) -> int | None:
+        """Where a tensor was made under inference_mode."""
+        return (self._inference_sites.get(tensor) or (None,))[0]
+
+    def _made_constant(self, op: str, result: torch.Tensor) -> None:
+        if result.is_floating_point():
+            cut = Cut("fresh", op, self._state.sites.here())
+            self.constants[cut.site] = cut
+            self._constants.put(result, cut)
+
+    def behind_loss(self, loss: torch.Tensor, site: int | None) -> tuple[Cut, ...]:
+        """Why the loss at this site has no graph: a cut, or a constant that stands in its place."""
+        if cuts := self.behind(loss):
+            return cuts
+        if constant := self._constants.get(loss):
+            return (constant,)
+        feeds = self._state.source_names.feeds
+        feeding = [cut for start, cut in self.constants.items() if feeds(start, site)]
+        if feeding and not any(feeds(start, site) for start in self.escapes):
+            return tuple(feeding[-2:])
+        return self.escaped_to(site)
 
     def escape(self, op: str, tensor: torch.Tensor) -> None:
         cuts = self._of_call(op, [tensor], gives_values=True) if self._state.full_tracing else ()
@@ -120,6 +166,8 @@ class Cuts:
         site = cut.site
         info = self._state.graph.find(node_of(tensor) or base_of(tensor).grad_fn)
         self.edges.cut(cut, tensor, info)
+        if gives_values:
+            self.latest[site] = CutOff(cut, self._state.log.time, info, id(base_of(tensor)))
         if gives_values and site not in self._searched and (without_gradient := self._without_gradient()):
             self._searched.add(site)
             if info:

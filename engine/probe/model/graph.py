@@ -127,7 +127,7 @@ class Graph:
             op = node.name().rpartition("::")[2]
         if type(node) is torch_private.AccumulateGrad:
             leaf = self._tensors.track_leaf(node.variable, call.site)
-            leaf.used = True
+            leaf.used, leaf.first_use = True, leaf.first_use if leaf.used else call.site
             return NodeInfo(op, call, -1, self.generation.number, leaf=leaf, shape=leaf.shape)
         order = torch_private.sequence_number(node)
         fresh = 0 <= first <= order

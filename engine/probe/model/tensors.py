@@ -5,7 +5,7 @@ import weakref
 import zlib
 from collections import deque
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ WHOLE_FINGERPRINT_BYTES = 1 << 16
 _SAMPLED_ELEMENTS = 2048
 SHARES_MEMORY = ("numpy", "__array__", "__dlpack__")  # What these return can be written to outside torch.
 _serials = count()
+Note = TypeVar("Note")
 
 
 class Change(NamedTuple):
@@ -42,6 +43,7 @@ class TrackedTensor(Struct, eq=False):
     maker: int | None = None  # The sequence number of the node whose output it is.
     maker_op: str | None = None
     used: bool = False
+    first_use: int | None = None  # The site at which a leaf first went into a graph.
     escaped: bool = False  # The script has an alias of it that bypasses the version counter.
     checksum_at_escape: int | None = None
     changes: deque[Change] | None = None
@@ -82,6 +84,20 @@ def shares_foreign_memory(tensor: torch.Tensor) -> bool:
     """Torch refuses to resize memory that NumPy or DLPack can also write to."""
     storage = storage_of(tensor)
     return storage is not None and not storage.resizable()
+
+
+class StorageNotes(Generic[Note]):
+    """One note for each storage, which a tensor shares with its views and aliases, and which dies with them."""
+
+    def __init__(self) -> None:
+        self._attribute = f"_gradclinic_{next(_serials)}"
+
+    def get(self, tensor: torch.Tensor) -> Note | None:
+        return getattr(storage_of(tensor), self._attribute, None)
+
+    def put(self, tensor: torch.Tensor, note: Note) -> None:
+        if (storage := storage_of(tensor)) is not None:
+            setattr(storage, self._attribute, note)
 
 
 class Tensors:

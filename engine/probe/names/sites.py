@@ -103,6 +103,10 @@ class Sites:
             index = self._index(Site(code.co_filename, line or code.co_firstlineno, code.co_name, span, index))
         return index
 
+    def at_line(self, code: CodeType, line: int) -> int:
+        """A site for a line that made no torch call."""
+        return self._index(Site(code.co_filename, line, code.co_name))
+
     def _index(self, site: Site) -> int:
         if site not in self._indices:
             self._indices[site] = len(self.all)

@@ -89,6 +89,9 @@ class SourceNames:
             self._sources[file] = source_of(file)
         return self._sources[file]
 
+    def tree(self, file: str) -> ast.AST:
+        return next(iter(_nodes(self._source(file))), ast.Module([], []))
+
     def assigned_name(self, index: int | None) -> str | None:
         """The variable that this site's value goes into, following `return`s up the stack."""
         while index is not None:

@@ -62,6 +62,7 @@ class Variables:
     def __init__(self, sites: Sites, main_globals: dict[str, Any], frames: list[FrameType]) -> None:
         self.tensors: list[tuple[Reference, torch.Tensor]] = []  # A tensor can be in several places.
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
+        self.modules: list[nn.Module] = []
         self.opaque: set[str] = set()
         self._is_user_file = sites.is_user_file
         self._seen: set[int] = set()
@@ -118,6 +119,7 @@ class Variables:
 
     def _module_children(self, reference: Reference, module: nn.Module) -> Iterator[tuple[Reference, object]]:
         self.names[id(module)] = reference.name
+        self.modules.append(module)
         if isinstance(module, nn.parallel.DistributedDataParallel):
             self.opaque.add("DistributedDataParallel")
         if reference.network is None:

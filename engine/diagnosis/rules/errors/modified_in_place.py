@@ -1,10 +1,12 @@
 """A tensor changed between the forward pass that saved it and the backward pass that needed it."""
 
-from ....records import Failure, Finding, Trace
+from ....records import Failure, Finding, Trace, ViewWrite
 from ...carriers import carrier_site, other_carrier_sites, short_name
 from ...evidence import GraphEvidence
+from ...layers import in_place_option_sites
 from ...rule import KnownError, Rule
 from ...wording import Advice, called, during, raised, saver, site, site_and_caller, through, writer
+from . import _view_writes
 
 _RETAIN = "retain_graph=True will not help: it keeps a graph from being freed, not a tensor from changing."
 _RESHAPES = ("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_")
@@ -16,8 +18,8 @@ class ModifiedTensor(GraphEvidence):
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
-    if failure.loss is None:
-        return _forbidden_view(trace, failure)
+    if trace.all(ViewWrite):
+        return _view_writes.explain(trace, failure, ModifiedTensor)
     name, save = called(failure.subject), failure.save
     cause = failure.damage[0].site if failure.damage else None
     sites = []
@@ -33,7 +35,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
         sites += other_carrier_sites(trace, failure)
     for damage in failure.damage:
         label = f"changed here by {writer(damage)}, to version {damage.after}"
-        sites += site(trace, "cause", damage.site, label)
+        sites += site(trace, "cause", damage.site, label) + in_place_option_sites(trace, damage)
     now = f", but it is at version {save.now}" if save else ""
     label = f"needed here{now}{during(failure)}"
     sites += site_and_caller(trace, "failure", failure.site, label, cause)
@@ -94,19 +96,6 @@ def _why(trace: Trace, failure: Failure, name: str) -> tuple[str, str]:
     )
 
 
-def _forbidden_view(trace: Trace, failure: Failure) -> Finding:
-    name = called(failure.subject)
-    sites = site(trace, "origin", failure.subject.site if failure.subject else None, f"{name} is computed here")
-    sites += site(trace, "cause", failure.site, "a view of it is changed in place, or used after such a change")
-    explanation = (
-        "Autograd can follow an in-place change to most views, but not to those that come several at a time (from "
-        "unbind, split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad."
-    )
-    message = f"a view of {name} may not be changed in place"
-    advice = Advice(explanation, "Clone the view first, or make a new tensor.", _DATA)
-    return raised("modified-in-place", failure, message, sites, advice, ModifiedTensor.of(failure))
-
-
 _ERROR = KnownError(
     called="an in-place error",
     explain=explain,
@@ -116,15 +105,26 @@ _ERROR = KnownError(
     will_not_help="retain_graph=True does not help: it keeps the saved tensor, not its old values. Writing through "
     ".data removes the error and leaves the gradient wrong.",
     from_backward=("has been modified by an inplace operation",),
+)
+_VIEW_ERROR = KnownError(
+    called="an in-place error",
+    explain=explain,
+    fact=ViewWrite,
+    meaning=f"A view was changed in place. {_view_writes.MOST_VIEWS} those that come several at a time (from unbind, "
+    "split, chunk or iterating over a tensor), from a custom Function, or from inside no_grad. BackwardHookFunction "
+    "means a full backward hook, often with a ReLU(inplace=True) beside its layer. Write `q = q * s` for `q *= s`, "
+    "or clone the view first.",
+    will_not_help=_DATA,
     from_forward=(
         "is a view and is being modified inplace",
         "is a view and its base or another view of its base has been modified inplace",
         "A view was created in no_grad mode and",
+        "A view was created in inference mode and",
     ),
 )
 RULE = Rule(
     kind="modified-in-place",
     looks_for="in-place writes to saved tensors",
-    errors=(_ERROR,),
+    errors=(_ERROR, _VIEW_ERROR),
     author_must_decide=None,
 )

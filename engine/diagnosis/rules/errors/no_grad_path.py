@@ -1,14 +1,14 @@
 """Nothing connects the loss to a tensor that requires a gradient."""
 
-import ast
 from collections.abc import Sequence
 
-from ....records import Cut, Failure, Finding, FindingSite, Trace
+from ....records import Cut, Failure, Finding, Trace
+from ...cuts import cut_sites
 from ...rule import KnownError, Rule
-from ...syntax import enclosing, rebound, statement_at
-from ...wording import LEAVES_TORCH, Advice, cut_by, during, in_place_instead, raised, site
+from ...syntax import rebound, statement_at
+from ...wording import LEAVES_TORCH, Advice, during, in_place_instead, raised, site
+from ._grad_inputs import NOT_RECORDED, UNUSED
 
-_SWITCHES = ("no_grad", "inference_mode", "set_grad_enabled")
 _FROZEN = "Nothing was recorded, because the parameters that it uses are frozen.", "Unfreeze those that should train."
 _CUT_AND_FROZEN = (
     "That record is cut on the way, and the parameters that come after the cut are frozen.",
@@ -38,6 +38,10 @@ _REASONS = {
         "That derivative depends on nothing that requires a gradient, as when the function is linear.",
         "Its own derivative is zero. If it should not be, look at the function that was differentiated.",
     ),
+    "fresh": (
+        "A constant stands in for the loss here, and no parameter went into it.",
+        "If this batch is meant to be left out, skip its backward pass and its step.",
+    ),
     "function": (
         "A custom Function, which a reentrant checkpoint is, looks only at its inputs, not at the parameters inside.",
         "For a checkpoint, pass use_reentrant=False.",
@@ -52,57 +56,17 @@ _REASONS = {
     ),
 }
 _WILL_NOT_HELP = "Calling requires_grad_() on the loss stops the error, but no gradient reaches the parameters."
-_NOT_RECORDED = Advice(
-    "That tensor does not require a gradient, so its part in the forward pass was not recorded.",
-    "Set requires_grad on it before the forward pass, or leave it out if it is frozen on purpose.",
-    "Setting requires_grad after the forward pass only changes the error: nothing is recorded in hindsight.",
-)
-_UNUSED = Advice(
-    "Either the forward pass did not use that tensor, or a cut such as detach() lies between the two, or it is a "
-    "slice or a copy of the one that was used. A derivative also loses a tensor in which the function is linear.",
-    "Ask about the very tensor that went into the forward pass. If it is meant to be unused, pass allow_unused=True.",
-    "If its gradient is wanted, allow_unused=True only stops the error: that gradient is then None.",
-)
 
 
 def explain(trace: Trace, failure: Failure) -> Finding:
     loss = failure.loss or "the loss"
     sites = [found for cut in failure.cuts for found in cut_sites(trace, cut)]
-    if "differentiated Tensor" in failure.message:
-        message = f"{loss} has no gradient path to a tensor that autograd.grad was asked about"
-        advice = _UNUSED if "not have been used" in failure.message else _NOT_RECORDED
-    else:
-        message = f"{loss} has no gradient path to any parameter"
-        advice = Advice(*_why(trace, failure.cuts, loss), _WILL_NOT_HELP)
+    message = f"{loss} has no gradient path to any parameter"
+    advice = Advice(*_why(trace, failure.cuts, loss), _WILL_NOT_HELP)
     sites += site(trace, "failure", failure.site, f"no path to follow from {loss}{during(failure)}")
     finding = raised("no-grad-path", failure, message, sites, advice)
     finding.tensor = failure.loss
     return finding
-
-
-def cut_sites(trace: Trace, cut: Cut) -> list[FindingSite]:
-    statement = statement_at(trace, cut.site)
-    if cut.how == "operation" and cut.op in ("detach", "data") and statement and cut.op not in ast.unparse(statement):
-        return site(trace, "cause", cut.site, "this call gives values without their graph")  # Such as state_dict().
-    if cut.how != "no-grad":
-        return site(trace, "cause", cut.site, cut_by(cut))
-    if name := rebound(trace, statement):
-        return site(trace, "cause", cut.site, f"replaces {name} with a new tensor that requires no gradient")
-    off = "gradient recording is turned off here"
-    switch = _enclosing_switch(trace, cut, off)
-    return (switch or site(trace, "cause", cut.switch, f"{off}, and left off")) + site(
-        trace, "cause", cut.site, cut_by(cut)
-    )
-
-
-def _enclosing_switch(trace: Trace, cut: Cut, label: str) -> list[FindingSite]:
-    for frame in trace.stack(cut.site):
-        for statement in enclosing(trace, frame):
-            managers = [item.context_expr for item in statement.items] if isinstance(statement, ast.With) else []
-            for manager in (*managers, *getattr(statement, "decorator_list", ())):
-                if any(name in ast.unparse(manager) for name in _SWITCHES):
-                    return [FindingSite("cause", frame.file, manager.lineno, label)]
-    return []
 
 
 def _why(trace: Trace, cuts: list[Cut], loss: str) -> tuple[str, str]:
@@ -138,16 +102,12 @@ _ERROR = KnownError(
     "cut: detach(), .item(), .data, NumPy, torch.tensor(...), argmax or a comparison, a no_grad block, or a "
     "model whose parameters are all frozen.",
     will_not_help="Setting requires_grad=True on the loss removes the error, and the model still gets no gradient.",
-    from_backward=(
-        "does not require grad and does not have a grad_fn",
-        "differentiated Tensors does not require grad",
-        "appears to not have been used in the graph",
-    ),
+    from_backward=("does not require grad and does not have a grad_fn",),
 )
 RULE = Rule(
     kind="no-grad-path",
     looks_for="a loss with no gradient path",
-    errors=(_ERROR,),
+    errors=(_ERROR, NOT_RECORDED, UNUSED),
     author_must_decide="Decide what the loss is meant to be a smooth function of, and keep that path in the graph: "
     "probabilities or logits in place of an argmax or a threshold, torch.stack in place of torch.tensor or .item(), "
     "and gradient recording on during the forward pass.",

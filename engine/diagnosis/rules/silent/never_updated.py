@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from ....records import Cut, Finding, FindingSite, Optimizer, Overwrite, Parameter, Severity, Trace
 from ....words import listed
+from ...cuts import cut_sites
 from ...rule import Rule
 from ...syntax import enclosing, line_of, rebound, statement_at
 from ...wording import Advice, found, site
-from ..errors.no_grad_path import cut_sites, reason_for
+from ..errors.no_grad_path import reason_for
 
 _LEAST_STEPS = 3
 # Each case's explanation and remedy.
