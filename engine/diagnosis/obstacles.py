@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..records import Failure, Trace
+from ..records import Failure, NonFinite, Trace
 from .rules import known_error
 from .syntax import reads_grad, statement_at
 
@@ -21,7 +21,7 @@ def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = Non
     `locate` turns a line of the script into the place that the user sees, such as a notebook's cell.
     """
     failure = trace.failure
-    if failure and known_error(failure.message):
+    if failure and (known_error(failure.message) or any(one.raised for one in trace.all(NonFinite))):
         return None
     if failure and not failure.caught:
         return _unrelated(trace, failure, locate)

@@ -36,6 +36,10 @@ view_base: Callable[[torch.Tensor], torch.Tensor | None] = attrgetter("_base")
 # Nodes are numbered as they are made, so a call that advances this made some.
 next_sequence_number: Callable[[], int] = _needed("autograd._get_sequence_nr")
 AccumulateGrad: Any = _needed("_C._functions.AccumulateGrad")
+# A hook that held its own node would keep the graph alive.
+running_node: Callable[[], GraphNode] = _needed("_C._current_autograd_node")
+# A GradScaler tests the gradients with this, and takes no step if it sets its second argument.
+SCALER_CHECK: str = _needed("_amp_foreach_non_finite_check_and_unscale_").__name__
 # Keeps our own reads out of every function mode and tensor subclass.
 unobserved: Callable[[], Any] = _needed("_C.DisableTorchFunction")
 # Tensors under torch.func have no storage, and their graphs are not the script's.
@@ -150,6 +154,11 @@ def unpack_errors(node: GraphNode) -> list[RuntimeError]:
 
 def _is_hooked(node: GraphNode, slots: tuple[Any, ...]) -> bool:
     return any(slot and slot.unpack_hook for slot in slots) if SHOWS_SAVED else _unpacked(node) is None
+
+
+def saved_setting(node: GraphNode, name: str) -> Any:
+    """An argument that is no tensor, such as `dim`, or None."""
+    return None if hasattr(node, f"_raw_saved_{name}") else getattr(node, f"_saved_{name}", None)
 
 
 def has_slots(node: GraphNode) -> bool:

@@ -80,6 +80,79 @@ class ReadyTwice(Fact):
     earlier_pass: SiteId | None = None  # One since the last step that retained its graph.
 
 
+class Singularity(Record):
+    """The input at which an operation, or its derivative, is not finite."""
+
+    called: str  # "sqrt of 0".
+    count: int = 0  # How many elements, out of `total`. 0 if that does not apply.
+    total: int = 0
+
+
+class NonFinite(Fact):
+    """The first NaN or inf that did harm."""
+
+    # "data" was not finite when a recorded operation took it, and "unrecorded" is such data that was seen being
+    # computed. "step" was first seen in the parameters.
+    born: Literal["forward", "backward", "data", "unrecorded", "step"]
+    value: Literal["NaN", "inf"]
+    loss: str
+    backward_site: SiteId | None
+    update: int
+    outcome: Literal["parameters", "no step", "raised", "loss only"] = "parameters"
+    op: str = ""  # "" if it is not known.
+    site: SiteId | None = None
+    singular: Singularity | None = None
+    largest_input: float = 0
+    mask: str = ""  # An operation such as Where, which hid the value from the loss or put -inf before a softmax.
+    mask_site: SiteId | None = None
+    data: str | None = None  # What the script calls the data.
+    used_at: SiteId | None = None  # Where "unrecorded" data entered the graph.
+    parameter: str = ""  # The first of `broken` parameters that are no longer finite.
+    broken: int = 0
+    optimizer_site: SiteId | None = None
+    step_site: SiteId | None = None
+    growth: tuple[float, float] | None = None  # The loss's first value, and its last finite one.
+    passes: int = 0  # How many backward passes it spoiled.
+    raised: bool = False  # The error that ended the script is about NaN or inf.
+
+
+class ZeroGradient(Fact):
+    """An operation received a gradient, and passed only zeros on to parameters that never had any other."""
+
+    op: str
+    site: SiteId | None
+    parameters: list[str]
+    updates: int
+    module: str | None = None
+    input_range: tuple[float, float] | None = None
+    zero_weight: str | None = None  # The operation multiplies by this parameter, which is all zeros.
+    zeroed_at: SiteId | None = None
+
+
+class UnusedGradients(Fact):
+    """Some of the gradients from one backward call were applied by a step, and others cleared without one."""
+
+    loss: str
+    site: SiteId | None
+    applied: int
+    cleared: int
+    cleared_at: SiteId | None
+    optimizer: str
+    step_site: SiteId | None
+    before_each_step: bool
+
+
+class SkippedSteps(Fact):
+    """A GradScaler found inf or NaN in the gradients at each of the run's last steps."""
+
+    site: SiteId | None
+    count: int
+    backward_site: SiteId | None
+    never_cleared: bool  # Each of those gradients was added to the one before.
+    parameter: str
+    network: str
+
+
 class Overwrite(Fact):
     """A backward pass ran on a saved tensor with the right version and other values."""
 

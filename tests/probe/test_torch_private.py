@@ -42,6 +42,15 @@ def test_functional_calls_reach_a_mode_through_one_name(monkeypatch):
     assert seen == [(nn.functional.relu, {"inplace": False})]
 
 
+def test_a_node_hook_can_ask_which_node_is_running():
+    seen, total = [], leaf(2, 3).sum(1)
+    total.grad_fn.register_hook(
+        lambda *_: seen.append(torch_private.saved_setting(torch_private.running_node(), "dim"))
+    )
+    total.sum().backward()
+    assert seen == [(1,)]
+
+
 def test_the_sequence_number_advances_only_when_a_node_is_made():
     w, first = leaf(), torch_private.next_sequence_number()
     w.detach() * 2

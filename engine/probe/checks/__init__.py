@@ -1,6 +1,7 @@
 """One observer for each kind of fault."""
 
 from ..observer import Observer
+from .cleared_gradients import ClearedGradients
 from .error_cause import ErrorCause
 from .errors.ddp_errors import DdpErrors
 from .errors.deep_copies import DeepCopies
@@ -8,8 +9,11 @@ from .errors.grad_inputs import GradInputs
 from .errors.inference_tensors import InferenceTensors
 from .errors.view_writes import ViewWrites
 from .graph_leaks import GraphLeaks
+from .non_finite import NonFiniteValues
+from .scaler_skips import ScalerSkips
 from .unused_graphs import UnusedGraphs
 from .unversioned_writes import UnversionedWrites
+from .zero_gradients import ZeroGradients
 
 # Most serious first: the pictures show the first one's scene.
 CHECKS: tuple[type[Observer], ...] = (
@@ -20,6 +24,10 @@ CHECKS: tuple[type[Observer], ...] = (
     InferenceTensors,
     ViewWrites,
     UnversionedWrites,
+    NonFiniteValues,
+    ZeroGradients,
+    ClearedGradients,
+    ScalerSkips,
     GraphLeaks,
     UnusedGraphs,
 )

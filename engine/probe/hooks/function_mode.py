@@ -198,12 +198,16 @@ class FunctionMode(TorchFunctionMode):
 
         def observe() -> None:
             self._cuts.unrecorded = ()
+            used = set() if self._cuts.open_functions else self._cuts.in_function
             outputs = _tensors_in((result,), everything=True)
             if any(output.requires_grad for output in outputs):
                 self.built(outputs, first, self._state.here())
             elif cuts_before not in (None, self._cuts.made) and torch.is_grad_enabled():
+                cut = Cut("function", name, self._state.sites.here())
                 for output in outputs:
-                    self._cuts.mark(output, (Cut("function", name, self._state.sites.here()),))
+                    self._cuts.mark(output, (cut,))
+                self._cuts.downstream_of |= {tracked: [cut] for tracked in used if tracked}
+            used.clear()
 
         self.guarded(observe)
 

@@ -37,6 +37,7 @@ class Cuts:
         self.constants: dict[int | None, Cut] = {}  # Single numbers made from nothing since the last backward pass.
         self.latest: dict[int | None, CutOff] = {}  # From each site, during full tracing.
         self.made = 0
+        self.in_function: set[TrackedTensor | None] = set()  # What the running Function's forward has used.
         self.downstream_of: dict[TrackedTensor, list[Cut]] = {}
         self.edges = CutEdges(state)
         self._state, self._without_gradient = state, without_gradient
@@ -138,6 +139,8 @@ class Cuts:
         for tensor in inputs:
             if tensor.requires_grad:
                 self.made += 1
+                if self.open_functions and self._state.full_tracing:
+                    self.in_function.update(self._state.tensors.find(one) for one in inputs if one.requires_grad)
                 if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
                     return (self._cut(op, tensor, gives_values=gives_values),)
                 if not self._same_unrecorded(inputs):

@@ -12,6 +12,7 @@ from ..comparing.inferred_updates import InferredUpdates
 from .loss_terms import Term
 from .state import WINDOW, State
 from .tensors import TrackedTensor, fingerprint, shape_of
+from .values import is_zero
 
 _MOST_LEAVES = 5_000
 _MOST_HELD = 6
@@ -155,7 +156,7 @@ class GradTracker:
         # `.grad.data.zero_()` leaves the version alone, so a gradient that the script has read is checked too.
         touched = grad is not None and (history.read or history.stamp != _stamp(grad))
         replaced = grad is None or history.window != self._state.window or id(grad) != history.stamp[0]
-        if replaced or (touched and grad is not None and _is_zero(grad)):
+        if replaced or (touched and grad is not None and is_zero(grad)):
             history.held.clear()
 
     def cleared(self, leaves: Iterable[torch.Tensor], site: int | None) -> None:
@@ -239,7 +240,7 @@ class GradTracker:
                 history.gradients.append(self._sample(grad) or (history.returned if optimizer is None else b""))
             if grad is not None or (optimizer is None and history.returned):
                 history.updates += 1
-                history.nonzero = history.nonzero or grad is None or not _is_zero(grad)
+                history.nonzero = history.nonzero or grad is None or not is_zero(grad)
             if history.held:
                 kinds.setdefault((optimizer, site, self._shares(history, optimizer)), history)
         for kind, history in kinds.items():
@@ -269,7 +270,3 @@ class GradTracker:
 
 def _stamp(grad: torch.Tensor) -> tuple[int, int]:
     return id(grad), torch_private.version(grad)
-
-
-def _is_zero(grad: torch.Tensor) -> bool:
-    return not (grad.coalesce().values() if grad.is_sparse else grad).count_nonzero()

@@ -220,6 +220,12 @@ class Graph:
         return found
 
 
+def hook_node(node: GraphNode, hook: Callable[..., None]) -> None:
+    """For a node that may have no NodeInfo. Its edges are kept for the same reason as in `info_of`."""
+    node.metadata["gradclinic edges"] = node.next_functions
+    node.register_hook(hook)
+
+
 def below(roots: Iterable[NodeInfo], limit: int = MOST_NODES) -> dict[NodeInfo, NodeInfo | None]:
     """The nodes under `roots`, nearest first, each with the one that it was reached from."""
     parents: dict[NodeInfo, NodeInfo | None] = dict.fromkeys(roots)

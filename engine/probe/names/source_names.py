@@ -1,6 +1,7 @@
 """What the source calls things: the variable that an expression is assigned to, the loss in a backward call."""
 
 import ast
+import re
 from functools import lru_cache
 
 from ...parsing import parse
@@ -103,6 +104,15 @@ class SourceNames:
                 return name
             index = site.caller
         return None
+
+    def line(self, index: int | None) -> str:
+        if index is None:
+            return ""
+        site = self._sites[index]
+        return "".join(self._source(site.file).split("\n")[site.line - 1 : site.line])
+
+    def mentions(self, index: int | None, variable: str) -> bool:
+        return bool(re.search(rf"(?<![\w.]){re.escape(variable)}(?!\w)", self.line(index)))
 
     def may_carry(self, index: int | None) -> bool:
         """Whether this call could be part of a value's way out of torch and back in."""

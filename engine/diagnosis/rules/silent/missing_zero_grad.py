@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....records import Finding, Record, Trace, Update
+from ....records import Finding, Record, SkippedSteps, Trace, Update
 from ....words import listed
 from ...rule import Rule
 from ...wording import Advice, found, site
@@ -26,6 +26,21 @@ def find(trace: Trace) -> Iterator[Finding]:
         by_line.setdefault(tuple((frame.file, frame.line) for frame in trace.stack(shared)[:1]), []).append(update)
     for updates in by_line.values():
         yield _finding(trace, updates)
+    if not by_line:
+        yield from (_skipped(trace, one) for one in trace.all(SkippedSteps) if one.never_cleared and one.count > 2)
+
+
+def _skipped(trace: Trace, fact: SkippedSteps) -> Finding:
+    sites = site(trace, "cause", fact.backward_site, "adds to a gradient that has overflowed, and was never cleared")
+    sites += site(trace, "failure", fact.site, f"so the GradScaler skips {fact.count:,} steps in a row")
+    advice = Advice(
+        "backward() adds to .grad and never replaces it. One overflow is normal under a GradScaler, but here it stays "
+        "in .grad, so every later step is skipped too.",
+        "Call zero_grad() on the optimizer once for every step, also for a step that is skipped.",
+        "A lower init_scale only hides it: old gradients would then steer every update.",
+    )
+    message = f"the gradient of {fact.network} is not cleared between updates"
+    return found("missing-zero-grad", "warning", message, fact.parameter, sites, advice, fact)
 
 
 def _finding(trace: Trace, updates: list[Update]) -> Finding:

@@ -3,7 +3,19 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ....records import Cut, Finding, FindingSite, Optimizer, Overwrite, Parameter, Severity, Trace
+from ....records import (
+    Cut,
+    Finding,
+    FindingSite,
+    NonFinite,
+    Optimizer,
+    Overwrite,
+    Parameter,
+    Severity,
+    SkippedSteps,
+    Trace,
+    ZeroGradient,
+)
 from ....words import listed
 from ...cuts import cut_sites
 from ...rule import Rule
@@ -49,9 +61,10 @@ _CASES = {
         "Call backward() on the loss, with its parentheses, before the step.",
     ),
     "no step": ("backward() only fills .grad.", "It is the optimizer's step() that changes the parameters."),
-    "scaled": (
-        "A GradScaler skips the step whenever a gradient is infinite or NaN, and never takes it unless it is asked to.",
-        "Check that scaler.step() is called, and that the loss is finite.",
+    "checkpoint": (
+        "A custom Function, which a reentrant checkpoint is, looks only at its inputs. If none requires a gradient, "
+        "backward never enters it, whatever parameters it uses.",
+        "For a checkpoint, pass use_reentrant=False. For your own Function, pass the parameters as arguments.",
     ),
     "rebound": (
         "Assigning to the loop's variable gives that name to a new tensor, and leaves the parameter as it was.",
@@ -99,13 +112,16 @@ def find(trace: Trace) -> Iterator[Finding]:
 def _of_optimizer(trace: Trace, number: int) -> Iterator[Finding]:
     optimizer = trace.optimizers[number]
     members = [p for p in trace.parameters if p.optimizer == number and p.trainable]
-    if members and not optimizer.steps:
+    if members and not optimizer.steps and not trace.all(SkippedSteps) and not trace.all(NonFinite):
         yield from _never_stepped(trace, optimizer, members)
     if optimizer.steps < _LEAST_STEPS or not members:
         return
     stepped = site(trace, "failure", optimizer.step_site, f"{optimizer.name} has stepped {optimizer.steps:,} times")
     if not any(p.nonzero for p in members):
         yield from _optimizer_without_gradient(trace, optimizer, members, stepped)
+    elif group := [p for p in members if p.cuts and p.cuts[0].how == "function" and not p.written]:
+        message = f"{_first_of([p.name for p in group])} never gets a gradient, so it does not train"
+        yield _finding("checkpoint", "warning", message, group[0].name, _cut_sites(trace, group[0].cuts) + stepped)
     elif group := [p for p in members if p.cuts and not p.written]:
         message = f"{_first_of([p.name for p in group])} never gets a gradient. Is it meant to train?"
         yield _finding("cut off", "question", message, group[0].name, _cut_sites(trace, group[0].cuts) + stepped)
@@ -133,7 +149,9 @@ def _optimizer_without_gradient(
     case, index, label = _why_no_gradient(
         trace, optimizer, members, is_cut=bool(cuts), others_get_gradients=bool(others)
     )
-    if case == "zero" and trace.all(Overwrite):  # That would explain it, and has its own finding.
+    if case == "zero" and any(
+        isinstance(one, Overwrite | ZeroGradient) for one in trace.facts
+    ):  # Each has its own finding.
         return
     if case == "no backward" and optimizer.zero_grads < _LEAST_STEPS:  # It may be of a kind that needs no gradients.
         return
@@ -178,8 +196,7 @@ def _never_stepped(trace: Trace, optimizer: Optimizer, members: list[Parameter])
         severity: Severity = "warning" if optimizer.zero_grads >= _LEAST_STEPS else "question"
         sites = site(trace, "cause", optimizer.site, f"built here, and {optimizer.name}.step() is never called")
         message = f"{optimizer.name} never steps, so {_first_of([p.network for p in members])} does not train"
-        scaled = any("GradScaler(" in source for source in trace.sources.values())
-        yield _finding("scaled" if scaled else "no step", severity, message, members[0].name, sites)
+        yield _finding("no step", severity, message, members[0].name, sites)
 
 
 def _without_optimizer(trace: Trace) -> Iterator[Finding]:

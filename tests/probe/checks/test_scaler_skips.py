@@ -1,0 +1,27 @@
+LOOP = """
+model = nn.Linear(4, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+scaler = torch.amp.GradScaler("cpu", init_scale=2.0**24)
+for step in range({steps}):
+    {clear}
+    with torch.autocast("cpu", torch.float16):
+        loss = model(torch.randn(8, 4)).pow(2).mean()
+    scaler.scale(loss).backward()  # adds
+    scaler.step(optimizer)
+    scaler.update()
+"""
+
+
+def test_an_overflow_that_is_never_cleared_is_a_missing_zero_grad(traced):
+    run = traced(LOOP.format(steps=20, clear=""))
+    assert (run.finding.kind, run.comments("cause"), run.trace.unchecked) == ("missing-zero-grad", ["adds"], [])
+
+
+def test_a_scaler_that_is_still_lowering_its_scale_gives_only_a_note(traced):
+    run = traced(LOOP.format(steps=5, clear="optimizer.zero_grad()"))
+    assert run.findings == [] and "skipped all 5 steps" in run.trace.unchecked[0]
+
+
+def test_skipped_steps_before_real_ones_are_normal(traced):
+    run = traced(LOOP.format(steps=20, clear="optimizer.zero_grad()"))
+    assert run.trace.updates and (run.findings, run.trace.unchecked) == ([], [])
