@@ -18,6 +18,7 @@ TARGETS = {
     "engine/render/payloads.d.ts": ["engine.render.view"],
 }
 HEADER = "// Generated from the Python records by `python -m tools.payload_types`. Do not edit.\n"
+MOST_LITERALS = 10  # A longer list, such as the finding kinds, is only ever shown, and would keep changing.
 SCALARS = {
     inspect.AnyType: "any",
     inspect.NoneType: "null",
@@ -53,7 +54,7 @@ class TypesFile:
             case _ if isinstance(info, Named):
                 return self.declare(info)
             case inspect.LiteralType(values):
-                return " | ".join(map(json.dumps, values))
+                return " | ".join(map(json.dumps, values)) if len(values) <= MOST_LITERALS else "string"
             case inspect.UnionType(types):
                 return " | ".join(dict.fromkeys(map(self.spell, types)))
             case inspect.TupleType(item_types):
@@ -62,7 +63,7 @@ class TypesFile:
                 item = self.spell(info.item_type)
                 return f"({item})[]" if " | " in item else f"{item}[]"
             case inspect.DictType():
-                return f"Record<string, {self.spell(info.value_type)}>"
+                return f"{{ [key: string]: {self.spell(info.value_type)} }}"
             case inspect.Metadata():
                 return self.spell(info.type)
         return SCALARS[type(info)]

@@ -1,1 +1,1 @@
-"""Pictures and text made from a trace. Nothing here runs a script."""
+"""What the user sees of a run: terminal text, views as plain data, and the front end that draws those views."""

@@ -11,15 +11,19 @@ from .prose import prose
 
 
 class Solution(msgspec.Struct):
+    """One correct set of fixes, as a diff."""
+
     title: str
     note: str  # HTML.
     changes: list[Line | None]
 
 
 class Debrief(msgspec.Struct):
+    """A lesson's explanation and its correct answers."""
+
     explanation: str  # HTML.
     solutions: list[Solution]
-    others: list[str]  # The labels of the right answers that are no toggles.
+    others: list[str]  # The labels of the right answers that are not toggles.
 
 
 def debrief(lesson: Lesson) -> Debrief:

@@ -53,7 +53,7 @@ export type Edge = {
   cut?: Cut | null;
 };
 export type Finding = {
-  kind: "cross-loss-gradient" | "ddp-ready-twice" | "ddp-unused-parameter" | "deepcopy-non-leaf" | "freed-graph" | "graph-leak" | "inference-tensor" | "leaf-in-place" | "missing-zero-grad" | "modified-in-place" | "never-updated" | "no-grad-path" | "non-scalar-backward" | "numpy-on-grad" | "unversioned-write";
+  kind: string;
   severity: "error" | "question" | "warning";
   message: string;
   tensor: string | null;
@@ -133,7 +133,7 @@ export type RunView = {
   routes: RouteCheck[];
   unchecked: string[];
   output: string;
-  opening: Record<string, [number, number][]>;
+  opening: { [key: string]: [number, number][] };
   id: string;
 };
 export type Stop = {
@@ -150,7 +150,7 @@ export type Tag = {
   name?: string;
 };
 export type Timeline = {
-  figure: Record<string, any> | null;
+  figure: { [key: string]: any } | null;
   positions: number[];
   note: string;
   legend: string[];

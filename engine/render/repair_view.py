@@ -10,6 +10,8 @@ from .view import Toggle
 
 
 class Tried(msgspec.Struct):
+    """A repair that was tried, and how it did."""
+
     id: str
     title: str
     words: str  # Why it holds and what it changes, or the evidence against it.
@@ -17,6 +19,8 @@ class Tried(msgspec.Struct):
 
 
 class SearchView(msgspec.Struct):
+    """The repairs that passed, those that failed, and advice where none was tried."""
+
     repairs: list[Tried]
     rejected: list[Tried]
     guidance: list[str]

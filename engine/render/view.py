@@ -1,4 +1,4 @@
-"""What the workbench draws, as plain data. Strings are text, but for the fields that say they are HTML."""
+"""What the workbench draws, as plain data. Strings are plain text unless their field is marked as HTML."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,8 @@ SEVERITIES: dict[str, Outcome] = {"error": "raises", "warning": "warning", "ques
 
 
 class Toggle(msgspec.Struct):
+    """A fix that can be switched on."""
+
     id: str
     label: str
     description: str = ""
@@ -28,11 +30,15 @@ class Toggle(msgspec.Struct):
 
 
 class Link(msgspec.Struct):
+    """A link that is drawn as a button."""
+
     label: str
     href: str  # Relative, such as "./?lesson=actor-critic".
 
 
 class Heading(msgspec.Struct):
+    """The title row of the workbench."""
+
     title: str = ""  # Without one, no heading is drawn.
     chapter: str = ""
     summary: str = ""
@@ -43,6 +49,8 @@ class Heading(msgspec.Struct):
 
 
 class Banner(msgspec.Struct):
+    """The verdict, as it is shown above the pictures."""
+
     kind: Outcome
     headline: str = ""
     reason: str = ""
@@ -50,6 +58,8 @@ class Banner(msgspec.Struct):
 
 
 class RunView(msgspec.Struct):
+    """All that the workbench shows of one run."""
+
     verdict: Banner
     files: list[Listing]
     findings: Sequence[Finding] = ()
@@ -63,7 +73,7 @@ class RunView(msgspec.Struct):
 
 
 class Before(NamedTuple):
-    """How the unfixed script was shown, so that a fix moves no more than it must."""
+    """How the unfixed script was shown, so that its boxes and lines keep their places after a fix."""
 
     graph: Unfixed | None
     marked: frozenset[tuple[str, int]]
@@ -116,7 +126,7 @@ def run_view(
 
 
 def keep_training_in_sight(file: Listing, pictures: Pictures | None) -> None:
-    """The source also has the lines that the run never reached, and the run those that are spelled otherwise."""
+    """Never fold away a backward or step line, whether it is found in the source or was seen in the run."""
     stops = [stop for stop in (pictures.stops if pictures else ()) if stop.kind in ("backward", "step")]
     file.kept = sorted({*training_lines(file.text), *(s.line for s in stops if s.file == file.name and s.line)})
 

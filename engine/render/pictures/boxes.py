@@ -53,7 +53,7 @@ def _outcome(story: Story) -> str:
         return shorten(story.focus.badge, MAX_TITLE)
     if story.victim and story.victim.state == "overwritten":
         return "wrong gradient"
-    # A write into a buffer on the way down is what raised, though it saved nothing of its own.
+    # A CopySlices node on the path can be the one that raised, though it shows no saved tensors.
     above = [story.scene.nodes[index] for index in story.focus.path[:-1]] if story.focus else []
     stopped = story.cause and any(node.op == "CopySlices" and node.freed_at == story.cause.time for node in above)
     return "already freed" if stopped else "fails here"
@@ -108,7 +108,7 @@ def _operations(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> B
 
 
 def _label(story: Story, stops: Stops, stop: int, parts: list[Part], box: Box, lines: set[Line]) -> Label | None:
-    """A box that is lit names the stepper's line, and only what has been computed by then."""
+    """A highlighted box names the stepper's line, and only the values computed so far."""
     line = stops.moments[stop].line
     own = [part for part in parts if stop in part.lit]
     if line is None or (lines == {line} and len(own) in (0, len(parts))):
@@ -145,7 +145,7 @@ def _wording(story: Story, parts: list[Part]) -> tuple[str, str | None, list[Lin
     title, lines = _summary(parts)
     title = name or op if lead.pinned else title
     inside = set(parts)
-    # A bare name promises that the box computes nothing else that the rest of the graph uses.
+    # Add "etc." if the rest of the graph also uses other values from this box.
     more = any(not part.users <= inside for part in parts if part is not lead)
     if not title.endswith((" etc.", "()")) and more:
         title += " etc."
@@ -156,7 +156,7 @@ def _wording(story: Story, parts: list[Part]) -> tuple[str, str | None, list[Lin
 def _summary(parts: list[Part]) -> tuple[str, list[Line]]:
     """A title for several parts, and their lines in the innermost function that they all ran under."""
     modules = {part.module for part in parts if part.module}
-    # An activation function between two layers runs in their parent, and should not cost them their name.
+    # An activation function between two layers runs in their parent module. Name the box after the layers.
     innermost = modules - {module.rpartition(".")[0] for module in modules}
     module = ".".join(shared_prefix(innermost)) if innermost else ""
     stacks = [part.frames if "." in module else part.statement for part in parts if part.frames]

@@ -11,6 +11,8 @@ _MOST_COMPARED = 40
 
 
 class Edit(NamedTuple):
+    """The lines that an edit changed, and where each line was before it."""
+
     changed: frozenset[Line] = frozenset()
     origins: Mapping[Line, Line | None] = {}  # The line that each was, or None for a new one.
 

@@ -25,7 +25,7 @@ class Shape:
 
 
 def by_structure(parts: list[Part]) -> Iterator[list[Group]]:
-    """Ever coarser foldings. A module or a line runs in one stretch, so only neighbours in time need comparing."""
+    """Foldings, finest first. The nodes of a module or a line are consecutive, so only neighbours are compared."""
     order = in_order(parts)
     focus_time = next((part.time for part in parts if part.focus), None)
     bonds = [_bond(parts[a], parts[b], focus_time) for a, b in pairwise(order)]
@@ -88,7 +88,7 @@ def in_chunks(parts: list[Part], groups: list[Group], most: int) -> list[Group]:
 
 
 def with_earlier_turn_joined(parts: list[Part], groups: list[Group]) -> list[Group]:
-    """A loop's body is drawn twice when its first turn did the damage. What only that turn used needs no detail."""
+    """If the first iteration caused the fault, the loop's body is drawn twice. Fold what only the first one used."""
     again = {part.statement for part in parts if part.late and not part.leaf}
     later = set[int]().union(*(part.passes for part in parts if part.late and not part.leaf))
 
@@ -175,7 +175,7 @@ class Folder:
 
 
 def _along_longest_path(shape: Shape) -> Iterator[tuple[int, int, float]]:
-    """No longer path joins groups in adjacent columns, so joining them never invents a cycle."""
+    """Groups in adjacent columns have no other path between them, so joining them cannot make a cycle."""
     longest = {at for at, column in enumerate(shape.columns) if column == max(shape.columns)}
     for source, target in sorted(shape.edges, key=lambda edge: -shape.columns[edge[0]]):
         if source in longest and shape.columns[source] == shape.columns[target] + 1:
@@ -215,7 +215,7 @@ class _Traits:
         self.weight = min(len(self.lines), 6) * 0.3 + 0.4 * bool(parts[-1].node.name)
 
     def cost(self, later: "_Traits") -> float | None:
-        """A loss or a carrier takes in no other line, or it would be lit and have arrows that are not its own."""
+        """None if they must stay apart: a loss or a carrier shares its box with no other line."""
         if self.leaf != later.leaf or self.pinned or later.focus or (later.pinned and self.lines != later.lines):
             return None
         if (self.severed and later.behind_cut) or (later.severed and self.behind_cut):

@@ -20,7 +20,7 @@ from .story import Story, shorten
 WIDTH, HEIGHT = 780, 290  # Of the overview, in pixels.
 MAX_BOXES = 25
 MAX_UNFOLDED = 60
-_MAX_EDGES = 100  # More are slow to lay out, and a thicket to read.
+_MAX_EDGES = 100  # More are slow to lay out, and hard to read.
 _LAYOUT_TRIES = 4
 _TALLEST = 310  # Slightly smaller text is better than another round of folding.
 _WIDEST_GAP = 44
@@ -103,7 +103,7 @@ class _Drawing:
         return graph, groups
 
     def like(self, unfixed: Unfixed) -> Graph | None:
-        """None if the run differs too much from the unfixed one to be drawn in its place."""
+        """None if the run differs too much from the unfixed one to reuse its layout."""
         homes, before = [unfixed.home(self.story, part) for part in self.parts], unfixed.graph
         groups = fold_like(self.parts, homes)
         if len(groups) > MAX_BOXES:

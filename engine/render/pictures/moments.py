@@ -1,4 +1,4 @@
-"""What each of the stepper's stops stands for: a source line that ran, with its repeats rolled into the last."""
+"""What each of the stepper's stops stands for: a source line that ran, with its repeats merged into the last."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -14,6 +14,8 @@ MAX_STOPS = 40
 
 @dataclass
 class Moment:
+    """The nodes, events and cuts behind one stop."""
+
     line: Line | None
     role: Role | Literal[""] = ""
     time: int = 0
@@ -120,7 +122,7 @@ def _add_store(story: Story, moments: list[Moment], kept: Kept) -> None:
 
 
 def _thin(moments: list[Moment]) -> list[Moment]:
-    """Forward lines join their neighbours first; then the oldest stops go, except those of the fault."""
+    """Keep to MAX_STOPS: merge neighbouring forward lines first, then drop the oldest stops but the fault's."""
     excess = len(moments) - MAX_STOPS
     kept: list[Moment] = []
     for moment in moments:

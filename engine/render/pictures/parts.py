@@ -1,4 +1,4 @@
-"""The finest pieces worth drawing: a graph's nodes, with the repeats of each operation rolled into one."""
+"""The smallest pieces that are drawn: a graph's nodes, with the repeats of each operation merged."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -15,9 +15,9 @@ MAX_LOSSES = 4  # The latest ones are never folded away.
 
 @dataclass(eq=False)
 class Part:
-    """Summarises its nodes, so that the cost of folding does not depend on how many there are."""
+    """The repeats of one operation, summarised so that the cost of folding does not grow with their number."""
 
-    node: Node  # Speaks for the rest: the focus or the carrier, otherwise the latest.
+    node: Node  # The one that is shown: the focus or the carrier, otherwise the latest.
     frames: tuple[Line, ...]
     statement: tuple[Line, ...]
     module: str | None  # For a leaf, the tensor's name.
@@ -29,7 +29,7 @@ class Part:
     cuts: dict[int, CutEdge] = field(default_factory=dict)  # The parts whose values come in without their graph.
     severed: bool = False  # Its value goes on without its graph.
     built: set[int] = field(default_factory=set)  # Stops.
-    lit: set[int] = field(default_factory=set)  # The stops that stand on its line.
+    lit: set[int] = field(default_factory=set)  # The stops on its line.
     passes: set[int] = field(default_factory=set)  # The stops of the backward passes that run it.
     saved: int = 0
     harmed: list[tuple[Node, Saved]] = field(default_factory=list)

@@ -36,14 +36,14 @@ class Reading(Record, array_like=True):
 
 
 class Tag(Record):
-    """Saved tensors, hanging from the box that saved them."""
+    """Saved tensors, listed under the box that saved them."""
 
     readings: list[Reading]
     name: str = ""
 
 
 class Label(Record, array_like=True):
-    """What a box says at a stop that builds only part of it, or that stands on another of its lines."""
+    """What a box says at a stop that builds only part of it, or whose line is not the one that it names."""
 
     stop: int
     title: str
@@ -51,6 +51,8 @@ class Label(Record, array_like=True):
 
 
 class Box(Record):
+    """One or more nodes of the autograd graph, and where they are drawn."""
+
     shape: Literal["operation", "parameter", "loss"]
     title: str
     subtitle: list[Reading]
@@ -96,6 +98,8 @@ class Edge(Record):
 
 
 class Graph(Record):
+    """The graph at one level of detail."""
+
     boxes: list[Box]
     edges: list[Edge]
     width: int
@@ -103,6 +107,8 @@ class Graph(Record):
 
 
 class Graphs(msgspec.Struct):
+    """The graph at each level of detail, and the stops that matter to its fault."""
+
     levels: list[Graph]  # The overview first, then more and more unfolded.
     note: str  # The size of the real graph, or why there is none.
     cause: int | None = None  # The stop at which the damage is done.
@@ -111,6 +117,8 @@ class Graphs(msgspec.Struct):
 
 
 class Timeline(msgspec.Struct):
+    """Version counters over time."""
+
     figure: dict[str, Any] | None  # For Plotly. Colours are CSS variables, which the page resolves.
     positions: list[float]  # Of each stop, on the x axis.
     note: str
@@ -119,6 +127,8 @@ class Timeline(msgspec.Struct):
 
 
 class Pictures(msgspec.Struct):
+    """The graph and the timeline of one run, with the stops that they share."""
+
     graphs: Graphs
     timeline: Timeline
     stops: list[Stop]

@@ -23,6 +23,8 @@ class Span:
 
 @dataclass
 class Row:
+    """One tensor's saves and writes in the timeline."""
+
     name: str
     writes: dict[int, list[tuple[Event, Write]]]  # By stop.
     spans: list[Span]  # They never overlap.
@@ -30,7 +32,7 @@ class Row:
 
 
 def choose_rows(story: Story, stops: Stops) -> tuple[list[Row], list[int]]:
-    """The rows, most telling first, and the tensors that have none."""
+    """The rows, most relevant first, and the tensors that have none."""
     scene = story.scene
     saves: dict[int, list[tuple[Node, Saved]]] = defaultdict(list)
     for node in scene.nodes:
@@ -116,7 +118,7 @@ def _row(story: Story, stops: Stops, tensor: int, saves: list[tuple[Node, Saved]
         start, end = stops.of_node(node.time), stops.of_event(node.needed_at or 0)
         if start >= end or any(start <= span.end and span.start <= end for span in spans):
             continue
-        # Rolled-up repeats can put a harmless write inside a span, where it would look like the bug.
+        # Merged repeats can put a harmless write inside a span, where it would look like the bug.
         if saved.state == "intact" and any(start < stop < end for stop in writes):
             continue
         spans.append(Span(node, saved, start, end, None if node.freed_at is None else stops.of_event(node.freed_at)))

@@ -26,13 +26,13 @@ class Unfixed:
         return cls(graph, {key: box_of[at] for at in in_order(parts) for key in _keys(parts[at], parts[at].late, {})})
 
     def home(self, story: Story, part: Part) -> int | None:
-        """Where the unfixed run drew a loop's body twice, a healthy run takes the place of the second."""
+        """The unfixed graph's box for a part. If that graph shows a loop's body twice, use the second."""
         late = part.late if story.cause else not part.node.cut_off
         return next((self.homes[key] for key in _keys(part, late, story.edit.origins) if key in self.homes), None)
 
 
 def _keys(part: Part, late: bool, origins: Mapping[Line, Line | None]) -> Iterator[Hashable]:
-    """Ways to recognise a part in another run, the surest first."""
+    """Ways to recognise a part in another run, the most specific first."""
     if part.loss:
         yield part.loss, late
         yield part.loss, None
@@ -69,7 +69,7 @@ def _may_follow(group: list[Part], part: Part) -> bool:
 
 
 def place_like(boxes: list[Box], edges: list[Edge], columns: list[int], homes: list[Box | None], width: int) -> None:
-    """Each box goes where its home is, as nearly as its inputs, its neighbours and `width` allow."""
+    """Put each box as near its unfixed position as its inputs, its neighbours and `width` allow."""
     order = sorted(range(len(boxes)), key=lambda at: -columns[at])
     sources = [[edge.source for edge in edges if edge.target == at and not edge.loop] for at in range(len(boxes))]
     targets = [[edge.target for edge in edges if edge.source == at and not edge.loop] for at in range(len(boxes))]

@@ -17,6 +17,8 @@ _CUTTERS = {"no_grad": "no_grad", "data": ".data", "tensor": "torch.tensor()", "
 
 
 class Stops:
+    """The stops of one run, and the stop at which each node, event and cut is shown."""
+
     def __init__(self, story: Story) -> None:
         self.moments = moments_of(story)
         self.stops = [_stop(story, moment) for moment in self.moments]

@@ -29,6 +29,8 @@ class Kept(NamedTuple):
 
 
 class Story:
+    """A scene, indexed for drawing: each site's lines, the writes, the passes, and what the fault is about."""
+
     def __init__(self, trace: Trace, edit: Edit | None = None, locate: Locate | None = None) -> None:
         locate = locate or (lambda file, line: (file, line))
         scene = self.scene = trace.scene or Scene()
@@ -59,12 +61,12 @@ class Story:
         for carrier in self.focus.carriers[:_MOST_CARRIERS] if self.focus else ():
             line = carrier_line(trace, carrier.holder)
             self.carriers.append(Kept(carrier.node, short_name(carrier.holder), locate(*line) if line else None))
-        # A leak harms no one node: all there is to point at is what keeps the graph alive.
+        # In a leak no node fails, so the picture marks the node that keeps the graph alive.
         self.holder = self.carriers[0].node if self.carriers and not (self.victim or self.failed) else None
         self.cause = next((event for event in scene.events if self.focus and event.time == self.focus.cause_time), None)
 
     def _add_edited_dead_ends(self) -> None:
-        """A value that is cut only to be logged is not worth a box, unless cutting it is what the edit did."""
+        """A value that is detached only for logging gets a box only if the edit added that detach."""
         for end in filter(self.is_edited, self.scene.dead_ends[:_MOST_CUTS]):
             self.cuts.append(CutEdge(end.source, len(self.scene.nodes), end.time, end.site, end.op, end.switch))
             self.scene = replace(self.scene, nodes=[*self.scene.nodes, Node(NO_GRAPH, end.time, name=end.name)])
@@ -89,7 +91,7 @@ class Story:
         return None if site is None else self.statements[site][-1]
 
     def cut_line(self, cut: CutEdge) -> Line | None:
-        """Under no_grad, the first layer of a module is no more to blame than the others."""
+        """Under no_grad, name the line that called the module, not the line of its first layer."""
         return self.outer_line(cut.site) if cut.op == "no_grad" else self.line(cut.site)
 
     def is_guilty(self, cut: CutEdge) -> bool:
@@ -103,7 +105,7 @@ class Story:
         return self.focus is not None and self.focus.cause_time is not None and time > self.focus.cause_time
 
     def era(self, node: Node) -> tuple[bool, bool]:
-        """Repeats of a line are not merged across the damage, which harms only the earlier ones, or across a cut."""
+        """Iterations are merged only on the same side of the fault, and of a cut: only earlier ones are affected."""
         return self.after_cause(node.time), node.cut_off
 
     def repeat_of(self, node: Node) -> Hashable:

@@ -1,4 +1,4 @@
-"""The saved tensors that hang from a box, and how their labels change from stop to stop."""
+"""The saved tensors that are listed under a box, and how their labels change from stop to stop."""
 
 from ...records import Node, Saved
 from .parts import Part

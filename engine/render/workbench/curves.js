@@ -1,34 +1,67 @@
-import { button, colour, download, fill, h, icon, panel } from "./dom.js";
+import { button, colour, download, fill, h, icon, panel, smallestText } from "./dom.js";
+
+/** @typedef {[x: number, y: number]} Point */
+/** @typedef {Record<string, Point[]>} Curves */
+/** @typedef {Map<string, Point[]>} CurveMap */
+/**
+ * A training run: one to ask the host for, or with `curves` a finished one.
+ * @typedef {{id: string, auto?: boolean, curves?: Curves, reference?: Curves, status?: string}} Offer
+ */
+/**
+ * What has happened since the host last said.
+ * @typedef {{curves?: Curves, reference?: Curves, updates?: number, total?: number | null, status: string, ending?: string | null}} Progress
+ */
 
 const MOST_PLOTS = 4;
 const MOST_POINTS = 300;
 const UNSMOOTHED = 60;
-const REST = 4; // Times as long as the last drawing took, so that a slow machine is left to train.
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
+const REST = 4; // Wait this many times as long as the last drawing took, to leave a slow machine time to train.
+const plain = (/** @type {string} */ text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("$", "&#36;"); // Plotly reads markup.
+const rank = (/** @type {string} */ name) => (name === "return" ? 0 : /loss/i.test(name) ? 2 : 1);
 
-/** A trailing mean, of one width for the whole curve, or noise would seem to settle. A short run is left as it is. */
+/**
+ * A trailing mean, of one width for the whole curve, or noise would seem to settle. A short run is left as it is.
+ * @type {(points: Point[], length: number) => Point[]}
+ */
 function smoothed(points, length) {
   const sums = [0];
-  for (const [, y] of points) sums.push(sums.at(-1) + y);
+  for (const [, y] of points) sums.push(sums[sums.length - 1] + y);
   return points.map(([x], i) => {
     const width = length <= UNSMOOTHED ? 1 : Math.min(i + 1, Math.round(length / 20));
     return [x, (sums[i + 1] - sums[i + 1 - width]) / width];
   });
 }
 
+/** @type {(points: Point[], axes: object, style: object) => object} */
 function line(points, axes, style) {
   const stride = Math.ceil(points.length / MOST_POINTS);
   const kept = points.filter((_, i) => i % stride === 0 || i === points.length - 1);
-  return { x: kept.map(([x]) => x), y: kept.map(([, y]) => y), mode: kept.length > 1 ? "lines" : "markers", ...axes, ...style };
+  return {
+    x: kept.map(([x]) => x),
+    y: kept.map(([, y]) => y),
+    mode: kept.length > 1 ? "lines" : "markers",
+    ...axes,
+    ...style,
+  };
 }
 
-/** The first curve is large, and the rest are stacked beside it. */
+/**
+ * The first curve is large, and the rest are stacked beside it.
+ * @type {(names: string[], own: CurveMap, reference: CurveMap, revision: string, size: number) => {data: object[], layout: object}}
+ */
 function figure(names, own, reference, revision, size) {
   const [ink, muted, grid] = ["accent", "muted", "border"].map(colour);
-  const data = [];
+  const data = /** @type {object[]} */ ([]);
+  /** @type {Record<string, any>} */
   const layout = {
-    margin: { l: 3.6 * size, r: 10, t: size + 9, b: 2 * size }, showlegend: false, uirevision: revision, annotations: [],
-    paper_bgcolor: colour("panel"), plot_bgcolor: colour("panel"), font: { family: colour("font"), size, color: muted },
+    margin: { l: 3.6 * size, r: 10, t: size + 9, b: 2 * size },
+    showlegend: false,
+    uirevision: revision,
+    annotations: [],
+    paper_bgcolor: colour("panel"),
+    plot_bgcolor: colour("panel"),
+    font: { family: colour("font"), size, color: muted },
   };
   names.forEach((name, i) => {
     const n = i ? i + 1 : "";
@@ -37,26 +70,56 @@ function figure(names, own, reference, revision, size) {
     const across = names.length === 1 ? [0, 1] : i ? [0.67, 1] : [0, 0.57];
     const up = i ? [Math.max(0, 1.2 - i * share), 1 - (i - 1) * share] : [0, 1];
     const axis = { gridcolor: grid, zeroline: false, nticks: i ? 3 : 6, exponentformat: "SI" };
-    layout[`xaxis${n}`] = { ...axis, domain: across, anchor: `y${n}`, showgrid: false, showticklabels: !i || i === names.length - 1 };
+    layout[`xaxis${n}`] = {
+      ...axis,
+      domain: across,
+      anchor: `y${n}`,
+      showgrid: false,
+      showticklabels: !i || i === names.length - 1,
+    };
     layout[`yaxis${n}`] = { ...axis, domain: up, anchor: `x${n}` };
-    const [mine, theirs] = [own, reference].map((curves) => (curves.get(name) ?? []).filter(([, y]) => Number.isFinite(y)));
+    const [mine, theirs] = [own, reference].map((curves) =>
+      (curves.get(name) ?? []).filter(([, y]) => Number.isFinite(y)),
+    );
     const length = Math.max(mine.length, theirs.length);
     const mean = smoothed(mine, length);
-    const latest = mean.length ? `  ${Number(mean.at(-1)[1].toPrecision(3))}` : "";
+    const latest = mean.length ? `  ${Number(mean[mean.length - 1][1].toPrecision(3))}` : "";
     const long = i > 0 && name.length > 16; // It would run off the right edge.
     layout.annotations.push({
-      text: `<b>${plain(name)}</b>${latest}`, xref: "paper", yref: "paper", x: across[long ? 1 : 0], y: up[1],
-      xanchor: long ? "right" : "left", yanchor: "bottom", showarrow: false, borderpad: 0, font: { color: colour("text"), size: i ? size : size + 1 },
+      text: `<b>${plain(name)}</b>${latest}`,
+      xref: "paper",
+      yref: "paper",
+      x: across[long ? 1 : 0],
+      y: up[1],
+      xanchor: long ? "right" : "left",
+      yanchor: "bottom",
+      showarrow: false,
+      borderpad: 0,
+      font: { color: colour("text"), size: i ? size : size + 1 },
     });
     data.push(
-      line(smoothed(theirs, length), axes, { name: "correct run", meta: name, line: { color: muted, width: 1.5, dash: "dot" } }),
-      line(mine, axes, { name: "each point", meta: name, opacity: 0.22, hoverinfo: "skip", line: { color: ink, width: 1 } }),
-      line(mean, axes, { name: "this run", meta: name, line: { color: ink, width: 2.2 } }));
+      line(smoothed(theirs, length), axes, {
+        name: "correct run",
+        meta: name,
+        line: { color: muted, width: 1.5, dash: "dot" },
+      }),
+      line(mine, axes, {
+        name: "each point",
+        meta: name,
+        opacity: 0.22,
+        hoverinfo: "skip",
+        line: { color: ink, width: 1 },
+      }),
+      line(mean, axes, { name: "this run", meta: name, line: { color: ink, width: 2.2 } }),
+    );
   });
   return { data, layout };
 }
 
-/** Training curves. `host.train(training, signal)` yields {curves, reference, updates, total, status, ending}. */
+/**
+ * The panel of training curves.
+ * @param {{plotly(): Promise<any>, train?(offer: Offer, signal: AbortSignal): AsyncIterable<Progress>}} host
+ */
 export function createCurves(host) {
   const plot = h(".gc-plot", { role: "img" });
   const hint = h("p.gc-empty");
@@ -66,33 +129,60 @@ export function createCurves(host) {
   const picker = h("select", { "aria-label": "Largest curve", hidden: true, onchange: () => draw() });
   const legend = h(".gc-legend");
   const save = button(".gc-quiet", { "aria-label": "Download the curves as SVG", onclick: saveSvg }, "SVG");
-  const element = panel("curves", "Training", [bar, status, h(".gc-spacer"), action], h(".gc-stage", plot, hint),
-    h("footer", legend, h(".gc-spacer"), picker, save));
-  let training = null, running = null, Plotly = null, revision = 0, queued = false, restedAt = 0, resting = 0;
-  let own = new Map(), reference = new Map();
+  const element = panel(
+    "curves",
+    "Training",
+    [bar, status, h(".gc-spacer"), action],
+    h(".gc-stage", plot, hint),
+    h("footer", legend, h(".gc-spacer"), picker, save),
+  );
+  const [own, reference] = /** @type {CurveMap[]} */ ([new Map(), new Map()]);
+  let training = /** @type {Offer | null} */ (null);
+  let running = /** @type {AbortController | null} */ (null);
+  let Plotly = /** @type {any} */ (null);
+  let [revision, restedAt, resting] = [0, 0, 0];
+  let queued = false;
 
   async function saveSvg() {
-    if (plot.data) download("curves.svg", await Plotly.toImage(plot, { format: "svg", width: 900, height: 420 }));
+    if ("data" in plot) download("curves.svg", await Plotly.toImage(plot, { format: "svg", width: 900, height: 420 }));
   }
 
   async function drawNow() {
     if (own.size) Plotly ??= await host.plotly();
     queued = false;
-    const all = [...own.keys()].sort((a, b) => /loss/i.test(a) - /loss/i.test(b) || (b === "return") - (a === "return"));
+    const all = [...own.keys()].sort((a, b) => rank(a) - rank(b));
     hint.hidden = all.length > 0;
     plot.style.visibility = save.style.visibility = all.length ? "" : "hidden";
     if (!all.length || !plot.offsetWidth) return;
-    if (all.join() !== [...picker.options].map(({ value }) => value).join()) fill(picker, all.map((name) => h("option", { value: name }, name)));
+    if (all.join() !== [...picker.options].map(({ value }) => value).join())
+      fill(
+        picker,
+        all.map((name) => h("option", { value: name }, name)),
+      );
     picker.hidden = all.length < 2;
     const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);
-    const size = Math.max(11, parseFloat(getComputedStyle(plot).getPropertyValue("--gc-smallest")) || 0);
+    const size = Math.max(11, smallestText(plot));
     const { data, layout } = figure(names, own, reference, JSON.stringify([revision, names[0]]), size);
-    fill(legend, h("span.gc-own", names.some((name) => [own, reference].some((curves) => curves.get(name)?.length > UNSMOOTHED)) ? "this run, smoothed" : "this run"), names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"));
+    fill(
+      legend,
+      h(
+        "span.gc-own",
+        names.some((name) => [own, reference].some((curves) => (curves.get(name) ?? []).length > UNSMOOTHED))
+          ? "this run, smoothed"
+          : "this run",
+      ),
+      names.some((name) => reference.has(name)) && h("span.gc-reference", "a correct run"),
+    );
     plot.setAttribute("aria-label", `Curves of ${names.join(", ")}`);
     const began = performance.now();
-    await Plotly.react(plot, data, { ...layout, width: plot.offsetWidth, height: plot.offsetHeight }, { displayModeBar: false, showTips: false });
+    await Plotly.react(
+      plot,
+      data,
+      { ...layout, width: plot.offsetWidth, height: plot.offsetHeight },
+      { displayModeBar: false, showTips: false },
+    );
     restedAt = performance.now() + Math.min(REST * (performance.now() - began), 1000);
-    element.dataset.points = [...own.values()].reduce((sum, points) => sum + points.length, 0);
+    element.dataset.points = String([...own.values()].reduce((sum, points) => sum + points.length, 0));
   }
 
   function draw() {
@@ -100,6 +190,7 @@ export function createCurves(host) {
     queued = true;
   }
 
+  /** @type {(state: string, text: string) => void} */
   function say(state, text) {
     element.dataset.state = state;
     status.textContent = status.title = text;
@@ -109,6 +200,7 @@ export function createCurves(host) {
     if (action.textContent !== label) fill(action, icon(running ? "stop" : "play"), label);
   }
 
+  /** @param {string} text */
   function stop(text, state = "stopped") {
     running?.abort();
     running = null;
@@ -116,16 +208,19 @@ export function createCurves(host) {
     hint.textContent = state === "done" ? "This run had no loss or printed figure to draw." : text;
   }
 
+  /** @param {Curves} opening */
   function clear(opening = {}) {
-    [own, reference] = [new Map(), new Map()];
+    own.clear();
+    reference.clear();
     extend(own, opening);
     revision++;
-    element.dataset.points = 0;
+    element.dataset.points = "0";
     fill(legend);
     picker.hidden = true;
     drawNow();
   }
 
+  /** @type {(curves: CurveMap, fresh?: Curves) => void} */
   function extend(curves, fresh = {}) {
     for (const [name, points] of Object.entries(fresh)) {
       const known = curves.get(name) ?? [];
@@ -134,11 +229,15 @@ export function createCurves(host) {
     }
   }
 
+  /** @param {Curves} opening */
   async function start(opening) {
-    const { signal } = (running = new AbortController());
+    if (!training || !host.train) return;
+    running = new AbortController();
+    const { signal } = running;
     clear(opening);
     bar.removeAttribute("value");
-    say("training", (hint.textContent = "Starting…"));
+    hint.textContent = "Starting…";
+    say("training", hint.textContent);
     try {
       for await (const news of host.train(training, signal)) {
         if (signal.aborted) return;
@@ -161,7 +260,7 @@ export function createCurves(host) {
   return {
     element,
     redraw: draw,
-    /** `offer` is {id, auto} for a run to be asked for, {id, curves, reference, status} for a finished one, or null. */
+    /** @type {(offer: Offer | null, opening?: Curves) => void} */
     update(offer, opening = {}) {
       if (offer?.id === training?.id && offer) return;
       training = offer;
@@ -175,7 +274,7 @@ export function createCurves(host) {
         extend(own, offer.curves);
         extend(reference, offer.reference);
         draw();
-        stop(offer.status, "done");
+        stop(offer.status ?? "", "done");
       } else if (offer.auto) start(opening);
     },
   };

@@ -33,7 +33,8 @@ function build(namespace, selector, [first, ...children]) {
   for (const [name, value] of Object.entries(first)) {
     if (value == null || value === false) continue;
     // A handler that happened to return false would cancel its event, be that a Tab or a click on a link.
-    if (value instanceof Function) Object.assign(element, { [name]: (/** @type {Event} */ event) => void value(event) });
+    if (value instanceof Function)
+      Object.assign(element, { [name]: (/** @type {Event} */ event) => void value(event) });
     else element.setAttribute(name, value === true ? "" : String(value));
   }
   return fill(element, children);
@@ -46,7 +47,8 @@ function build(namespace, selector, [first, ...children]) {
 const isAttributes = (value) => value?.constructor === Object;
 
 /** @type {(child: Child) => (Node | string)[]} */
-const flatten = (child) => (!child ? [] : Array.isArray(child) ? child.flatMap(flatten) : [/** @type {Node} */ (child)]);
+const flatten = (child) =>
+  !child ? [] : Array.isArray(child) ? child.flatMap(flatten) : [/** @type {Node} */ (child)];
 
 /**
  * Replaces an element's children.
@@ -103,3 +105,16 @@ export const afterPaint = () => new Promise((resolve) => requestAnimationFrame((
 
 /** @param {string} name */
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--gc-${name}`).trim();
+
+/**
+ * The smallest text that the page allows inside an element, in pixels. The presentation view raises it.
+ * @param {Element} element
+ */
+export const smallestText = (element) => parseFloat(getComputedStyle(element).getPropertyValue("--gc-smallest")) || 0;
+
+/**
+ * Gives the focus back to a row of tabs that was redrawn.
+ * @param {Element} tabs
+ */
+export const focusPressed = (tabs) =>
+  /** @type {HTMLElement | null} */ (tabs.querySelector("[aria-pressed=true]"))?.focus();

@@ -3,11 +3,22 @@ import { mountTimeline } from "../pictures/assets/timeline.js";
 import { afterPaint, fill, h } from "./dom.js";
 import { createStepper } from "./stepper.js";
 
-/** The graph, the stepper and the timeline, kept on the same event. `point({file, line})` moves the source. */
+/** @import { RunView } from "../payloads.js" */
+/** @import { Picture } from "../pictures/assets/frame.js" */
+/** @import { Place } from "./source.js" */
+
+/**
+ * The graph, the stepper and the timeline, kept on the same event.
+ * @param {{plotly(): Promise<any>}} host
+ * @param {(place: Place | null) => void} point Shows a line of the source.
+ * @param {(index: number) => void} onStep
+ */
 export function createPictures(host, point, onStep = () => {}) {
   const graph = h("section.gc-graph", { "aria-label": "Autograd graph" });
   const timeline = h("section.gc-timeline", { "aria-label": "Version counters" });
-  let mounted = [], at = 0, shown = null;
+  const mounted = /** @type {Picture[]} */ ([]);
+  let shown = /** @type {RunView | null} */ (null);
+  let at = 0;
   const stepper = createStepper((index, stop) => {
     at = index;
     point(stop.line ? stop : null);
@@ -21,28 +32,44 @@ export function createPictures(host, point, onStep = () => {}) {
     shown = null;
   }
 
+  /** @param {Picture} picture */
   function add(picture) {
     mounted.push(picture);
-    if (at !== shown.pictures.opening) picture.show(at);
+    if (at !== shown?.pictures?.opening) picture.show(at);
   }
 
+  /** @param {RunView} run */
   async function update(run, opening = run.pictures?.opening ?? 0) {
-    const { pictures } = (shown = run);
-    stepper.update(pictures?.stops ?? [], (at = opening));
+    const { pictures } = run;
+    [shown, at] = [run, opening];
+    stepper.update(pictures?.stops ?? [], at);
     await afterPaint();
     if (shown !== run) return;
     destroy();
     shown = run;
     timeline.hidden = !pictures;
-    fill(timeline, !window.Plotly && h("p.gc-empty", "Drawing the version counters…"));
-    fill(graph, !pictures && h("p.gc-empty", run.verdict.kind === "waiting"
-      ? "The autograd graph and the version counters will be drawn here." : "There is no graph to draw yet."));
+    fill(timeline, !("Plotly" in window) && h("p.gc-empty", "Drawing the version counters…"));
+    fill(
+      graph,
+      !pictures &&
+        h(
+          "p.gc-empty",
+          run.verdict.kind === "waiting"
+            ? "The autograd graph and the version counters will be drawn here."
+            : "There is no graph to draw yet.",
+        ),
+    );
     if (!pictures) return;
     add(mountGraph(graph.appendChild(h(".gc-mount")), pictures, { onLine: (file, line) => point({ file, line }) }));
     await afterPaint();
     const Plotly = await host.plotly();
-    if (shown === run) add(mountTimeline(fill(timeline).appendChild(h(".gc-mount")), pictures, Plotly, { onStop: stepper.go }));
+    if (shown === run)
+      add(mountTimeline(fill(timeline).appendChild(h(".gc-mount")), pictures, Plotly, { onStop: stepper.go }));
   }
 
-  return { element, stepper, update, destroy, redraw: () => mounted.forEach((picture) => picture.resize()) };
+  function redraw() {
+    for (const picture of mounted) picture.resize();
+  }
+
+  return { element, stepper, update, destroy, redraw };
 }

@@ -1,21 +1,40 @@
-// The workbench draws a view that engine.render.view built. Its host supplies what differs between the app and a file:
-// choose(ids) to change the toggles, plotly() to load that library, and train(offer, signal) to stream curves.
-// It may add elements of its own: tools in the heading, a task above the verdict, actions in it, and a source panel.
+// The workbench draws a view that engine.render.view built. Its host supplies what differs between the app and a file.
 
 import { createCurves } from "./curves.js";
-import { afterPaint, button, fill, h, icon, rendered } from "./dom.js";
+import { afterPaint, button, fill, focusPressed, h, icon, rendered } from "./dom.js";
 import { createPictures } from "./pictures.js";
 import { createSource } from "./source.js";
 import { onKeys } from "./stepper.js";
 import { createToggles } from "./toggles.js";
 import { evidenceCard, findingPanel, verdictCard } from "./verdict.js";
 
+/** @import { Heading, Link, RunView, Toggle } from "../payloads.js" */
+/** @import { Offer, Progress } from "./curves.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Place } from "./source.js" */
+/**
+ * @typedef {object} Host
+ * @property {(ids: string[]) => void} choose Changes the toggles.
+ * @property {() => Promise<any>} plotly Loads that library.
+ * @property {(offer: Offer, signal: AbortSignal) => AsyncIterable<Progress>} [train] Streams curves.
+ * @property {Child} [tools] Shown in the heading.
+ * @property {Child} [task] Shown above the verdict.
+ * @property {Child} [actions] Shown in the verdict.
+ * @property {Pick<ReturnType<typeof createSource>, "element" | "update" | "point">} [source] Replaces the listing.
+ */
+/** @typedef {{heading: Heading, notices: string[], toggles: Toggle[], chosen: string[], run: RunView, training: Offer | null}} View */
+
 const SHORTEST_BOARD = 450;
 
+/** @param {string[]} notices */
 export function noticeList(notices) {
   return notices.map((text) => h("p.gc-notice", { "data-tone": "cause" }, icon("alert"), h("span", text)));
 }
 
+/**
+ * @param {Element} root
+ * @param {Host} host
+ */
 export function mountWorkbench(root, host) {
   const source = host.source ?? createSource();
   const pictures = createPictures(host, source.point);
@@ -28,50 +47,100 @@ export function mountWorkbench(root, host) {
   });
   const [head, notices, finding, rest] = [h(".gc-head"), h(".gc-notices"), h(".gc-slot"), h(".gc-rest")];
   const banner = h("section.gc-banner", { "aria-label": "Verdict", "aria-live": "polite" });
+  /** @type {HTMLDialogElement} */
   const dialog = h("dialog.gc-dialog", { onclick: (event) => event.target === dialog && dialog.close() });
   const board = h(".gc-board", h(".gc-left", source.element, curves.element, finding), pictures.element);
   const element = h(".gc.gc-workbench", head, notices, toggles.element, host.task, banner, board, rest, dialog);
-  let view = null, chosen = 0;
+  /** @type {View} */
+  let view;
+  let chosen = 0;
   const drawn = new Map();
+  /** @type {(part: string, value: unknown) => unknown} */
   const changed = (part, value) => drawn.get(part) !== JSON.stringify(value) && drawn.set(part, JSON.stringify(value));
 
+  /** @type {(classes: string, title: string, html: string) => Child} */
   function reader(classes, title, html) {
     const open = () => {
       dialog.setAttribute("aria-label", title);
-      fill(dialog, h("article", h("header", h("h2", title), button("", { onclick: () => dialog.close() }, "Close")), rendered(".gc-prose", html)));
+      fill(
+        dialog,
+        h(
+          "article",
+          h("header", h("h2", title), button("", { onclick: () => dialog.close() }, "Close")),
+          rendered(".gc-prose", html),
+        ),
+      );
       dialog.showModal();
     };
     return html && button(classes, { onclick: open }, icon("book"), title);
   }
 
+  /** @type {(classes: string, link: Link) => HTMLElement} */
   const link = (classes, { label, href }) => h(`a.gc-button${classes}`, { href }, label);
 
+  /** @param {Heading} heading */
   function drawHead({ chapter, title, summary, story, links }) {
     head.hidden = !title;
-    fill(head, title && [chapter && h("span.gc-chapter", chapter), h("h1", title), h("p", { title: summary }, summary),
-      reader("", "The story", story), links.map((each) => link("", each)), host.tools]);
+    fill(
+      head,
+      title && [
+        chapter && h("span.gc-chapter", chapter),
+        h("h1", title),
+        h("p", { title: summary }, summary),
+        reader("", "The story", story),
+        links.map((each) => link("", each)),
+        host.tools,
+      ],
+    );
   }
 
+  /** @type {(index: number, place?: Place) => void} */
   function drawFinding(index, place) {
     const { run } = view;
     const focused = finding.contains(document.activeElement);
-    const one = run.findings[(chosen = index)];
+    chosen = index;
+    const one = run.findings[chosen];
     const solved = run.verdict.kind === "correct";
-    fill(banner,
-      verdictCard({ ...run.verdict, tensor: run.findings[0]?.tensor }, h(".gc-actions",
-        solved && reader(".gc-primary", "Why it works", view.heading.explanation), host.actions,
-        solved && view.heading.onward && link("", view.heading.onward))),
-      evidenceCard(run, one));
+    fill(
+      banner,
+      verdictCard(
+        { ...run.verdict, tensor: run.findings[0]?.tensor },
+        h(
+          ".gc-actions",
+          solved && reader(".gc-primary", "Why it works", view.heading.explanation),
+          host.actions,
+          solved && view.heading.onward && link("", view.heading.onward),
+        ),
+      ),
+      evidenceCard(run, one),
+    );
     fill(finding, one && findingPanel(run, chosen, (i) => drawFinding(i)));
-    if (focused) finding.querySelector("[aria-pressed=true]")?.focus();
+    if (focused) focusPressed(finding);
     sizeBoard();
     source.update(run.files, one?.sites ?? [], place);
   }
 
+  /** @param {RunView} run */
   function drawRest({ unchecked, output }) {
-    fill(rest,
-      unchecked.length > 0 && h("section.gc-unchecked", h("h2.gc-caption", "Not checked"), h("ul", unchecked.map((text) => h("li", text)))),
-      output && h("details.gc-output", { open: view.run.verdict.kind === "problem" }, h("summary", "What the script printed"), h("pre", { tabindex: 0 }, output)));
+    fill(
+      rest,
+      unchecked.length > 0 &&
+        h(
+          "section.gc-unchecked",
+          h("h2.gc-caption", "Not checked"),
+          h(
+            "ul",
+            unchecked.map((text) => h("li", text)),
+          ),
+        ),
+      output &&
+        h(
+          "details.gc-output",
+          { open: view.run.verdict.kind === "problem" },
+          h("summary", "What the script printed"),
+          h("pre", { tabindex: 0 }, output),
+        ),
+    );
   }
 
   /** The board takes what is left of the first screen, or a screen of its own if it starts far down the page. */
@@ -82,6 +151,7 @@ export function mountWorkbench(root, host) {
     board.style.setProperty("--height", `${Math.max(SHORTEST_BOARD, Math.floor(left))}px`);
   }
 
+  /** @param {View} next */
   function update(next) {
     view = next;
     const { run } = view;
@@ -106,8 +176,13 @@ export function mountWorkbench(root, host) {
   const listening = new AbortController();
   const { signal } = listening;
   addEventListener("resize", sizeBoard, { signal });
-  addEventListener("keydown", onKeys({ ArrowLeft: () => pictures.stepper.by(-1), ArrowRight: () => pictures.stepper.by(1) }), { signal });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => (pictures.redraw(), curves.redraw()), { signal });
+  addEventListener(
+    "keydown",
+    onKeys({ ArrowLeft: () => pictures.stepper.by(-1), ArrowRight: () => pictures.stepper.by(1) }),
+    { signal },
+  );
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  for (const { redraw } of [pictures, curves]) scheme.addEventListener("change", redraw, { signal });
   root.append(element);
 
   return {

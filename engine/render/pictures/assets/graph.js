@@ -1,13 +1,27 @@
 // The autograd graph: levels of detail, selection, and following the stepper.
 
-import { h, svg } from "../../workbench/dom.js";
+import { fill, h, svg } from "../../workbench/dom.js";
 import { mountFrame, mountSentence, saveSvg, tool } from "./frame.js";
 import { drawLegend, drawLevel } from "./shapes.js";
 import { mountViewport } from "./viewport.js";
 
-const PAINT = ["display", "opacity", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-opacity", "paint-order"];
+/** @import { Pictures } from "../../payloads.js" */
+/** @import { Picture } from "./frame.js" */
+
+const PAINT = [
+  "display",
+  "opacity",
+  "fill",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "stroke-linejoin",
+  "stroke-opacity",
+  "paint-order",
+];
 const TYPE = ["font-family", "font-size", "font-weight", "text-anchor"];
 
+/** @type {(element: Element, pictures: Pictures, handlers?: {onLine?: (file: string, line: number) => void}) => Picture} */
 export function mountGraph(element, pictures, { onLine } = {}) {
   const { levels, note, failure, path_label: pathLabel } = pictures.graphs;
   if (!levels.length) return mountSentence(element, note);
@@ -21,7 +35,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   const viewport = mountViewport(canvas, group);
   let stop = pictures.opening;
   let depth = 0;
-  let drawn;
+  let drawn = drawLevel(levels[0], pictures.graphs);
 
   const unfold = tool("Unfold", "Show more of the graph’s operations", () => setDepth((depth + 1) % levels.length));
   unfold.classList.add("pic-unfold");
@@ -34,12 +48,13 @@ export function mountGraph(element, pictures, { onLine } = {}) {
     tool("SVG", "Download the graph as SVG", downloadSvg),
   );
 
+  /** @param {number} next */
   function setDepth(next) {
+    if (next !== depth) drawn = drawLevel(levels[next], pictures.graphs);
     depth = next;
-    drawn = drawLevel(levels[depth], pictures.graphs);
     drawn.show(stop);
     group.replaceChildren(drawn.node);
-    legend.replaceChildren(...drawLegend(levels[depth], pathLabel));
+    fill(legend, drawLegend(levels[depth], pathLabel));
     const deepest = depth === levels.length - 1;
     unfold.textContent = deepest ? "Fold" : "Unfold";
     unfold.title = unfold.ariaLabel = deepest ? "Fold the graph back to its overview" : "Unfold the graph";
@@ -50,38 +65,44 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   function resize() {
     const { boxes, edges } = levels[depth];
     const cut = edges.find((edge) => edge.cut?.role);
-    const chief = boxes.find((box) => box.role === "focus") ?? boxes[cut?.target] ?? boxes.findLast((box) => box.shape === "loss");
+    const chief =
+      boxes.find((box) => box.role === "focus") ??
+      boxes[cut?.target ?? -1] ??
+      boxes.findLast((box) => box.shape === "loss");
     viewport.open(levels[depth], chief ?? boxes[0], depth ? 1 : 0.75);
   }
 
+  /** @param {number} index */
   function select(index) {
-    drawn.boxes.forEach((node, at) => node.classList.toggle("pic-selected", at === index));
+    for (const [at, node] of drawn.boxes.entries()) node.classList.toggle("pic-selected", at === index);
     const box = levels[depth].boxes[index];
     card.hidden = !box;
     if (!box) return;
     const rows = box.contents.map(([text, file, line]) => {
       const [what, saves] = text.split("\n");
       const row = h("li", h("span", h("code", what), h("small", saves ?? "")));
-      if (line) row.append(tool(`line ${line}`, `Show line ${line} of ${file}`, () => onLine?.(file, line)));
+      if (file && line) row.append(tool(`line ${line}`, `Show line ${line} of ${file}`, () => onLine?.(file, line)));
       return row;
     });
     const heading = h("header", h("code", box.title), tool("×", "Close", close));
     card.replaceChildren(heading, h("ul", ...rows));
     const { left, width } = drawn.boxes[index].getBoundingClientRect();
     card.classList.toggle("pic-left", left + width / 2 > stage.getBoundingClientRect().left + stage.clientWidth / 2);
-    if (box.line) onLine?.(box.file, box.line);
+    if (box.file && box.line) onLine?.(box.file, box.line);
   }
 
   function close() {
-    (group.querySelector(".pic-selected") ?? canvas).focus({ preventScroll: true });
+    (drawn.boxes.find((node) => node.matches(".pic-selected")) ?? canvas).focus({ preventScroll: true });
     select(-1);
   }
 
-  const boxOf = (event) => drawn.boxes.indexOf(event.target.closest(".pic-box"));
+  /** @param {Event} event */
+  const boxOf = (event) => drawn.boxes.findIndex((node) => event.composedPath().includes(node));
   canvas.addEventListener("click", (event) => viewport.dragged() || select(boxOf(event)));
   card.addEventListener("keydown", (event) => event.key === "Escape" && close());
   canvas.addEventListener("keydown", (event) => {
     const at = boxOf(event);
+    /** @param {number} by */
     const move = (by) => {
       const next = at < 0 ? 0 : (at + by) % drawn.boxes.length;
       drawn.boxes[next].focus({ preventScroll: true });
@@ -104,9 +125,9 @@ export function mountGraph(element, pictures, { onLine } = {}) {
     action();
   });
 
-  // The file has no style sheet to lean on, so each element takes its computed style with it.
+  // The file has no style sheet, so each element gets its computed style as attributes.
   function downloadSvg() {
-    const copy = drawn.node.cloneNode(true);
+    const copy = /** @type {Element} */ (drawn.node.cloneNode(true));
     const copies = copy.querySelectorAll("*");
     drawn.node.querySelectorAll("*").forEach((node, index) => {
       const style = getComputedStyle(node);
@@ -130,7 +151,8 @@ export function mountGraph(element, pictures, { onLine } = {}) {
       select(-1);
       const current = levels[depth].boxes.filter((box) => box.active.includes(stop));
       const kind = pictures.stops[stop]?.kind;
-      const chief = stop === failure ? current.find((box) => box.role === "focus") : kind === "forward" && current.at(-1);
+      const chief =
+        stop === failure ? current.find((box) => box.role === "focus") : kind === "forward" && current.at(-1);
       if (chief) viewport.reveal(chief);
     },
     resize,

@@ -3,10 +3,14 @@
 import { svg } from "../../workbench/dom.js";
 import { key } from "./frame.js";
 
+/** @import { Box, Cut, Edge, Graph, Graphs, Reading } from "../../payloads.js" */
+/** @typedef {{node: SVGGElement, show(stop: number): void}} Piece */
+
 const BODY = 34;
 const BADGE = 15;
 const TAG_LINE = 14;
 
+/** @type {Record<Box["shape"] | "saved", (width: number, height: number) => SVGElement>} */
 const outlines = {
   operation: (w, h) => svg("rect", { width: w, height: h, rx: 3 }),
   parameter: (w, h) => svg("rect", { width: w, height: h, rx: h / 2 }),
@@ -14,6 +18,7 @@ const outlines = {
   saved: (w, h) => svg("path", { d: `M0,0H${w}V${h - 6}L${w - 6},${h}H0ZM${w},${h - 6}H${w - 6}V${h}` }),
 };
 
+/** @type {(shape: keyof typeof outlines, width: number, height: number, className: string, x?: number, y?: number) => SVGElement} */
 function outline(shape, width, height, className, x = 0, y = 0) {
   const node = outlines[shape](width, height);
   node.setAttribute("class", className);
@@ -21,23 +26,44 @@ function outline(shape, width, height, className, x = 0, y = 0) {
   return node;
 }
 
+/** @type {(readings: Reading[], stop: number) => Reading} */
 const readingAt = (readings, stop) => readings.findLast(([from]) => from <= stop) ?? readings[0];
 
-/** The same sign as on a changed line of the source. */
+/**
+ * The same sign as on a changed line of the source.
+ * @type {(x: number, y: number) => SVGElement}
+ */
 const editMark = (x, y) =>
-  svg("g.pic-edit", { transform: `translate(${x},${y})` }, svg("circle", { r: 6 }), svg("path", { d: "M-3.5,0H3.5M0,-3.5V3.5" }));
+  svg(
+    "g.pic-edit",
+    { transform: `translate(${x},${y})` },
+    svg("circle", { r: 6 }),
+    svg("path", { d: "M-3.5,0H3.5M0,-3.5V3.5" }),
+  );
 
+/** @type {(x: number, y: number, scale?: number) => SVGElement} */
 const scissors = (x, y, scale = 1) =>
-  svg("g.pic-scissors", { transform: `translate(${x},${y}) scale(${scale})` },
+  svg(
+    "g.pic-scissors",
+    { transform: `translate(${x},${y}) scale(${scale})` },
     svg("circle", { r: 9 }),
-    svg("path", { d: "M-3.6,-6L2,2.2M3.6,-6L-2,2.2M-3,2a1.9,1.9 0 1 0 .01,0M3,2a1.9,1.9 0 1 0 .01,0" }));
+    svg("path", { d: "M-3.6,-6L2,2.2M3.6,-6L-2,2.2M-3,2a1.9,1.9 0 1 0 .01,0M3,2a1.9,1.9 0 1 0 .01,0" }),
+  );
 
+/** @param {Partial<Cut>} cut */
 const cutClass = ({ role }) => `pic-cut ${role ? `pic-cut-${role}` : ""}`;
 
+/** @type {(cut: Cut) => Piece} */
 function drawCut(cut) {
   const words = `Cut by ${cut.text}${cut.line ? ` on line ${cut.line}` : ""}: the value goes on, and no gradient comes back`;
-  const node = svg("g", { class: cutClass(cut), role: "img", "aria-label": words }, svg("title", words), scissors(...(cut.at ?? [0, 0])));
+  const node = svg(
+    "g",
+    { class: cutClass(cut), role: "img", "aria-label": words },
+    svg("title", words),
+    scissors(...(cut.at ?? [0, 0])),
+  );
   if (cut.text_at) node.append(svg("text", { x: cut.text_at[0], y: cut.text_at[1] + 4 }, cut.text));
+  /** @param {number} stop */
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < cut.stop);
     node.classList.toggle("pic-current", stop === cut.stop);
@@ -45,8 +71,10 @@ function drawCut(cut) {
   return { node, show };
 }
 
+/** @type {(box: Box, graphs: Graphs) => Piece} */
 function drawBox(box, { cause, failure }) {
-  const { width, shape } = box;
+  const { width = 0, shape } = box;
+  /** @type {(className: string, y: number, content?: string) => SVGElement} */
   const text = (className, y, content = "") => svg("text", { class: className, x: width / 2, y }, content);
   const node = svg("g", {
     class: `pic-box pic-${shape} ${box.role ? `pic-${box.role}` : ""} ${box.cut_off ? "pic-cut-off" : ""}`,
@@ -56,7 +84,7 @@ function drawBox(box, { cause, failure }) {
   });
   const top = box.badge ? BADGE : 0;
   const [title, subtitle] = [text("pic-title", top + 15), text("pic-subtitle", top + 28)];
-  node.append(svg("rect.pic-halo", { x: -4, y: -4, width: width + 8, height: box.height + 8, rx: 7 }));
+  node.append(svg("rect.pic-halo", { x: -4, y: -4, width: width + 8, height: (box.height ?? 0) + 8, rx: 7 }));
   if (box.badge) {
     const height = shape === "operation" ? BADGE + 1 : BADGE - 1;
     const strip = svg("rect", { x: -0.75, y: 0.5, width: width + 1.5, height, rx: 3 });
@@ -78,6 +106,7 @@ function drawBox(box, { cause, failure }) {
     return { group, reading, name: tag.name, readings: tag.readings };
   });
 
+  /** @param {number} stop */
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < box.built);
     node.classList.toggle("pic-current", stop !== failure && box.active.includes(stop));
@@ -91,17 +120,26 @@ function drawBox(box, { cause, failure }) {
       group.setAttribute("class", `pic-tag pic-${condition}`);
     }
     const saved = tags.flatMap(({ name, reading }) => [name, reading.textContent]);
-    const words = [title.textContent, subtitle.textContent, box.edited && "edited", box.cut_off && "behind a cut", box.badge, ...saved];
+    const words = [
+      title.textContent,
+      subtitle.textContent,
+      box.edited && "edited",
+      box.cut_off && "behind a cut",
+      box.badge,
+      ...saved,
+    ];
     node.setAttribute("aria-label", `${shape}: ${words.filter(Boolean).join(", ")}`);
   }
   return { node, show };
 }
 
+/** @type {(to: number[], from: number[], className: string) => SVGElement} */
 function arrowhead([x, y], [fromX, fromY], className) {
   const angle = (Math.atan2(y - fromY, x - fromX) * 180) / Math.PI;
   return svg("path", { class: className, d: "M0,0L-7,-3.2V3.2Z", transform: `translate(${x},${y}) rotate(${angle})` });
 }
 
+/** @type {(edge: Edge, boxes: Box[], failure: number | null) => Piece} */
 function drawEdge(edge, boxes, failure) {
   const points = (edge.path ?? "").match(/-?\d+,-?\d+/g)?.map((pair) => pair.split(",").map(Number));
   if (!points) return { node: svg("g"), show() {} };
@@ -110,10 +148,11 @@ function drawEdge(edge, boxes, failure) {
     "g",
     { class: `pic-edge ${edge.cut ? cutClass(edge.cut) : edge.loop ? "pic-loop" : ""}` },
     svg("path.pic-wire", { d: edge.path }),
-    arrowhead(points.at(-1), points.at(-3), "pic-forward"),
+    arrowhead(points[points.length - 1], points[points.length - 3], "pic-forward"),
   );
   if (edge.failing) node.append(arrowhead(points[0], points[2], "pic-backward"));
   const built = Math.max(boxes[edge.source].built, boxes[edge.target].built, edge.cut?.stop ?? 0);
+  /** @param {number} stop */
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < built);
     node.classList.toggle("pic-failing", Boolean(edge.failing) && stop >= (failure ?? 0));
@@ -121,20 +160,36 @@ function drawEdge(edge, boxes, failure) {
   return { node, show };
 }
 
-export function drawLevel(level, { cause, failure }) {
-  const edges = level.edges.toSorted((a, b) => !!a.failing - !!b.failing).map((e) => drawEdge(e, level.boxes, failure));
-  const boxes = level.boxes.map((box) => drawBox(box, { cause, failure }));
-  const pieces = [...edges, ...boxes, ...level.edges.filter((edge) => edge.cut).map((edge) => drawCut(edge.cut))];
+/**
+ * @param {Graph} level
+ * @param {Graphs} graphs
+ */
+export function drawLevel(level, graphs) {
+  const edges = level.edges
+    .toSorted((a, b) => Number(a.failing ?? 0) - Number(b.failing ?? 0))
+    .map((e) => drawEdge(e, level.boxes, graphs.failure));
+  const boxes = level.boxes.map((box) => drawBox(box, graphs));
+  const pieces = [...edges, ...boxes, ...level.edges.flatMap(({ cut }) => (cut ? drawCut(cut) : []))];
   return {
     node: svg("g", ...pieces.map((piece) => piece.node)),
     boxes: boxes.map((box) => box.node),
-    show: (stop) => pieces.forEach((piece) => piece.show(stop)),
+    /** @param {number} stop */
+    show(stop) {
+      for (const piece of pieces) piece.show(stop);
+    },
   };
 }
 
+/**
+ * @param {Graph} level
+ * @param {string} pathLabel
+ */
 export function drawLegend(level, pathLabel) {
+  /** @param {Box["shape"]} name */
   const shape = (name) => svg("g", { class: `pic-${name}` }, outline(name, 18, 10, "pic-body", 1, 1));
+  /** @param {(box: Box) => unknown} test */
   const has = (test) => level.boxes.some(test);
+  /** @param {string} className */
   const wire = (className) => svg("g", { class: className }, svg("path.pic-wire", { d: "M0,6H20" }));
   const stack = [outline("operation", 15, 8, "pic-body", 4, 0.5), outline("operation", 15, 8, "pic-body", 1, 3.5)];
   const cuts = level.edges.flatMap(({ cut }) => cut ?? []);
@@ -147,7 +202,11 @@ export function drawLegend(level, pathLabel) {
     has((box) => box.shape === "loss") && key("loss", shape("loss")),
     level.edges.some((edge) => edge.failing) && key(pathLabel, wire("pic-failing")),
     level.edges.some((edge) => edge.loop && !edge.cut) && key("loop", wire("pic-loop")),
-    cuts.length > 0 && key(unlabelled ? `cut by ${cuts[0].text}` : "cut", svg("g", { class: cutClass(cuts.length > 1 ? {} : cuts[0]) }, scissors(10, 6, 0.8))),
+    cuts.length > 0 &&
+      key(
+        unlabelled ? `cut by ${cuts[0].text}` : "cut",
+        svg("g", { class: cutClass(cuts.length > 1 ? {} : cuts[0]) }, scissors(10, 6, 0.8)),
+      ),
     has((box) => box.edited) && key("edited", editMark(10, 6)),
-  ].filter(Boolean);
+  ];
 }

@@ -1,7 +1,10 @@
-// The version timeline. Plotly draws it once; the stepper's cursor is a plain element on top, so moving it is free.
+// The version timeline. Plotly draws it once; the stepper's cursor is a plain element on top, so moving it redraws nothing.
 
 import { h, svg } from "../../workbench/dom.js";
 import { key, mountFrame, mountSentence, saveSvg, tool } from "./frame.js";
+
+/** @import { Pictures } from "../../payloads.js" */
+/** @import { Picture } from "./frame.js" */
 
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const NARROWEST = 560; // Any narrower and its labels would collide, so it scrolls.
@@ -15,6 +18,7 @@ const MARKS = {
   broken: ["needed, damaged", "failure", "M7,1L10,4L13,1L15,3L12,6L15,9L13,11L10,8L7,11L5,9L8,6L5,3Z"],
 };
 
+/** @type {(element: Element, pictures: Pictures, Plotly: any, handlers?: {onStop?: (index: number) => void}) => Picture} */
 export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   const { figure, positions, note, legend: used, others } = pictures.timeline;
   if (!figure) return mountSentence(element, note);
@@ -28,13 +32,23 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   for (const [name, [label, colour, d]] of Object.entries(MARKS)) {
     if (used.includes(name)) legend.append(key(label, svg("path", { d, style: `fill: var(--gc-${colour})` })));
   }
-  const opener = others.length ? tool(note, `List the tensors that have no row: ${note}`, () => list(card.hidden)) : h("span.pic-count", note);
+  const opener = others.length
+    ? tool(note, `List the tensors that have no row: ${note}`, () => list(Boolean(card.hidden)))
+    : h("span.pic-count", note);
   tools.append(opener, tool("SVG", "Download the timeline as SVG", downloadSvg));
   root.addEventListener("keydown", (event) => event.key === "Escape" && list(false));
 
+  /** @param {boolean} open */
   function list(open) {
     const rows = others.map(([name, history]) => h("li", h("code", name), h("small", history)));
-    card.replaceChildren(h("header", h("b", "Other tensors"), tool("×", "Close", () => list(false))), h("ul", ...rows));
+    card.replaceChildren(
+      h(
+        "header",
+        h("b", "Other tensors"),
+        tool("×", "Close", () => list(false)),
+      ),
+      h("ul", ...rows),
+    );
     card.hidden = !open;
     (open ? card : opener).focus({ preventScroll: true });
   }
@@ -73,8 +87,10 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
     show(stop);
   }
 
+  /** @param {number} index */
   const pixel = (index) => margin.l * scale + (positions[index] / xaxis.range[1]) * span;
 
+  /** @param {number} index */
   function show(index) {
     stop = index;
     cursor.style.left = `${pixel(stop)}px`;
@@ -89,7 +105,11 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   });
 
   async function downloadSvg() {
-    const address = await Plotly.toImage(plot, { format: "svg", width: plot.layout.width, height: plot.layout.height });
+    const address = await Plotly.toImage(plot, {
+      format: "svg",
+      width: Math.max(stage.clientWidth, NARROWEST),
+      height: stage.clientHeight,
+    });
     saveSvg(decodeURIComponent(address.slice(address.indexOf(",") + 1)), "version-timeline.svg");
   }
 
