@@ -1,24 +1,26 @@
-"""gradclinic's pages, and the way between them. The theme is in .streamlit/config.toml."""
+"""gradclinic's pages and routes. The theme is in .streamlit/config.toml."""
 
 import streamlit as st
 
-from pages.widgets.server import routes as server
-from pages.widgets.server.mount import Page, navigate
+from pages import host, lesson, present, projector, reference, script, workshop
+from pages.widgets.common.learner import own_learner
+from pages.widgets.server import routes
+from pages.widgets.server.mount import Page, mount, nav_bar, start_page
 from pages.widgets.workshop import hosting, page_access
-from pages.widgets.workshop import routes as workshop
+from pages.widgets.workshop import routes as workshop_routes
 
-PAGES = [  # The first is at "/". One with a label is in the top bar.
-    Page("pages/lesson.py", label="Lessons"),
-    Page("pages/script.py", path="script", label="Your script"),
-    Page("pages/reference.py", path="reference", label="Reference"),
-    Page("pages/present.py", path="present"),
+SHARED_PAGES = [
+    Page(script.show, path="script", label="Your script"),
+    Page(reference.show, path="reference", label="Reference"),
+    Page(present.show, path="present"),
 ]
-WORKSHOP_PAGES = [  # page_access.py says who may open each.
-    Page("pages/workshop.py", label="Exercises"),
-    Page("pages/host.py", path="host", label="Board"),
-    Page("pages/projector.py", path="projector"),
-    PAGES[0]._replace(path="course"),
-    *PAGES[1:],
+PAGES = [Page(lesson.show, label="Lessons"), *SHARED_PAGES]
+WORKSHOP_PAGES: list[Page[page_access.Participant]] = [  # page_access.py says who may open each.
+    Page(workshop.show, label="Exercises"),
+    Page(host.show, path="host", label="Board"),
+    Page(projector.show, path="projector"),
+    Page(lesson.show, path="course", label="Lessons"),
+    *SHARED_PAGES,
 ]
 
 
@@ -26,12 +28,14 @@ def main() -> None:
     if hosting.active():
         page_access.navigate(WORKSHOP_PAGES)
     else:
-        navigate(PAGES)
+        page = start_page(PAGES)
+        mount("common/nav_bar", nav_bar(PAGES, page.path))
+        page.show(own_learner())
 
 
 app = st.App(
     main,
-    routes=[*workshop.routes(), *server.routes()],
-    middleware=[*server.middleware(), *workshop.middleware()],
-    lifespan=hosting.lifespan if hosting.active() else server.lifespan,
+    routes=[*workshop_routes.routes(), *routes.routes()],
+    middleware=[*routes.middleware(), *workshop_routes.middleware()],
+    lifespan=hosting.lifespan if hosting.active() else routes.lifespan,
 )

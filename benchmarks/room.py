@@ -37,7 +37,7 @@ from tests.browser.driving import CORE_LESSONS, PATIENCE
 from tests.workshop.client import Client, kind, workshop
 
 PAUSE = 10
-BOARD_REFRESH = 1.5  # As in dashboard.js.
+BOARD_REFRESH = 1.5  # As in dashboard.py.
 MEMORY_SAMPLES = 10
 
 
@@ -81,12 +81,12 @@ class Learner:
         data = self.client.settled(module, lesson=self.lesson.id, **query)
         self.tally.waits[name].append(time.monotonic() - began)
         if kind(data) == "problem":
-            self.tally.errors.append(data["bench"]["run"]["verdict"]["reason"])
+            self.tally.errors.append(data["workbench"]["run"]["verdict"]["reason"])
         return data
 
     def open_exercise(self):
         self.stop_training()
-        self.desk = self.timed("open", "exercise", time.monotonic(), mode="exercise")["draft"]
+        self.desk = self.timed("open", "exercise", time.monotonic(), mode="exercise")
 
     def step(self):
         self.tally.steps.append(self.number)
@@ -95,9 +95,9 @@ class Learner:
         self.stop_training()
         self.desk = None
         self.fixes = self.random.choice([set(ids) for ids in self.sets if len(self.fixes ^ set(ids)) == 1])
-        offer = self.timed("toggle", "toggles", time.monotonic(), fix=sorted(self.fixes))["bench"]["training"]
+        offer = self.timed("toggle", "toggles", time.monotonic(), fix=sorted(self.fixes))["workbench"]["training"]
         if offer and offer["auto"]:
-            self.training = self.curves.enter_context(self.client.socket(f"/gradclinic/train/{offer['id']}"))
+            self.training = self.curves.enter_context(self.client.socket(f"/gradclinic/{offer['id']}"))
 
     def hand_in(self):
         if not self.desk:
@@ -106,10 +106,10 @@ class Learner:
         fixes = self.random.choice(self.lesson.solutions if self.random.random() < 1 / 3 else self.sets)
         text = f"{compose(self.lesson, fixes)}\nanswer = '{self.number}.{self.answers}'\n"
         began = time.monotonic()
-        self.client.send(self.desk["inbox"], "save", {"text": text, "seen": self.desk["revision"]})
-        self.client.send(self.desk["inbox"], "run", text)
+        self.client.call(self.desk["draft"]["save"], {"text": text, "seen": self.desk["draft"]["state"]["revision"]})
+        self.client.call(self.desk["run"], text)
         self.tally.acknowledged.append(text)
-        self.desk = self.timed("answer", "exercise", began, mode="exercise")["draft"]
+        self.desk = self.timed("answer", "exercise", began, mode="exercise")
 
     def watch_curves(self, until):
         with suppress(TimeoutError, ConnectionClosed):
@@ -152,7 +152,7 @@ def hold_workshop(server, lessons, learners, seconds):
         for lesson in lessons:
             host.change("pick", [lesson.id, True])
             host.change("switch", [lesson.id, "solution", True])
-            host.settled("lesson", lesson=lesson.id, fix=lesson.solutions[0])
+            host.settled("toggles", lesson=lesson.id, fix=lesson.solutions[0])
         before, end = cpu_seconds(server), time.monotonic() + seconds
         threads = [threading.Thread(target=watch_board, args=(host, tally, end), daemon=True)]
         for number in range(learners):

@@ -13,7 +13,10 @@ from .grading import Examiner
 from .judging import Attempt, job_for
 from .records import Curves, Trace
 from .render.lesson_view import attempt_view, before_fixes, lesson_heading, lesson_toggles
+from .render.pictures import Pictures
+from .render.recorded import RecordedTraining, Recording, State
 from .render.standalone import page_html
+from .render.view import RunView
 from .sandbox import Sandbox
 
 T = TypeVar("T")
@@ -39,19 +42,19 @@ class _Distinct(Generic[T]):
 def lesson_html(lesson: Lesson, sandbox: Sandbox, on_progress: Callable[[int, int], None] | None = None) -> str:
     """`on_progress` is told how many sets of fixes are done, and how many there are."""
     examiner = Examiner(sandbox)
-    runs, pictures, trainings = _Distinct[object](), _Distinct[object](), _Distinct[object]()
+    runs, pictures, trainings = _Distinct[RunView](), _Distinct[Pictures | None](), _Distinct[RecordedTraining]()
     reference = _train(lesson, sandbox, solutions(lesson)[0].source)[0]
 
     def training(attempt: Attempt) -> int | None:
-        def record() -> object:
+        def record() -> RecordedTraining:
             curves, status = _train(lesson, sandbox, attempt.source)
-            return {"id": len(trainings.values), "curves": curves, "reference": reference, "status": status}
+            return RecordedTraining(str(len(trainings.values)), status, curves, reference)
 
         if not attempt.judgement or attempt.judgement.verdict == "raises" or not attempt.run.trace:
             return None
         return trainings.place(_behaviour(attempt.run.trace, attempt.judgement.verdict), record)
 
-    states: dict[str, tuple[int, int | None]] = {}
+    states: dict[str, State] = {}
     sets: Sequence[tuple[str, ...]] = fix_sets(lesson)
     version = ""
     unfixed = examiner.examine(lesson).run.trace
@@ -61,22 +64,15 @@ def lesson_html(lesson: Lesson, sandbox: Sandbox, on_progress: Callable[[int, in
         if not attempt.run.trace:
             raise UserError(f"The run with {' and '.join(fixes) or 'no fix'} could not be recorded. {attempt.problem}")
         version = attempt.run.trace.torch_version
-        view = msgspec.structs.asdict(attempt_view(lesson, attempt, fixes, before))
-        states[" ".join(fixes)] = runs.add(view | {"pictures": pictures.add(view["pictures"])}), training(attempt)
+        view = attempt_view(lesson, attempt, fixes, before)
+        run = runs.add(msgspec.structs.replace(view, pictures=None))
+        states[" ".join(fixes)] = State(run, pictures.add(view.pictures), training(attempt))
         if on_progress:
             on_progress(len(states), len(sets))
 
     recorded = f"These runs are recorded: each set of fixes was run with torch {version} when this file was made."
-    page = {
-        "heading": lesson_heading(lesson),
-        "toggles": lesson_toggles(lesson),
-        "notices": [recorded],
-        "states": states,
-        "runs": runs.values,
-        "pictures": pictures.values,
-        "trainings": trainings.values,
-    }
-    return page_html(lesson.title, page)
+    heading, toggles = lesson_heading(lesson), lesson_toggles(lesson)
+    return page_html(Recording(heading, toggles, [recorded], states, runs.values, pictures.values, trainings.values))
 
 
 def _behaviour(trace: Trace, verdict: str) -> Hashable:

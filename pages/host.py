@@ -2,18 +2,17 @@
 
 import streamlit as st
 
-from pages.widgets.common.workbench import drop
+from pages.widgets.common.workbench import cancel_run
 from pages.widgets.server.mount import setup
-from pages.widgets.workshop import page_access
 from pages.widgets.workshop.dashboard import dashboard
-from pages.widgets.workshop.review import preview, review
+from pages.widgets.workshop.page_access import Participant
+from pages.widgets.workshop.review import review
 
-page_access.visitor(host=True)
-setup("Board")
-if "attempt" in st.query_params and "preview" in st.query_params:
-    preview()
-elif "attempt" in st.query_params:
-    review()
-else:
-    drop()
-    dashboard()
+
+def show(host: Participant) -> None:
+    setup("Board")
+    if "attempt" in st.query_params:
+        review(host, preview="preview" in st.query_params)
+    else:
+        cancel_run()
+        dashboard(host)

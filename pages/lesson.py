@@ -4,34 +4,35 @@ import streamlit as st
 
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets.common.learner import current_learner
-from pages.widgets.common.workbench import drop
+from pages.widgets.common.learner import Learner
+from pages.widgets.common.workbench import cancel_run
 from pages.widgets.course.exercise import exercise
 from pages.widgets.course.home import home
 from pages.widgets.course.links import mode_href, onward_from
 from pages.widgets.course.prediction import prediction
 from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
-from pages.widgets.course.toggles import explore
+from pages.widgets.course.toggles import lesson_with_toggles
 from pages.widgets.server.mount import setup
 
-learner = current_learner()
-if "lesson" not in st.query_params:
-    drop()
-    home(learner)
-    st.stop()
 
-lesson = asked_lesson()
-setup(lesson.title)
-fixes = asked_fixes(lesson)
-mode = st.query_params.get("mode")
-to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
+def show(learner: Learner) -> None:
+    if "lesson" not in st.query_params:
+        cancel_run()
+        home(learner)
+        return
 
-if mode == "exercise":
-    links = [Link("Back to the toggles", lesson_href(lesson, fixes))]
-    exercise(lesson, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
-elif mode == "predict" and lesson.prediction and not fixes:
-    drop()
-    prediction(lesson, learner, links=[to_exercise])
-else:
-    links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))]
-    explore(lesson, fixes, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
+    lesson = asked_lesson()
+    setup(lesson.title)
+    fixes = asked_fixes(lesson)
+    mode = st.query_params.get("mode")
+    to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
+
+    if mode == "exercise":
+        links = [Link("Back to the toggles", lesson_href(lesson, fixes))]
+        exercise(lesson, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
+    elif mode == "predict" and lesson.prediction and not fixes:
+        cancel_run()
+        prediction(lesson, learner, links=[to_exercise])
+    else:
+        links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))]
+        lesson_with_toggles(lesson, fixes, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))

@@ -1,8 +1,10 @@
 """Your script: paste or upload a training script, and have it diagnosed and repaired. The address holds no code."""
 
-from pages.widgets.common.learner import current_learner
-from pages.widgets.script.page import clinic
+from pages.widgets.common.learner import Learner
+from pages.widgets.script.page import script_page
 from pages.widgets.server.mount import setup
 
-setup("Your script")
-clinic(current_learner())
+
+def show(learner: Learner) -> None:
+    setup("Your script")
+    script_page(learner)

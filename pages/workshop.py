@@ -4,49 +4,51 @@ import streamlit as st
 
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
-from pages.widgets.common.learner import current_learner
-from pages.widgets.common.workbench import drop
+from pages.widgets.common.workbench import cancel_run
 from pages.widgets.course.exercise import exercise
 from pages.widgets.course.links import mode_href
 from pages.widgets.course.prediction import prediction
 from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
-from pages.widgets.course.toggles import explore
+from pages.widgets.course.toggles import lesson_with_toggles
 from pages.widgets.server.mount import refuse, setup
 from pages.widgets.workshop import hosting, page_access
-from pages.widgets.workshop.exercise_list import agenda, next_after
+from pages.widgets.workshop.exercise_list import exercise_list, next_after
+from pages.widgets.workshop.page_access import Participant
 
-who, learner = page_access.visitor(), current_learner()
-if "lesson" not in st.query_params:
-    drop()
-    agenda(who)
-    st.stop()
 
-if not page_access.access(who, st.query_params["lesson"]):
-    drop()
-    setup("Not open yet")
-    refuse("Not open yet", "The host has not made that lesson one of the exercises.", page_access.TO_EXERCISES)
-    st.stop()
+def show(learner: Participant) -> None:
+    who = learner.visitor
+    if "lesson" not in st.query_params:
+        cancel_run()
+        exercise_list(who)
+        return
 
-if st.query_params["lesson"] in hosting.missing_exercises():
-    drop()
-    setup("Not available")
-    reason = "This exercise cannot be loaded, and the host's board says why. Your work on it is kept."
-    refuse("Not available", reason, page_access.TO_EXERCISES)
-    st.stop()
+    if not page_access.access(who, st.query_params["lesson"]):
+        cancel_run()
+        setup("Not open yet")
+        refuse("Not open yet", "The host has not made that lesson one of the exercises.", page_access.TO_EXERCISES)
+        return
 
-lesson = asked_lesson()
-setup(lesson.title)
-mode = st.query_params.get("mode")
-fixes = asked_fixes(lesson) if learner.solutions_open else ()
-to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
+    if st.query_params["lesson"] in hosting.missing_exercises():
+        cancel_run()
+        setup("Not available")
+        reason = "This exercise cannot be loaded, and the host's board says why. Your work on it is kept."
+        refuse("Not available", reason, page_access.TO_EXERCISES)
+        return
 
-if mode == "predict" and lesson.prediction:
-    drop()
-    prediction(lesson, learner, reveal=learner.solutions_open, links=[Link("Go to the exercise", to_exercise.href)])
-elif mode == "exercise" or not learner.solutions_open:
-    links = [Link("Prediction", mode_href(lesson, "predict"))] if lesson.prediction else []
-    links += [Link("Try the toggles", lesson_href(lesson, fixes))] if learner.solutions_open else []
-    exercise(lesson, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
-else:
-    links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))] if who.host else [to_exercise]
-    explore(lesson, fixes, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
+    lesson = asked_lesson()
+    setup(lesson.title)
+    mode = st.query_params.get("mode")
+    fixes = asked_fixes(lesson) if learner.solutions_open else ()
+    to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
+
+    if mode == "predict" and lesson.prediction:
+        cancel_run()
+        prediction(lesson, learner, reveal=learner.solutions_open, links=[Link("Go to the exercise", to_exercise.href)])
+    elif mode == "exercise" or not learner.solutions_open:
+        links = [Link("Prediction", mode_href(lesson, "predict"))] if lesson.prediction else []
+        links += [Link("Try the toggles", lesson_href(lesson, fixes))] if learner.solutions_open else []
+        exercise(lesson, learner, lesson_heading(lesson, links, next_after(lesson, learner)))
+    else:
+        links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))] if who.host else [to_exercise]
+        lesson_with_toggles(lesson, fixes, learner, lesson_heading(lesson, links, next_after(lesson, learner)))

@@ -8,6 +8,7 @@ import posixpath
 from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
+from typing import get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -15,7 +16,10 @@ from msgspec import inspect
 ROOT = Path(__file__).parents[1]
 # Each file gets the Structs that its modules define, and all that those refer to. It imports what an earlier file has.
 TARGETS = {
-    "engine/render/payloads.d.ts": ["engine.render.view"],
+    "engine/render/payloads.d.ts": ["engine.render.view", "engine.render.recorded"],
+    "pages/widgets/payloads.d.ts": [
+        ".".join(path.relative_to(ROOT).with_suffix("").parts) for path in sorted(ROOT.glob("pages/widgets/*/[!_]*.py"))
+    ],
 }
 HEADER = "// Generated from the Python records by `python -m tools.payload_types`. Do not edit.\n"
 MOST_LITERALS = 10  # A longer list, such as the finding kinds, is only ever shown, and would keep changing.
@@ -64,11 +68,16 @@ class TypesFile:
                 return f"({item})[]" if " | " in item else f"{item}[]"
             case inspect.DictType():
                 return f"{{ [key: string]: {self.spell(info.value_type)} }}"
+            case inspect.CustomType() if info.cls is object:
+                return "unknown"
             case inspect.Metadata():
                 return self.spell(info.type)
         return SCALARS[type(info)]
 
     def declare(self, info: Named) -> str:
+        if generic := get_origin(info.cls):
+            arguments = ", ".join(self.spell(inspect.type_info(each)) for each in get_args(info.cls))
+            return f"{self.spell(inspect.type_info(generic))}<{arguments}>"
         name = info.cls.__name__
         if name in self.classes:
             if self.classes[name] is not info.cls:
@@ -77,19 +86,24 @@ class TypesFile:
         self.classes[name] = info.cls
         home = self.homes.setdefault(info.cls, self.path)
         if home == self.path:
-            self.lines[name] = f"export type {name} = {self.body(info)};"
+            parameters = ", ".join(each.__name__ for each in getattr(info.cls, "__parameters__", ()))
+            self.lines[name] = (
+                f"export type {name}{f'<{parameters}>' if parameters else ''} = {self.body(info, parameters)};"
+            )
         else:
             relative = posixpath.relpath(home, posixpath.dirname(self.path)).removesuffix(".d.ts")
             self.lines[name] = f'import type {{ {name} }} from "{relative}.js";'
         return name
 
-    def body(self, info: Named) -> str:
+    def body(self, info: Named, parameters: str) -> str:
         config = info.cls.__struct_config__ if isinstance(info, inspect.StructType) else None
         omits = config.omit_defaults if config else isinstance(info, inspect.TypedDictType)
         fields = [
             f"{field.encode_name}{'?' if omits and not field.required else ''}: {self.spell(field.type)}"
             for field in info.fields
         ]
+        if parameters:  # Never sent. TypeScript infers a call's types from it.
+            fields.append(f"types?: [{parameters}]")
         if config and config.tag is not None:
             fields.insert(0, f"{config.tag_field}: {json.dumps(config.tag)}")
         if isinstance(info, inspect.NamedTupleType) or (config and config.array_like):

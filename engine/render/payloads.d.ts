@@ -117,6 +117,21 @@ export type Pictures = {
 export type Reading = [stop: number, text: string, condition: "freed" | "intact" | "overwritten" | "spent" | "stale"];
 export type Record = {
 };
+export type RecordedTraining = {
+  id: string;
+  status: string;
+  curves: { [key: string]: [number, number][] };
+  reference: { [key: string]: [number, number][] };
+};
+export type Recording = {
+  heading: Heading;
+  toggles: Toggle[];
+  notices: string[];
+  states: { [key: string]: State };
+  runs: RunView[];
+  pictures: (Pictures | null)[];
+  trainings: RecordedTraining[];
+};
 export type RouteCheck = {
   loss: string;
   network: string;
@@ -136,6 +151,7 @@ export type RunView = {
   opening: { [key: string]: [number, number][] };
   id: string;
 };
+export type State = [run: number, pictures: number, training: number | null];
 export type Stop = {
   time: number;
   kind: "backward" | "cut" | "forward" | "step" | "write" | "zero-grad";

@@ -14,6 +14,7 @@ import msgspec
 from ..records import Finding, Trace
 from ..words import counted
 from . import assets
+from .recorded import RecordedTraining, Recording, State
 from .view import Heading, run_view
 
 RELATIVE_IMPORT = re.compile(r'(?<=from ")\.{1,2}/[^"]+(?=")')
@@ -30,27 +31,21 @@ def report_html(
     """A report on one run. It lists the files in `trace.sources`, the first as the script."""
     name, source = next(iter(trace.sources.items()), ("train.py", ""))
     run = run_view(source, trace, findings, name=name, output=output)
-    curves = {"id": "report", "curves": trace.curves, "status": counted(trace.updates, "update")}
-    page = {
-        "heading": Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}"),
-        "toggles": [],
-        "notices": notices,
-        "states": {"": [0, 0 if trace.curves and not trace.failure else None]},
-        "runs": [run],
-        "trainings": [curves],
-    }
-    return page_html(title or name, page)
+    heading = Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}")
+    states = {"": State(0, 0, 0 if trace.curves and not trace.failure else None)}
+    training = RecordedTraining("report", counted(trace.updates, "update"), trace.curves)
+    runs = [msgspec.structs.replace(run, pictures=None)]
+    return page_html(Recording(heading, [], notices, states, runs, [run.pictures], [training]))
 
 
-def page_html(title: str, page: dict[str, object]) -> str:
-    """`page` is what workbench/standalone.js reads."""
+def page_html(recording: Recording) -> str:
     layout = (assets.HERE / "workbench" / "standalone.html").read_text("utf-8")
     template = jinja2.Environment(autoescape=True).from_string(layout)
     return template.render(
-        title=title,
+        title=recording.heading.title,
         styles=assets.styles(),
         modules=_import_map(),
-        page=_packed(msgspec.json.encode(page)),
+        page=_packed(msgspec.json.encode(recording)),
         plotly=_packed_plotly(),
     )
 

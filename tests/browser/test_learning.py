@@ -7,8 +7,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
-from engine.course.progress import MemoryStore, ProgressFile
-from pages.widgets.common.learner import current_learner
+from engine.course.progress import ProgressFile
 from tests.browser.driving import serving, toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, focus_editor, run, stored, upload, write
 
@@ -161,13 +160,6 @@ def test_a_damaged_file_is_reported_and_left_alone(page, server):
         path.unlink()
         page.goto(server.url)  # The server writes out what it held, so that the next test can clear it.
         expect(page.locator(".gc-progress")).to_be_visible()
-
-
-def test_a_workshop_visitor_never_gets_the_hosts_file(monkeypatch):
-    monkeypatch.setenv("GRADCLINIC_WORKSHOP", "room")
-    learner = current_learner()
-    assert isinstance(learner.store, MemoryStore)
-    assert not learner.hints_open and not learner.solutions_open
 
 
 def test_no_address_or_imported_number_breaks_a_page(page, server, tmp_path):

@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from tests.browser.driving import PATIENCE, serving
 
-ASK_AGAIN = 0.15  # As in workbench.js.
+ASK_AGAIN = 0.15  # As workbench.POLL.
 
 
 @contextmanager
@@ -34,6 +34,8 @@ class Client:
     def __init__(self, server, cookies=()):
         self.server = server
         self.cookies = dict(cookies)
+        self.tab = ""
+        self.polling = False  # Whether the last page asked to be run again.
         self._stream = None
         self._sockets = ExitStack()
 
@@ -68,8 +70,8 @@ class Client:
             raise Refused(reply["error"])
         return reply["result"]
 
-    def send(self, inbox, verb, value=None):
-        return self.post(f"/gradclinic/inbox/{inbox}?do={verb}", value)
+    def call(self, action, value=None, tab=None):
+        return self.post(f"/gradclinic/{action['id']}?tab={tab or self.tab}", value)
 
     def socket(self, path, **headers):
         options = {"additional_headers": self._headers(headers), "open_timeout": PATIENCE, "ping_interval": None}
@@ -99,20 +101,21 @@ class Client:
             if element.HasField("bidi_component"):
                 mounted = json.loads(element.bidi_component.bytes)
                 widgets[mounted["module"].partition("/")[2]] = mounted["data"]
+                self.tab, self.polling = mounted["tab"], bool(mounted["poll"])
         return widgets
 
     def settled(self, module, path="", **query):
         """The data of a widget with a workbench, once it has stopped waiting."""
         deadline = time.monotonic() + PATIENCE
-        while (data := self.open(path, **query)[module])["bench"]["waiting"]:
+        while (data := self.open(path, **query)[module]) and self.polling:
             assert time.monotonic() < deadline, "gave up waiting for a verdict"
             time.sleep(ASK_AGAIN)
         return data
 
-    def change(self, verb, value):
+    def change(self, action, value):
         """What a control on the host's board sends."""
-        self.send(self.open("host")["dashboard"]["inbox"], verb, value)
+        self.call(self.open("host")["dashboard"]["actions"][action], value)
 
 
 def kind(data):
-    return data["bench"]["run"]["verdict"]["kind"]
+    return data["workbench"]["run"]["verdict"]["kind"]

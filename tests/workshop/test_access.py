@@ -1,5 +1,6 @@
 """What a real server sends to whom. The browser's side is in tests/browser/test_workshop.py."""
 
+import base64
 import http.client
 import json
 import time
@@ -33,7 +34,7 @@ def server(tmp_path_factory, sandbox):
 @pytest.fixture
 def host(server):
     with Client(server).sign_in() as client:
-        client.change("course", False)
+        client.change("open_course", False)
         for wanted in (False, True):  # With its switches off.
             client.change("pick", [LESSON, wanted])
         yield client
@@ -68,7 +69,7 @@ def test_a_learner_gets_only_what_the_host_has_opened(host, learner):
     host.change("switch", [LESSON, "solution", True])
     assert shown(learner, lesson=LESSON) == "toggles"
     assert learner.open("reference", lesson=LESSON)["reference"]["rows"] == []
-    host.change("course", True)
+    host.change("open_course", True)
     assert [shown(learner, path) for path in ("script", "course", "host")] == ["page", "home", "sign_in"]
     assert shown(learner, lesson="saved-tensors") == "toggles"
 
@@ -76,10 +77,10 @@ def test_a_learner_gets_only_what_the_host_has_opened(host, learner):
 def test_closed_hints_and_solutions_never_leave_the_server(host, learner, lesson):
     page = learner.settled("exercise", lesson=LESSON, fix="sum-losses")
     assert kind(page) == "raises"
-    assert learner.send(page["hints"]["inbox"], "hint", 3) == []
-    learner.send(page["draft"]["inbox"], "run", compose(lesson, ["retain-graph"]))
+    assert learner.call(page["hints"]["reveal"], 3) == []
+    learner.call(page["run"], compose(lesson, ["retain-graph"]))
     passed = learner.settled("exercise", lesson=LESSON)
-    learner.send(learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"], "answer", 1)
+    learner.call(learner.open(lesson=LESSON, mode="predict")["prediction"]["choose"], 1)
     voted = learner.open(lesson=LESSON, mode="predict")["prediction"]
     assert (kind(passed), voted["chosen"], voted["answer"]) == ("correct", 1, None)
     secrets = [prose(lesson.explanation), prose(lesson.hints[0]), "(fit_loss + size_loss)", "Sum the losses"]
@@ -88,28 +89,28 @@ def test_closed_hints_and_solutions_never_leave_the_server(host, learner, lesson
     host.change("switch", [LESSON, "hints", True])
     host.change("switch", [LESSON, "solution", True])
     opened = learner.settled("exercise", lesson=LESSON, mode="exercise")
-    assert learner.send(opened["hints"]["inbox"], "hint", 1) == [secrets[1]]
+    assert learner.call(opened["hints"]["reveal"], 1) == [secrets[1]]
     assert secrets[0] in opened["debrief"]["explanation"]
-    assert learner.open(lesson=LESSON, mode="predict")["prediction"]["answer"]["choice"] == 3
+    assert learner.open(lesson=LESSON, mode="predict")["prediction"]["answer"] == 3
 
 
 def test_an_open_page_loses_what_the_host_takes_away(host, learner):
-    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    page = learner.settled("exercise", lesson=LESSON)
     host.change("pick", [LESSON, False])
     with pytest.raises(Refused, match="closed this exercise"):
-        learner.send(inbox, "run", "pass")
+        learner.call(page["run"], "pass")
     host.change("remove", host.open("host")["dashboard"]["learners"][-1][0])
     assert shown(learner) == "sign_in"
 
 
 def test_other_routes_are_closed_to_strangers_even_with_a_real_id(server, host, learner, lesson):
-    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
-    learner.send(inbox, "run", compose(lesson, ["retain-graph"]))
-    training = learner.settled("exercise", lesson=LESSON)["bench"]["training"]["id"]
+    page = learner.settled("exercise", lesson=LESSON)
+    learner.call(page["run"], compose(lesson, ["retain-graph"]))
+    training = learner.settled("exercise", lesson=LESSON)["workbench"]["training"]["id"]
     stranger = Client(server)
     with pytest.raises(Refused, match="not in this workshop"):
-        stranger.send(inbox, "run", "pass")
-    for path in (f"/gradclinic/train/{training}", "/gradclinic/room/news"):
+        stranger.call(page["run"], "pass", learner.tab)
+    for path in (f"/gradclinic/{training}", "/gradclinic/room/news"):
         with pytest.raises(InvalidStatus, match="403"), stranger.socket(path):
             pass
         with learner.socket(path) as socket:
@@ -131,10 +132,10 @@ def test_host_and_origin_headers_are_checked(server, host):
 def test_an_answer_cannot_read_the_room(server, learner):
     if not server.confined:
         pytest.skip("This system cannot confine files.")
-    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
+    page = learner.settled("exercise", lesson=LESSON)
     path = str(server.folder / "workshop.sqlite")
-    learner.send(inbox, "run", f"import os\nprint(os.environ)\nprint(open({path!r}, 'rb').read(15))\n")
-    run = learner.settled("exercise", lesson=LESSON)["bench"]["run"]
+    learner.call(page["run"], f"import os\nprint(os.environ)\nprint(open({path!r}, 'rb').read(15))\n")
+    run = learner.settled("exercise", lesson=LESSON)["workbench"]["run"]
     assert "Permission denied" in run["verdict"]["reason"]
     assert "environ(" in run["output"]
     assert not [text for text in ("SQLite", "GRADCLINIC_WORKSHOP", server.key) if text in run["output"]]
@@ -142,17 +143,17 @@ def test_an_answer_cannot_read_the_room(server, learner):
 
 def test_an_answer_outlives_its_page_until_it_is_stopped(learner):
     text = "import time\ntime.sleep(15)\n"
-    inbox = learner.settled("exercise", lesson=LESSON)["draft"]["inbox"]
-    learner.send(inbox, "save", {"text": text, "seen": ""})
-    learner.send(inbox, "run", text)
+    page = learner.settled("exercise", lesson=LESSON)
+    learner.call(page["draft"]["save"], {"text": text, "seen": ""})
+    learner.call(page["run"], text)
     learner.hang_up()
     listed = learner.open()["exercise_list"]
-    assert listed["waiting"]
+    assert learner.polling
     assert listed["cards"][-1]["place"] is not None
     resumed = learner.open(lesson=LESSON)["exercise"]
     assert (kind(resumed), resumed["ran"]) == ("waiting", text)
-    learner.send(resumed["draft"]["inbox"], "stop")
-    wait_until(lambda: not learner.open()["exercise_list"]["waiting"], "the answer is stopped")
+    learner.call(resumed["stop"])
+    wait_until(lambda: learner.open() and not learner.polling, "the answer is stopped")
     assert learner.open()["exercise_list"]["cards"][-1]["standing"] == {}
 
 
@@ -174,11 +175,11 @@ def test_the_host_orders_the_exercises(host, learner):
 
 
 def test_a_resume_code_brings_a_learner_back_in_another_browser(server, host, learner):
-    learner.send(learner.settled("exercise", lesson=LESSON)["draft"]["inbox"], "save", {"text": "mine", "seen": ""})
+    learner.call(learner.settled("exercise", lesson=LESSON)["draft"]["save"], {"text": "mine", "seen": ""})
     board = host.open("host")["dashboard"]
-    id, code = board["learners"][-1][0], learner.open()["exercise_list"]["resumeCode"]
+    id, code = board["learners"][-1][0], learner.open()["exercise_list"]["resume_code"]
     assert code not in json.dumps(board)
-    assert host.send(board["inbox"], "resume-code", id) == code
+    assert host.call(board["actions"]["resume_code"], id) == code
     with Client(server) as other:
         assert other.post("/gradclinic/room/join", {"key": server.code, "name": "one", "ask_first": True})
         with pytest.raises(Refused, match="not a resume code"):
@@ -187,41 +188,41 @@ def test_a_resume_code_brings_a_learner_back_in_another_browser(server, host, le
         other.post("/gradclinic/room/resume", {"key": code})
         assert other.open(lesson=LESSON)["exercise"]["draft"]["text"] == "mine"
         assert len(host.open("host")["dashboard"]["learners"]) == len(board["learners"])
-        assert host.send(board["inbox"], "new-code", id) != code
+        assert host.call(board["actions"]["new_code"], id) != code
         assert shown(other) == shown(learner) == "sign_in"
 
 
 def test_leaving_signs_out_every_tab_even_if_somebody_else_then_joins(server, learner):
     page = learner.settled("exercise", lesson=LESSON)
-    voting = learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"]
+    voting = learner.open(lesson=LESSON, mode="predict")["prediction"]["choose"]
     with learner.socket("/gradclinic/room/news") as news, Client(server, learner.cookies) as other_tab:
         assert json.loads(news.recv())["visitor"]
         other_tab.post("/gradclinic/room/leave")
         assert json.loads(news.recv())["visitor"] is None
         other_tab.join("Two")
-        for inbox, verb, value in [
-            (page["draft"]["inbox"], "run", "pass"),
-            (page["draft"]["inbox"], "save", {"text": "x", "seen": ""}),
-            (page["hints"]["inbox"], "hint", 1),
-            (voting, "answer", 1),
+        for action, value in [
+            (page["run"], "pass"),
+            (page["draft"]["save"], {"text": "x", "seen": ""}),
+            (page["hints"]["reveal"], 1),
+            (voting, 1),
         ]:
             with pytest.raises(Refused, match="not in this workshop"):
-                other_tab.send(inbox, verb, value)
+                other_tab.call(action, value, learner.tab)
     assert shown(learner) == "sign_in"
 
 
 def test_signing_out_ends_the_hosts_tabs_in_that_browser_only(server, host):
     with Client(server).join("Also a learner").sign_in() as lectern, Client(server, lectern.cookies) as other_tab:
-        inbox = lectern.open("host")["dashboard"]["inbox"]
+        actions = lectern.open("host")["dashboard"]["actions"]
         other_tab.post("/gradclinic/room/leave?as=host")
         with pytest.raises(Refused, match="not in this workshop"):
-            other_tab.send(inbox, "course", True)
+            other_tab.call(actions["open_course"], True, lectern.tab)
         assert lectern.request("GET", "/gradclinic/room/results.csv").status == 403
         assert (shown(lectern, "host"), shown(host, "host")) == ("sign_in", "dashboard")
 
 
 def vote(client, choice):
-    client.send(client.open(lesson=LESSON, mode="predict")["prediction"]["inbox"], "answer", choice)
+    client.call(client.open(lesson=LESSON, mode="predict")["prediction"]["choose"], choice)
 
 
 def standing(host, field):
@@ -235,42 +236,43 @@ def standing(host, field):
 def test_the_projector_closes_the_vote(host, learner, shows):
     vote(learner, 2)
     vote(learner, 1)
-    open_page = learner.open(lesson=LESSON, mode="predict")["prediction"]["inbox"]
+    open_page = learner.open(lesson=LESSON, mode="predict")["prediction"]["choose"]
     if shows == "the answer":
-        host.send(host.open("projector", votes=LESSON)["projector"]["inbox"], "close")
+        host.call(host.open("projector", votes=LESSON)["projector"]["close_poll"])
     elif shows == "a presented verdict":
-        host.send(host.open("present", lesson=LESSON)["nav_bar"]["presenting"], "give-away")
+        host.call(host.open("present", lesson=LESSON)["presentation"]["on_spoiler"])
     else:
-        learner.send(learner.open(lesson=LESSON)["exercise"]["draft"]["inbox"], "run", "pass")
+        learner.call(learner.open(lesson=LESSON)["exercise"]["run"], "pass")
         host.open("projector", attempt=standing(host, "attempt"))
     with pytest.raises(Refused, match="vote is closed"):
-        learner.send(open_page, "answer", 3)
+        learner.call(open_page, 3)
     assert (standing(host, "vote"), learner.open(lesson=LESSON, mode="predict")["prediction"]["closed"]) == (1, True)
-    host.change("close-poll", [LESSON, False])
+    host.change("close_poll", [LESSON, False])
     vote(learner, 2)
     assert standing(host, "vote") == 2
 
 
 @pytest.mark.parametrize(("path", "query"), [("", {"lesson": LESSON}), ("course", {"lesson": LESSON})])
 def test_no_vote_counts_once_the_solution_was_seen(host, learner, path, query):
-    host.change("course", True)
+    host.change("open_course", True)
     learner.open(path, **query)
     vote(learner, 3)
     assert learner.open(lesson=LESSON, mode="predict")["prediction"]["answer"]  # They still learn if they were right.
-    host.change("course", False)
+    host.change("open_course", False)
     with pytest.raises(Refused, match="vote is closed"):
         vote(learner, 3)
     assert standing(host, "vote") is None
 
 
 def test_reset_and_import_change_no_vote_and_open_no_hint(host, learner):
-    host.change("course", True)
+    host.change("open_course", True)
     vote(learner, 1)  # Counted: the solution is open, but they have not seen it.
-    learner.send(learner.open(lesson=LESSON, mode="exercise")["exercise"]["hints"]["inbox"], "hint", 1)
-    progress = learner.open("course")["home"]["inbox"]
-    learner.send(progress, "reset")
+    learner.call(learner.open(lesson=LESSON, mode="exercise")["exercise"]["hints"]["reveal"], 1)
+    progress = learner.open("course")["home"]["progress"]
+    learner.call(progress["reset"])
     vote(learner, 3)
-    learner.send(progress, "import", {"format": 1, "progress": {LESSON: {"prediction": 3, "hints": 3}}})
+    file = json.dumps({"format": 1, "progress": {LESSON: {"prediction": 3, "hints": 3}}}).encode()
+    learner.call(progress["import_file"], {"name": "mine.json", "content": base64.b64encode(file).decode()})
     assert len(learner.open(lesson=LESSON, mode="exercise")["exercise"]["hints"]["seen"]) == 1
     assert (standing(host, "vote"), standing(host, "hints")) == (1, 1)
 

@@ -56,15 +56,15 @@ def test_a_room_keeps_its_exercise_through_a_typo_a_restart_and_a_lost_folder(tm
     ):
         host.change("pick", ["own", True])
         asked = learner.open(lesson="own", mode="predict")["prediction"]
-        learner.send(asked["inbox"], "answer", lesson.prediction.answer)
+        learner.call(asked["choose"], lesson.prediction.answer)
         edit(toml, f'{SOLUTION}"', SOLUTION)
         pages = [learner.open(), learner.settled("exercise", lesson="own")]
         assert kind(pages[1]) == "raises"
         assert SOLUTION not in json.dumps(pages[0])
         assert SOLUTION in host.open("host")["dashboard"]["notices"][0]
-        host.change("course", True)
+        host.change("open_course", True)
         assert str(folder) not in json.dumps([*pages, learner.open("course"), learner.open(lesson="x")])
-        host.change("course", False)
+        host.change("open_course", False)
 
     toml.write_text(text)
     with workshop(tmp_path / "room") as server, Client(server, learner.cookies) as learner:

@@ -118,7 +118,7 @@ function figure(names, own, reference, revision, size) {
 
 /**
  * The panel of training curves.
- * @param {{plotly(): Promise<any>, train?(offer: Offer, signal: AbortSignal): AsyncIterable<Progress>}} host
+ * @param {import("./host.js").Host} host
  */
 export function createCurves(host) {
   const plot = h(".gc-plot", { role: "img" });
@@ -231,7 +231,7 @@ export function createCurves(host) {
 
   /** @param {Curves} opening */
   async function start(opening) {
-    if (!training || !host.train) return;
+    if (!training) return;
     running = new AbortController();
     const { signal } = running;
     clear(opening);
@@ -239,7 +239,7 @@ export function createCurves(host) {
     hint.textContent = "Starting…";
     say("training", hint.textContent);
     try {
-      for await (const news of host.train(training, signal)) {
+      for await (const news of /** @type {AsyncIterable<Progress>} */ (host.listen(training, signal))) {
         if (signal.aborted) return;
         extend(own, news.curves);
         extend(reference, news.reference);

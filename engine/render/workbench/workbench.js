@@ -1,4 +1,4 @@
-// The workbench draws a view that engine.render.view built. Its host supplies what differs between the app and a file.
+// The workbench draws a view that engine.render.view built.
 
 import { createCurves } from "./curves.js";
 import { afterPaint, button, fill, focusPressed, h, icon, rendered } from "./dom.js";
@@ -9,14 +9,13 @@ import { createToggles } from "./toggles.js";
 import { evidenceCard, findingPanel, verdictCard } from "./verdict.js";
 
 /** @import { Heading, Link, RunView, Toggle } from "../payloads.js" */
-/** @import { Offer, Progress } from "./curves.js" */
+/** @import { Offer } from "./curves.js" */
 /** @import { Child } from "./dom.js" */
+/** @import { Host } from "./host.js" */
 /** @import { Place } from "./source.js" */
 /**
- * @typedef {object} Host
- * @property {(ids: string[]) => void} choose Changes the toggles.
- * @property {() => Promise<any>} plotly Loads that library.
- * @property {(offer: Offer, signal: AbortSignal) => AsyncIterable<Progress>} [train] Streams curves.
+ * What a page adds to the workbench.
+ * @typedef {object} Slots
  * @property {Child} [tools] Shown in the heading.
  * @property {Child} [task] Shown above the verdict.
  * @property {Child} [actions] Shown in the verdict.
@@ -34,23 +33,24 @@ export function noticeList(notices) {
 /**
  * @param {Element} root
  * @param {Host} host
+ * @param {Slots} slots
  */
-export function mountWorkbench(root, host) {
-  const source = host.source ?? createSource();
+export function mountWorkbench(root, host, slots = {}) {
+  const source = slots.source ?? createSource();
   const pictures = createPictures(host, source.point);
   const curves = createCurves(host);
   const toggles = createToggles((ids) => {
     toggles.update(view.toggles, ids);
     element.setAttribute("aria-busy", "true");
     curves.update(null);
-    host.choose(ids);
+    host.setQuery({ fix: ids });
   });
   const [head, notices, finding, rest] = [h(".gc-head"), h(".gc-notices"), h(".gc-slot"), h(".gc-rest")];
   const banner = h("section.gc-banner", { "aria-label": "Verdict", "aria-live": "polite" });
   /** @type {HTMLDialogElement} */
   const dialog = h("dialog.gc-dialog", { onclick: (event) => event.target === dialog && dialog.close() });
   const board = h(".gc-board", h(".gc-left", source.element, curves.element, finding), pictures.element);
-  const element = h(".gc.gc-workbench", head, notices, toggles.element, host.task, banner, board, rest, dialog);
+  const element = h(".gc.gc-workbench", head, notices, toggles.element, slots.task, banner, board, rest, dialog);
   /** @type {View} */
   let view;
   let chosen = 0;
@@ -89,7 +89,7 @@ export function mountWorkbench(root, host) {
         h("p", { title: summary }, summary),
         reader("", "The story", story),
         links.map((each) => link("", each)),
-        host.tools,
+        slots.tools,
       ],
     );
   }
@@ -108,7 +108,7 @@ export function mountWorkbench(root, host) {
         h(
           ".gc-actions",
           solved && reader(".gc-primary", "Why it works", view.heading.explanation),
-          host.actions,
+          slots.actions,
           solved && view.heading.onward && link("", view.heading.onward),
         ),
       ),
@@ -186,6 +186,7 @@ export function mountWorkbench(root, host) {
   root.append(element);
 
   return {
+    element,
     update,
     destroy() {
       listening.abort();

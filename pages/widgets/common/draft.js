@@ -1,58 +1,100 @@
 import { button, fill, h, icon } from "../../../engine/render/workbench/dom.js";
+import { messageOf } from "../../../engine/render/workbench/host.js";
 import { showDialog } from "./controls.js";
 import { createEditor } from "./editor.js";
-import { canPart, post } from "../server/post.js";
+
+/** @import { Child } from "../../../engine/render/workbench/dom.js" */
+/** @import { Host } from "../../../engine/render/workbench/host.js" */
+/** @import { Draft, DraftState } from "../payloads.js" */
+/** @import { Site } from "./editor.js" */
 
 const PAUSE = 400; // Milliseconds without typing before a save.
 const RETRY = 3000;
 const SET_ASIDE = "none"; // Matches no revision, so the server keeps the draft that is replaced.
+const PARTING_BYTES = 60_000; // Browsers send no more than this, in all, once a tab has closed.
 const RUN_KEYS = /Mac|iPad/.test(navigator.platform) ? "⌘ Enter" : "Ctrl+Enter";
 
-/** An editor whose text is kept on the server, with its Run button. `update` takes learner.py's draft_data. */
-export function createDraft({ label, placeholder, tools, run, stop }) {
+/** @param {string} text */
+const canPart = (text) => new Blob([JSON.stringify(text)]).size < PARTING_BYTES;
+
+/**
+ * An editor whose text is kept on the server, with its Run button.
+ * @param {Host} host
+ * @param {{label: string, placeholder?: string, tools: Child, run(text: string): Promise<unknown>, stop(): Promise<unknown>}} options
+ */
+export function createDraft(host, { label, placeholder, tools, run, stop }) {
   const [name, status, kept] = [h("h2.gc-file"), h("span.gc-status"), h("span.gc-kept", { role: "status" })];
   const others = button(".gc-quiet", { hidden: true, onclick: showOthers });
   const halt = button("", { hidden: true, onclick: () => act(stop) }, icon("stop"), "Stop");
   const start = button(".gc-primary", { title: RUN_KEYS, onclick: submit }, icon("play"), "Run");
   const jumps = h(".gc-jumps");
   const area = h(".gc-editor");
-  const element = h("section.gc-panel.gc-source.gc-draft", { "aria-label": "Editor" },
-    h("header", name, jumps, status, h(".gc-spacer"), others, tools, halt, start), h(".gc-stage", area),
-    h("footer", h("span.gc-keys", h("kbd", RUN_KEYS), " runs. ", h("kbd", "Esc"), " then ", h("kbd", "Tab"), " leaves the editor."), kept));
-  let editor = null, opening = null, data = null, ran = null, marks = [], pointed = null;
-  let saved = "", revision = "", setAside = [], timer = 0, saving = Promise.resolve();
+  const element = h(
+    "section.gc-panel.gc-source.gc-draft",
+    { "aria-label": "Editor" },
+    h("header", name, jumps, status, h(".gc-spacer"), others, tools, halt, start),
+    h(".gc-stage", area),
+    h(
+      "footer",
+      h(
+        "span.gc-keys",
+        h("kbd", RUN_KEYS),
+        " runs. ",
+        h("kbd", "Esc"),
+        " then ",
+        h("kbd", "Tab"),
+        " leaves the editor.",
+      ),
+      kept,
+    ),
+  );
+  /** @type {Draft} */
+  let data;
+  let editor = /** @type {Awaited<ReturnType<typeof createEditor>> | null} */ (null);
+  let opening = /** @type {Promise<void> | null} */ (null);
+  let ran = /** @type {string | null} */ (null);
+  let marks = /** @type {Site[]} */ ([]);
+  let pointed = /** @type {number | null} */ (null);
+  let setAside = /** @type {string[]} */ ([]);
+  let [saved, revision, timer, saving] = ["", "", 0, Promise.resolve()];
 
   const text = () => editor?.text() ?? saved;
 
+  /** @param {string} words */
   function say(words, failed = false) {
     kept.textContent = words;
     kept.classList.toggle("gc-failed", failed);
   }
 
+  /** @param {DraftState} news */
   function learn(news) {
     ({ revision, others: setAside } = news);
     others.hidden = !setAside.length;
     others.textContent = `Other drafts (${setAside.length})`;
   }
 
-  async function send(current, seen, options) {
+  /** @type {(current: string, seen?: string, parting?: boolean) => Promise<void>} */
+  async function send(current, seen, parting) {
     if (current === saved && !seen) return;
     try {
-      const news = await post(() => data.inbox, "save", { text: current, seen: seen ?? revision }, options);
+      const news = await host.call(data.save, { text: current, seen: seen ?? revision }, { parting });
       saved = current;
       learn(news);
-      if (text() === current) say(news.problem ? "Draft kept until gradclinic stops" : "Draft saved", Boolean(news.problem));
+      if (text() === current)
+        say(news.problem ? "Draft kept until gradclinic stops" : "Draft saved", Boolean(news.problem));
     } catch (error) {
-      say(`Draft not saved. ${error.message}`, true);
+      say(`Draft not saved. ${messageOf(error)}`, true);
       clearTimeout(timer);
       if (element.isConnected && current.length <= data.longest) timer = setTimeout(save, RETRY, seen);
     }
   }
 
+  /** @param {string} [seen] */
   function save(seen) {
     clearTimeout(timer);
     const current = text();
-    return (saving = saving.then(() => send(current, seen)));
+    saving = saving.then(() => send(current, seen));
+    return saving;
   }
 
   function compare() {
@@ -68,11 +110,12 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     timer = setTimeout(save, PAUSE);
   }
 
+  /** @param {() => Promise<unknown>} action */
   async function act(action) {
     try {
       await action();
     } catch (error) {
-      say(error.message, true);
+      say(messageOf(error), true);
     }
   }
 
@@ -82,34 +125,68 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
     await act(() => run(text()));
   }
 
+  /** @param {string} next */
   async function replace(next) {
     await opening;
     if (next === text()) return;
     save();
-    editor.replace(next);
+    editor?.replace(next);
     fill(jumps);
     await save(SET_ASIDE);
   }
 
   function showOthers() {
-    const dialog = showDialog(element, "Other drafts",
-      h("p", "Set aside by another tab, an import, or a fresh start. Opening one sets the present draft aside in its place."),
-      setAside.map((draft, i) => h(".gc-other", h("pre", { tabindex: 0 }, draft),
-        button("", { onclick: () => (dialog.close(), replace(draft)) }, `Open draft ${i + 1}`))));
+    /** @param {string} draft */
+    function reopen(draft) {
+      dialog.close();
+      replace(draft);
+    }
+    const dialog = showDialog(
+      element,
+      "Other drafts",
+      h(
+        "p",
+        "Set aside by another tab, an import, or a fresh start. Opening one sets the present draft aside in its place.",
+      ),
+      setAside.map((draft, i) =>
+        h(
+          ".gc-other",
+          h("pre", { tabindex: 0 }, draft),
+          button("", { onclick: () => reopen(draft) }, `Open draft ${i + 1}`),
+        ),
+      ),
+    );
   }
 
   /** Marks belong to the text that ran. */
   function decorate() {
     if (!editor) return;
     const current = text() === ran;
-    editor.point(current && pointed);
+    editor.point(current ? pointed : null);
     editor.mark(current ? marks : []);
-    fill(jumps, current && marks.map((site, i) => site.label && h("button", {
-      type: "button", "data-tone": site.role, title: site.label, "aria-label": `Go to mark ${i + 1}: ${site.label}`, onclick: () => editor.goTo(site),
-    }, String(i + 1))));
+    fill(
+      jumps,
+      current &&
+        marks.map(
+          (site, i) =>
+            site.label &&
+            h(
+              "button",
+              {
+                type: "button",
+                "data-tone": site.role,
+                title: site.label,
+                "aria-label": `Go to mark ${i + 1}: ${site.label}`,
+                onclick: () => editor?.goTo(site),
+              },
+              String(i + 1),
+            ),
+        ),
+    );
   }
 
   async function open() {
+    /** @param {number} height */
     const onGrow = (height) => element.style.setProperty("--needed", `${height + 70}px`);
     try {
       editor = await createEditor(area, { label, placeholder, text: saved, onChange: changed, onRun: submit, onGrow });
@@ -122,20 +199,27 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
   }
 
   const listening = new AbortController();
-  const leave = () => data && send(text(), null, { parting: true }); // Not queued: the tab may not last that long.
+  const leave = () => data && send(text(), undefined, canPart(text())); // Not queued: the tab may not last that long.
   addEventListener("pagehide", leave, { signal: listening.signal });
   const atRisk = () => text() !== saved && (kept.matches(".gc-failed") || !canPart(text()));
   addEventListener("beforeunload", (event) => atRisk() && event.preventDefault(), { signal: listening.signal });
 
   return {
-    element, text, replace, say, act,
+    element,
+    text,
+    replace,
+    say,
+    act,
     focus: () => editor?.focus(),
-    /** `run` is {name, text, waiting}: what last ran, or is running. */
+    /**
+     * `run` is what last ran, or is running.
+     * @type {(next: Draft, run: {name: string, text: string | null, waiting: boolean}) => void}
+     */
     update(next, run) {
       data = next;
       if (!opening) {
         saved = next.text;
-        learn(next);
+        learn(next.state);
         opening = open();
       }
       fill(name, run.name);
@@ -144,10 +228,12 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
       ran = run.text;
       compare();
     },
+    /** @type {(sites: Site[], line?: number | null) => void} */
     mark(sites, line = null) {
       [marks, pointed] = [sites, line];
       decorate();
     },
+    /** @param {number | null} [line] */
     point: (line) => text() === ran && editor?.point(line),
     destroy() {
       listening.abort();
@@ -157,7 +243,10 @@ export function createDraft({ label, placeholder, tools, run, stop }) {
   };
 }
 
-/** The line that a message about a script names, as a site to mark. */
+/**
+ * The line that a message about a script names, as a site to mark.
+ * @type {(message: string) => Site[]}
+ */
 export function siteIn(message) {
   const line = /\bline (\d+)/i.exec(message)?.[1];
   return line ? [{ role: "failure", line: Number(line) }] : [];

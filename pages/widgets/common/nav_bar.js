@@ -1,25 +1,30 @@
-import { fill, h, icon } from "../../../engine/render/workbench/dom.js";
-import { go } from "../server/host.js";
+import { h, icon } from "../../../engine/render/workbench/dom.js";
+import { redraw } from "./controls.js";
 
-/** Follows our own links without loading the app again. */
-function follow(event) {
-  const link = event.target.closest?.('.gc a[href^="./"]');
-  if (!link || event.defaultPrevented || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  go(link.href);
-  document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
-}
+/** @import { Mount } from "../../../engine/render/workbench/host.js" */
+/** @import { NavBar } from "../payloads.js" */
 
-export function mount(element) {
+/** @type {Mount<NavBar>} */
+export function mount(element, host) {
+  /**
+   * Follows our own links without loading the app again.
+   * @param {MouseEvent} event
+   */
+  function follow(event) {
+    const href = event.target instanceof Element && event.target.closest('.gc a[href^="./"]')?.getAttribute("href");
+    if (!href || event.defaultPrevented || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    host.go(href);
+  }
+
   const bar = element.appendChild(h("nav.gc.gc-bar", { "aria-label": "gradclinic" }));
-  let drawn = "";
   document.addEventListener("click", follow);
   return {
-    update({ links, current }) {
-      if (drawn === (drawn = JSON.stringify([links, current]))) return;
-      fill(bar, h("a.gc-brand", { href: "./" }, icon("pulse"), "gradclinic"),
-        links.map(({ label, href }) => h("a", { href, "aria-current": href === current && "page" }, label)));
-    },
+    update: ({ links, current }) =>
+      redraw(bar, [links, current], () => [
+        h("a.gc-brand", { href: "./" }, icon("pulse"), "gradclinic"),
+        links.map(({ label, href }) => h("a", { href, "aria-current": href === current && "page" }, label)),
+      ]),
     destroy: () => document.removeEventListener("click", follow),
   };
 }

@@ -1,7 +1,7 @@
 """The workbench, for any page that shows a run."""
 
-import time
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 import msgspec
@@ -12,91 +12,107 @@ from engine.render.view import Heading, Outcome, RunView, Toggle
 
 from ..server import services
 from ..server.curve_socket import Training
+from ..server.tab import current_tab
 
-PATIENCE = 0.8  # Seconds that a rerun waits for its run, before it shows the waiting view and is asked again.
+PATIENCE = 0.8  # Seconds that a rerun waits for its run before it shows the waiting view.
+POLL = 0.15  # Seconds from a waiting view to the next rerun.
 _LONGEST_PATIENCE = 4
 
 
-class Shown(NamedTuple):
-    """A run's view, ready to send."""
+class Workbench(msgspec.Struct):
+    """What the workbench draws."""
+
+    heading: Heading
+    toggles: Sequence[Toggle]
+    chosen: list[str]
+    notices: list[str]
+    run: RunView
+    training: Training | None
+
+
+class EncodedRun(NamedTuple):
+    """A run's view, encoded once however often it is sent."""
 
     outcome: Outcome
     json: msgspec.Raw
 
     @classmethod
-    def of(cls, view: RunView) -> "Shown":
+    def of(cls, view: RunView) -> "EncodedRun":
         return cls(view.verdict.kind, msgspec.Raw(msgspec.json.encode(view)))
 
+    def as_field(self) -> RunView:
+        """Only for a record that is about to be sent, where msgspec writes it as the RunView that it was."""
+        return cast(RunView, self.json)
+
     @property
-    def runs(self) -> bool:
-        """Whether the script got far enough to be worth training."""
+    def waiting(self) -> bool:
+        return self.outcome == "waiting"
+
+    @property
+    def trainable(self) -> bool:
         return self.outcome not in ("raises", "problem", "waiting")
 
 
 class Cancellable(Protocol):
+    """A run, or several, that can be cancelled."""
+
     def cancel(self) -> None: ...
 
 
+@dataclass
+class _Runs:
+    """One tab's runs: at most one in each slot."""
+
+    slots: dict[str, tuple[Hashable, Cancellable]] = field(default_factory=dict)
+    shows_waiting: bool = False
+
+
 C = TypeVar("C", bound=Cancellable)
-_views: Recent[Shown] = Recent(64 << 20, lambda shown: len(shown.json))
+_views: Recent[EncodedRun] = Recent(64 << 20, lambda run: len(run.json))
 
 
-def follow(identity: Hashable, start: Callable[[], C], *, slot: str = "run") -> C:
-    """This session's run of `identity`, started once however many reruns ask. The slot's last run is cancelled."""
-    held = st.session_state.get(f"following-{slot}")
-    if held and held[0] == identity:
+def start_once(identity: Hashable, start: Callable[[], C], *, slot: str = "run") -> C:
+    """This tab's run of `identity`, started once however many reruns ask. The slot's last run is cancelled."""
+    slots = current_tab().state(_Runs).slots
+    if (held := slots.get(slot)) and held[0] == identity:
         return cast(C, held[1])
-    drop(slot)
+    cancel_run(slot)
     started = start()
-    st.session_state[f"following-{slot}"] = (identity, started)
+    slots[slot] = (identity, started)
     return started
 
 
-def drop(slot: str = "run") -> None:
-    if held := st.session_state.pop(f"following-{slot}", None):
+def cancel_run(slot: str = "run") -> None:
+    if held := current_tab().state(_Runs).slots.pop(slot, None):
         held[1].cancel()
 
 
 def patience_at(place: int) -> float:
-    """Far back in the queue, a page that shows its place is held longer: answering it takes time from the runs."""
-    return min(PATIENCE + place / 10, _LONGEST_PATIENCE) if st.session_state.get("waiting") else PATIENCE
+    """Wait longer far back in the queue, once the page shows its place: each rerun takes CPU time from the runs."""
+    return min(PATIENCE + place / 10, _LONGEST_PATIENCE) if current_tab().state(_Runs).shows_waiting else PATIENCE
 
 
-def recall(key: Hashable) -> Shown | None:
+def cached_view(key: Hashable) -> EncodedRun | None:
     return _views.get(key)
 
 
-def remember(key: Hashable, view: RunView) -> Shown:
+def cache_view(key: Hashable, view: RunView) -> EncodedRun:
     """Keep a view for all sessions, unless its run met a problem, which the next run may not."""
-    shown = Shown.of(view)
-    if shown.outcome not in ("problem", "waiting"):
-        _views.put(key, shown)
-    return shown
+    run = EncodedRun.of(view)
+    if run.outcome not in ("problem", "waiting"):
+        _views.put(key, run)
+    return run
 
 
-def bench_data(
-    run: Shown | RunView,
+def workbench_data(
+    run: EncodedRun,
+    heading: Heading,
     *,
-    heading: Heading | None = None,
     toggles: Sequence[Toggle] = (),
     training: Training | None = None,
     notices: Sequence[str] = (),
-    goes_on: bool = False,
-) -> dict[str, object]:
-    """What assets/bench.js draws.
-
-    The toggles that are on are the address's `fix` parameters. The page reruns while its view is waiting, or
-    `goes_on` says that a later verdict is to come.
-    """
-    shown = run if isinstance(run, Shown) else Shown.of(run)
-    st.session_state.waiting = shown.outcome == "waiting"
-    return {
-        "heading": heading or Heading(),
-        "toggles": toggles,
-        "chosen": st.query_params.get_all("fix"),
-        "notices": [*notices, *services.sandbox().gaps()],
-        "run": shown.json,
-        "training": training,
-        # Unchanged data would not be delivered.
-        "waiting": time.time() if shown.outcome == "waiting" or goes_on else None,
-    }
+) -> Workbench:
+    """The toggles that are on are the address's `fix` parameters."""
+    current_tab().state(_Runs).shows_waiting = run.waiting
+    notices = [*notices, *services.sandbox().gaps()]
+    return Workbench(heading, toggles, st.query_params.get_all("fix"), notices, run.as_field(), training)

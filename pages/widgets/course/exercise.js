@@ -1,77 +1,86 @@
-import { button, fill, h, icon, rendered } from "../../../engine/render/workbench/dom.js";
-import { mount as mountBench } from "../common/workbench.js";
+import { button, h, icon, rendered } from "../../../engine/render/workbench/dom.js";
+import { mountWorkbench } from "../../../engine/render/workbench/workbench.js";
+import { redraw } from "../common/controls.js";
 import { createDraft, siteIn } from "../common/draft.js";
 import { excerpt } from "../common/excerpt.js";
 import { createHints } from "./hints.js";
-import { post } from "../server/post.js";
 
-const solution = ({ title, note, changes }) => h("li", h("h3", title), excerpt(changes), note && rendered(".gc-prose", note));
+/** @import { Mount } from "../../../engine/render/workbench/host.js" */
+/** @import { Slots } from "../../../engine/render/workbench/workbench.js" */
+/** @import { Action, Debrief, ExercisePage } from "../payloads.js" */
 
-export function mount(element, rerun) {
-  let data = null, awaited = 0, drawn = "";
-  const hints = createHints();
-  const draft = createDraft({
+const TASK =
+  "Edit the script until its gradients are right. Any correct fix passes; keep the seed, the model, the data and the learning rates.";
+
+/** @type {Mount<ExercisePage>} */
+export function mount(element, host) {
+  /** @type {ExercisePage} */
+  let data;
+  const hints = createHints(host);
+  const draft = createDraft(host, {
     label: "The lesson’s script",
     tools: button(".gc-quiet", { onclick: () => draft.act(startOver) }, "Start over"),
-    run: (text) => ask("run", text),
-    stop: () => ask("stop"),
+    run: (text) => ask(data.run, text),
+    stop: () => ask(data.stop, null),
   });
+  /** @type {Slots["source"]} */
   const source = {
     element: draft.element,
     update(_, sites, place) {
-      const { kind, reason } = data.bench.run.verdict;
-      draft.mark(kind === "problem" ? siteIn(reason) : sites, kind !== "correct" && place?.line);
+      const { kind, reason } = data.workbench.run.verdict;
+      draft.mark(kind === "problem" ? siteIn(reason) : sites, kind === "correct" ? null : place?.line);
     },
     point: (place) => draft.point(place?.line),
   };
   const passed = h("span.gc-pill", { "data-tone": "ok" }, icon("check"), "Passed");
-  const task = h(".gc-task", h("p", h("span.gc-caption", "Exercise"),
-    h("span", "Edit the script until its gradients are right. Any correct fix passes; keep the seed, the model, the data and the learning rates."), passed), hints.element);
+  const task = h(".gc-task", h("p", h("span.gc-caption", "Exercise"), h("span", TASK), passed), hints.element);
   const debrief = h(".gc-debrief");
-  const bench = mountBench(element, rerun, { source, task, tools: hints.button });
-  const root = element.querySelector(".gc-workbench");
-  root.classList.add("gc-exercise");
+  const workbench = mountWorkbench(element, host, { source, task, tools: hints.button });
+  workbench.element.classList.add("gc-exercise");
 
-  async function ask(verb, text) {
-    awaited = Infinity; // No answer to an earlier run may pass for this one's.
-    root.setAttribute("aria-busy", "true");
-    try {
-      awaited = await post(() => data.draft.inbox, verb, text);
-    } catch (error) {
-      awaited = 0;
-      update(data);
-      throw error;
-    }
-    if (data.serial >= awaited) update(data);
-    rerun();
+  /** @type {<In>(action: Action<In, null>, value: In) => Promise<null>} */
+  function ask(action, value) {
+    workbench.element.setAttribute("aria-busy", "true");
+    return host.call(action, value, { refresh: true });
   }
 
   async function startOver() {
     await draft.replace(data.original);
-    await ask("forget");
+    await ask(data.start_over, null);
   }
 
-  function drawDebrief({ debrief: parts, bench: { run } }) {
-    const correct = run.verdict.kind === "correct";
-    if (drawn === (drawn = JSON.stringify([parts, correct]))) return;
-    debrief.hidden = !parts;
-    fill(debrief, parts && [
-      h("section", h("h2", "Why it works"), rendered(".gc-prose", parts.explanation)),
-      h("section", h("h2", parts.solutions.length > 1 ? "Ways to fix it" : "The lesson’s own fix"), h("ul", parts.solutions.map(solution)),
-        parts.others.length > 0 && [h("h3", "Also right"), h(".gc-prose", h("ul", parts.others.map((label) => h("li", label))))])]);
-    root.querySelector(correct ? ".gc-banner" : ".gc-board").after(debrief);
-  }
+  return {
+    update(next) {
+      data = next;
+      const { kind } = data.workbench.run.verdict;
+      hints.update(data.hints);
+      passed.hidden = !data.passed;
+      draft.update(data.draft, { name: "train.py", text: data.ran, waiting: kind === "waiting" });
+      debrief.hidden = !data.debrief;
+      if (redraw(debrief, [data.debrief, kind === "correct"], () => data.debrief && explained(data.debrief)))
+        workbench.element.querySelector(kind === "correct" ? ".gc-banner" : ".gc-board")?.after(debrief);
+      workbench.update(data.workbench);
+    },
+    destroy() {
+      draft.destroy();
+      workbench.destroy();
+    },
+  };
+}
 
-  function update(next) {
-    if (data?.draft.inbox !== next.draft.inbox) awaited = 0; // The server was restarted.
-    data = next;
-    if (data.serial < awaited) return;
-    hints.update(data.hints);
-    passed.hidden = !data.passed;
-    draft.update(data.draft, { name: "train.py", text: data.ran, waiting: data.bench.run.verdict.kind === "waiting" });
-    drawDebrief(data);
-    bench.update(data.bench);
-  }
-
-  return { update, destroy: () => (draft.destroy(), bench.destroy()) };
+/** @param {Debrief} debrief */
+function explained({ explanation, solutions, others }) {
+  const ways = solutions.map(({ title, note, changes }) =>
+    h("li", h("h3", title), excerpt(changes), note && rendered(".gc-prose", note)),
+  );
+  const more = others.map((label) => h("li", label));
+  return [
+    h("section", h("h2", "Why it works"), rendered(".gc-prose", explanation)),
+    h(
+      "section",
+      h("h2", ways.length > 1 ? "Ways to fix it" : "The lesson’s own fix"),
+      h("ul", ways),
+      more.length > 0 && [h("h3", "Also right"), h(".gc-prose", h("ul", more))],
+    ),
+  ];
 }

@@ -2,11 +2,11 @@
 
 import dataclasses
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from types import NoneType
 
 import msgspec
-import streamlit as st
 from msgspec.structs import replace
 
 from engine.course import Lesson
@@ -14,142 +14,146 @@ from engine.course.progress import Store
 from engine.grading.submission import Submission
 from engine.judging import Attempt
 from engine.recent import Recent
-from engine.render.debrief import debrief
-from engine.render.lesson_view import attempt_view, lesson_heading
+from engine.render.debrief import Debrief, debrief
+from engine.render.lesson_view import attempt_view
 from engine.render.view import Banner, Heading, RunView, run_view, waiting_view
 
-from ..common.learner import HandIn, Learner, draft_data, hints_data
-from ..common.workbench import Shown, bench_data, drop, patience_at
+from ..common.draft import Draft, draft_data
+from ..common.learner import Learner
+from ..common.workbench import POLL, EncodedRun, Workbench, cancel_run, patience_at, workbench_data
 from ..server import services
-from ..server.actions import Handlers, message
-from ..server.mount import mount, visit
-from .runs import lesson_run, lesson_training, view_key
+from ..server.actions import Action, action
+from ..server.mount import mount
+from ..server.tab import current_tab
+from .hints import Hints, hints_data
+from .runs import lesson_run, lesson_training
 
 _CONFIRMING_PATIENCE = 4  # Seconds that a rerun waits for a final verdict, while the first is on the page.
-_debriefs: Recent[msgspec.Raw] = Recent(4 << 20, len)
+_debriefs: Recent[Debrief] = Recent(256)
+
+
+class ExercisePage(msgspec.Struct):
+    """The editor, and the verdict on what last ran."""
+
+    workbench: Workbench
+    draft: Draft
+    hints: Hints
+    original: str
+    ran: str | None
+    passed: bool
+    debrief: Debrief | None
+    run: Action[str, None]
+    stop: Action[None, None]
+    start_over: Action[None, None]
 
 
 @dataclass
 class _Press:
     """A press of Run, with its text, or of Stop or Start over."""
 
-    serial: int
     text: str | None = None
-    handed: Submission | None = None  # Let go once it is graded, since it holds a whole trace.
-    graded: tuple[Shown, str] | None = None  # With the source that ran.
+    submission: Submission | None = None  # Dropped once it is graded, since it holds a whole trace.
+    graded: tuple[EncodedRun, str] | None = None  # With the source that ran.
     stopped: bool = False
 
 
 @dataclass
-class _Desk:
-    """One tab's work on one exercise. Its methods run in the inbox's thread."""
+class _Work:
+    """One tab's work on one exercise."""
 
-    press: _Press
+    press: _Press = field(default_factory=_Press)
     visit: int = 0
 
-    def run(self, lesson: Lesson, hand_in: HandIn, body: bytes) -> int:
-        text = message(body, str)
-        earlier, self.press = self.press.handed, _Press(self.press.serial + 1, text, hand_in(lesson, text))
-        if earlier and earlier is not self.press.handed:
+    def supersede(self, press: _Press) -> None:
+        """Runs in an action's thread."""
+        earlier, self.press = self.press.submission, press
+        if earlier and earlier is not press.submission:
             earlier.cancel()
-        return self.press.serial
-
-    def stop(self, _body: bytes) -> int:
-        return self.forget(stopped=True)
-
-    def forget(self, stopped: bool = False) -> int:
-        handed, self.press = self.press.handed, _Press(self.press.serial + 1, stopped=stopped)
-        if handed:
-            handed.cancel()
-        return self.press.serial
 
 
 def _hand_in(store: Store, lesson: Lesson, text: str) -> Submission:
     """Graded in a thread, so that a pass is recorded even if the tab is closed while it is being confirmed."""
-    grading, examiner = Submission(text), services.examiner()
-    owner = f"answer-{id(grading)}"
+    submission, examiner = Submission(text), services.examiner()
+    owner = f"answer-{id(submission)}"
 
     def grade() -> None:
-        attempt = grading.judge(examiner, lambda: lesson, owner)
+        attempt = submission.judge(examiner, lambda: lesson, owner)
         if attempt.unconfirmed:
-            grading.publish(attempt)
-            attempt = grading.confirm(attempt, examiner, owner)
+            submission.publish(attempt)
+            attempt = submission.confirm(attempt, examiner, owner)
         try:
             if attempt.passed:
                 store.change(lesson.id, lambda entry: replace(entry, passed=True))
         finally:
-            grading.publish(attempt)
+            submission.publish(attempt)
 
     threading.Thread(target=grade, name="grader", daemon=True).start()
-    return grading
+    return submission
 
 
-def exercise(lesson: Lesson, learner: Learner, heading: Heading | None = None) -> None:
-    desk = _desk(lesson, learner)
-    press, training = desk.press, None
+def exercise(lesson: Lesson, learner: Learner, heading: Heading) -> None:
+    work = _work_on(lesson, learner)
+    press, training = work.press, None
     ran = press.text
     if not press.stopped and ran is None and learner.entry(lesson.id).draft in (None, lesson.source):
-        run, ran = lesson_run(lesson, ()), lesson.source
+        run, ran = lesson_run(lesson, (), learner), lesson.source
     else:
-        drop()
+        cancel_run()
         run, source = _grade(lesson, learner, press)
-        training = lesson_training(lesson, source, auto=False) if run.runs else None
+        training = lesson_training(lesson, source, learner.owner(), auto=False) if run.trainable else None
 
     entry = learner.entry(lesson.id)
-    heading = replace(heading or lesson_heading(lesson), explanation="")
     hand_in = learner.hand_in or partial(_hand_in, learner.store)
-    handlers: Handlers = {
-        "run": partial(desk.run, lesson, hand_in),
-        "stop": desk.stop,
-        "forget": lambda _: desk.forget(),
-    }
-    data = {
-        "bench": bench_data(
-            run, heading=heading, training=training, notices=learner.notices(), goes_on=bool(press.handed)
-        ),
-        "draft": draft_data(lesson.id, learner, entry, lesson.source, handlers),
-        "hints": hints_data(lesson, learner, entry),
-        "original": lesson.source,
-        "ran": ran,
-        "serial": press.serial,
-        "passed": entry.passed,
-        "debrief": _debrief(lesson) if entry.passed and learner.solutions_open else None,
-    }
-    mount("course/exercise", data, key=f"exercise-{lesson.id}")
+    page = ExercisePage(
+        workbench_data(run, replace(heading, explanation=""), training=training, notices=learner.notices()),
+        draft_data(lesson.id, learner, entry, lesson.source),
+        hints_data(lesson, learner, entry),
+        original=lesson.source,
+        ran=ran,
+        passed=entry.passed,
+        debrief=_debrief(lesson) if entry.passed and learner.solutions_open else None,
+        run=action(f"run/{lesson.id}", str, lambda text: work.supersede(_Press(text, hand_in(lesson, text)))),
+        stop=action(f"stop/{lesson.id}", NoneType, lambda _: work.supersede(_Press(stopped=True))),
+        start_over=action(f"start-over/{lesson.id}", NoneType, lambda _: work.supersede(_Press())),
+    )
+    mount("course/exercise", page, key=f"exercise-{lesson.id}", poll=POLL if run.waiting or press.submission else None)
 
 
-def _debrief(lesson: Lesson) -> msgspec.Raw:
-    key = view_key(lesson, ())
-    if (kept := _debriefs.get(key)) is None:
-        kept = msgspec.Raw(msgspec.json.encode(debrief(lesson)))
-        _debriefs.put(key, kept)
+def _debrief(lesson: Lesson) -> Debrief:
+    if (kept := _debriefs.get(lesson.edition)) is None:
+        _debriefs.put(lesson.edition, kept := debrief(lesson))
     return kept
 
 
-def _desk(lesson: Lesson, learner: Learner) -> _Desk:
+def _work_on(lesson: Lesson, learner: Learner) -> _Work:
     """A page opens with a verdict only if it is on the text in the editor, which a reset or another tab can change."""
-    desk: _Desk = st.session_state.setdefault(f"desk-{lesson.id}", _Desk(_Press(0)))
-    if desk.visit != visit():
+    tab = current_tab()
+    work = tab.state(_Work, lesson.id)
+    if work.visit != tab.visit:
         draft = learner.entry(lesson.id).draft
         text = lesson.source if draft is None else draft
-        if desk.press.text != text:
+        if work.press.text != text:
             last = learner.last_attempt(lesson) if learner.last_attempt else None
-            desk.press = _Press(desk.press.serial, *last) if last and last[0] == text else _Press(desk.press.serial)
-        desk.visit = visit()
-    return desk
+            work.press = _Press(*last) if last and last[0] == text else _Press()
+        work.visit = tab.visit
+    return work
 
 
-def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[Shown, str]:
-    handed, first = press.handed, press.graded  # An overtaken rerun may still be waiting here too.
-    if not handed and press.graded:
+def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[EncodedRun, str]:
+    submission, first = press.submission, press.graded  # An earlier rerun may still be waiting here too.
+    if not submission and press.graded:
         return press.graded
-    if not handed:  # A stored draft may have come from anywhere, so it waits for a press of Run.
+    if not submission:  # A stored draft may have come from anywhere, so it waits for a press of Run.
         headline = "The run was stopped." if press.stopped else "Your draft is as you left it."
-        return Shown.of(run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))), ""
-    if not (attempt := handed.final(_CONFIRMING_PATIENCE) if first else handed.wait(patience_at(handed.place()))):
-        return first or (Shown.of(waiting_view("", handed.place())), "")
-    press.graded = Shown.of(_answer_view(lesson, learner, attempt)), attempt.source
-    press.handed = handed if attempt.unconfirmed else None
+        return EncodedRun.of(
+            run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))
+        ), ""
+    if not (
+        attempt := submission.final(_CONFIRMING_PATIENCE) if first else submission.wait(patience_at(submission.place()))
+    ):
+        return first or (EncodedRun.of(waiting_view("", submission.place())), "")
+    press.graded = EncodedRun.of(_answer_view(lesson, learner, attempt)), attempt.source
+    press.submission = submission if attempt.unconfirmed else None
     return press.graded
 
 

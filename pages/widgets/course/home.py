@@ -1,44 +1,65 @@
 """The home page: what this is, the learner's progress, and the lessons by chapter."""
 
+from types import NoneType
+
+import msgspec
+
 from engine.course import Lesson
-from engine.course.progress import Entry, Store
+from engine.course.progress import Entry
 from engine.course.progress_json import export_progress, import_progress
 
 from ..common.learner import Learner
 from ..server import services
-from ..server.actions import inbox
+from ..server.actions import Action, Upload, action
 from ..server.mount import mount, setup
 from .links import entrance
 
 
+class LessonCard(msgspec.Struct):
+    """A lesson, and how far the learner is with it."""
+
+    title: str
+    summary: str
+    href: str
+    solved: bool
+    passed: bool
+    drafted: bool
+
+
+class ProgressActions(msgspec.Struct):
+    """Export gives a file's text, and import says what it did."""
+
+    export: Action[None, str]
+    import_file: Action[Upload, str]
+    reset: Action[None, None]
+
+
+class Home(msgspec.Struct):
+    """The home page."""
+
+    chapters: list[tuple[str, list[LessonCard]]]
+    notices: list[str]
+    progress: ProgressActions
+
+
 def home(learner: Learner) -> None:
     setup()
-    course = services.course()
-    entries = learner.store.entries()
+    course, store = services.course(), learner.store
+    entries = store.entries()
     chapters = [
-        {"title": title, "lessons": [_card(lesson, entries.get(lesson.id, Entry())) for lesson in lessons]}
+        (title, [_card(lesson, entries.get(lesson.id, Entry())) for lesson in lessons])
         for title, lessons in course.chapters.items()
     ]
     notices = [f"Lesson {id} cannot be loaded. {reason}" for id, reason in course.broken.items()]
     notices += learner.notices() + services.sandbox().gaps()
-    mount("course/home", {"chapters": chapters, "notices": notices, "inbox": _progress_inbox(learner.store)})
+    progress = ProgressActions(
+        action("export", NoneType, lambda _: export_progress(store)),
+        action("import", Upload, lambda file: import_progress(store, file.content)),
+        action("reset", NoneType, lambda _: store.clear()),
+    )
+    mount("course/home", Home(chapters, notices, progress))
 
 
-def _card(lesson: Lesson, entry: Entry) -> dict[str, object]:
-    return {
-        "title": lesson.title,
-        "summary": lesson.summary,
-        "href": entrance(lesson, entry),
-        "solved": entry.solved or entry.passed,
-        "passed": entry.passed,
-        "drafted": entry.draft not in (None, lesson.source),
-    }
-
-
-def _progress_inbox(store: Store) -> str:
-    handlers = {
-        "export": lambda _: export_progress(store),
-        "import": lambda data: import_progress(store, data),
-        "reset": lambda _: store.clear(),
-    }
-    return inbox("progress", handlers)
+def _card(lesson: Lesson, entry: Entry) -> LessonCard:
+    solved, drafted = entry.solved or entry.passed, entry.draft not in (None, lesson.source)
+    return LessonCard(lesson.title, lesson.summary, entrance(lesson, entry), solved, entry.passed, drafted)

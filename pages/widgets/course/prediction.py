@@ -2,19 +2,39 @@
 
 from collections.abc import Sequence
 
+import msgspec
 from msgspec.structs import replace
 
 from engine.course import Lesson
 from engine.errors import UserError
-from engine.render.listing import listing
+from engine.render.listing import Listing, listing
 from engine.render.prose import prose
 from engine.render.view import Link
 
 from ..common.learner import Learner
-from ..server.actions import inbox, message
+from ..server.actions import Action, action
 from ..server.mount import mount
 from ..workshop import hosting
 from .runs import lesson_href
+
+
+class PredictionPage(msgspec.Struct):
+    """The story, question and choices are HTML. Choices count from 1, and 0 is none."""
+
+    chapter: str
+    title: str
+    links: Sequence[Link]
+    notices: list[str]
+    story: str
+    script: Listing
+    question: str
+    choices: list[str]
+    chosen: int
+    closed: bool
+    answer: int | None  # Sent only once it may be shown, like `why`.
+    why: str
+    onward: str | None
+    choose: Action[int, None]
 
 
 def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: Sequence[Link] = ()) -> None:
@@ -23,8 +43,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
     if not asked:
         return
 
-    def answer(body: bytes) -> None:
-        choice = message(body, int)
+    def choose(choice: int) -> None:
         if not 0 <= choice <= len(asked.choices):
             raise UserError("That is not one of the choices.")
         if record and choice:
@@ -39,19 +58,20 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
     chosen = chosen if chosen <= len(asked.choices) else 0  # The lesson may have been edited since.
     if record and chosen and reveal:
         record.see_solutions([lesson.id])
-    data = {
-        "inbox": inbox(f"prediction-{lesson.id}", {"answer": answer}),
-        "chapter": lesson.chapter,
-        "title": lesson.title,
-        "links": links,
-        "notices": learner.notices(),
-        "story": prose(lesson.story),
-        "script": listing("train.py", lesson.source),
-        "question": prose(asked.question),
-        "choices": [prose(choice) for choice in asked.choices],
-        "chosen": chosen,
-        "closed": record is not None and not record.may_vote(lesson.id),
-        "answer": {"choice": asked.answer, "why": prose(asked.why)} if chosen and reveal else None,
-        "onward": lesson_href(lesson) if reveal else None,
-    }
-    mount("course/prediction", data, key=f"prediction-{lesson.id}")
+    page = PredictionPage(
+        lesson.chapter,
+        lesson.title,
+        links,
+        learner.notices(),
+        prose(lesson.story),
+        listing("train.py", lesson.source),
+        prose(asked.question),
+        [prose(choice) for choice in asked.choices],
+        chosen,
+        closed=record is not None and not record.may_vote(lesson.id),
+        answer=asked.answer if chosen and reveal else None,
+        why=prose(asked.why) if chosen and reveal else "",
+        onward=lesson_href(lesson) if reveal else None,
+        choose=action(f"predict/{lesson.id}", int, choose),
+    )
+    mount("course/prediction", page, key=f"prediction-{lesson.id}")

@@ -1,42 +1,89 @@
 import { button, fill, h } from "../../../engine/render/workbench/dom.js";
-import { chooseFile, saveFile, showDialog } from "../common/controls.js";
-import { contents, post } from "../server/post.js";
+import { messageOf } from "../../../engine/render/workbench/host.js";
+import { chooseFile, readUpload, saveFile, showDialog } from "../common/controls.js";
 
-/** How far the learner has come, with Export, Import and Reset. */
-export function createProgress(rerun) {
+/** @import { Host } from "../../../engine/render/workbench/host.js" */
+/** @import { LessonCard, ProgressActions } from "../payloads.js" */
+
+/**
+ * How far the learner has come, with Export, Import and Reset.
+ * @param {Host} host
+ */
+export function createProgress(host) {
   const [count, steps, said] = [h("p"), h(".gc-steps", { "aria-hidden": "true" }), h("p.gc-said", { role: "status" })];
-  const [importer, input] = chooseFile("Import", ".json", (file) => attempt(async () => post(() => inbox, "import", await contents(file))));
-  const element = h("section.gc-progress", { "aria-label": "Your progress" },
-    h("h2.gc-caption", "Your progress"), steps, count,
-    h(".gc-actions", button("", { onclick: () => attempt(save) }, "Export"), importer, input, button("", { onclick: confirmReset }, "Reset")), said);
-  let inbox = "";
+  const [importer, input] = chooseFile("Import", ".json", (file) =>
+    attempt(async () => host.call(actions.import_file, await readUpload(file), { refresh: true })),
+  );
+  const element = h(
+    "section.gc-progress",
+    { "aria-label": "Your progress" },
+    h("h2.gc-caption", "Your progress"),
+    steps,
+    count,
+    h(
+      ".gc-actions",
+      button("", { onclick: () => attempt(save) }, "Export"),
+      importer,
+      input,
+      button("", { onclick: confirmReset }, "Reset"),
+    ),
+    said,
+  );
+  /** @type {ProgressActions} */
+  let actions;
 
+  /** @param {() => Promise<string>} action */
   async function attempt(action) {
-    const { words, failed } = await action().then((done) => ({ words: done }), (error) => ({ words: error.message, failed: true }));
-    said.textContent = words;
-    said.classList.toggle("gc-failed", Boolean(failed));
-    rerun();
+    try {
+      fill(said, await action()).classList.remove("gc-failed");
+    } catch (error) {
+      fill(said, messageOf(error)).classList.add("gc-failed");
+    }
   }
 
   async function save() {
-    saveFile("gradclinic-progress.json", await post(() => inbox, "export"));
+    saveFile("gradclinic-progress.json", await host.call(actions.export, null));
     return "Exported as gradclinic-progress.json, with your drafts.";
   }
 
   function confirmReset() {
-    const reset = () => (dialog.close(), attempt(() => post(() => inbox, "reset").then(() => "Your progress was reset.")));
-    const dialog = showDialog(element, "Reset your progress?",
-      h("p", "This erases your ticks, predictions, hints and drafts, and the text of Your script. It cannot be undone."),
-      h(".gc-onward", button("", { onclick: () => attempt(save) }, "Export first"), button(".gc-danger", { onclick: reset }, "Erase everything")));
+    function reset() {
+      dialog.close();
+      attempt(() => host.call(actions.reset, null, { refresh: true }).then(() => "Your progress was reset."));
+    }
+    const dialog = showDialog(
+      element,
+      "Reset your progress?",
+      h(
+        "p",
+        "This erases your ticks, predictions, hints and drafts, and the text of Your script. It cannot be undone.",
+      ),
+      h(
+        ".gc-onward",
+        button("", { onclick: () => attempt(save) }, "Export first"),
+        button(".gc-danger", { onclick: reset }, "Erase everything"),
+      ),
+    );
   }
 
   return {
     element,
+    /** @type {(given: ProgressActions, lessons: LessonCard[]) => void} */
     update(given, lessons) {
-      inbox = given;
-      const [solved, passed] = ["solved", "passed"].map((state) => lessons.filter((lesson) => lesson[state]).length);
-      fill(count, h("b", `${solved} of ${lessons.length}`), " lessons solved, ", h("b", String(passed)), ` ${passed === 1 ? "exercise" : "exercises"} passed`);
-      fill(steps, lessons.map((lesson) => h("i", { "data-state": lesson.passed ? "passed" : lesson.solved && "solved" })));
+      actions = given;
+      const solved = lessons.filter((lesson) => lesson.solved).length;
+      const passed = lessons.filter((lesson) => lesson.passed).length;
+      fill(
+        count,
+        h("b", `${solved} of ${lessons.length}`),
+        " lessons solved, ",
+        h("b", String(passed)),
+        ` ${passed === 1 ? "exercise" : "exercises"} passed`,
+      );
+      fill(
+        steps,
+        lessons.map((lesson) => h("i", { "data-state": lesson.passed ? "passed" : lesson.solved && "solved" })),
+      );
     },
   };
 }

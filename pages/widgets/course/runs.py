@@ -13,7 +13,8 @@ from engine.render.lesson_view import attempt_view, before_fixes, pending_view
 from engine.render.listing import listing
 from engine.render.view import Before, Link, RunView
 
-from ..common.workbench import Shown, drop, follow, patience_at, recall, remember
+from ..common.learner import Learner
+from ..common.workbench import EncodedRun, cache_view, cached_view, cancel_run, patience_at, start_once
 from ..server import services
 from ..server.curve_socket import Training, offer_training
 from ..server.mount import refuse, setup
@@ -50,31 +51,31 @@ def view_key(lesson: Lesson, fixes: tuple[str, ...]) -> Hashable:
     return lesson.edition, fixes
 
 
-def lesson_run(lesson: Lesson, fixes: tuple[str, ...], *, slot: str = "run") -> Shown:
+def lesson_run(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot: str = "run") -> EncodedRun:
     """The judged run with these fixes, or the waiting view."""
     key = view_key(lesson, fixes)
-    if shown := recall(key):
-        drop(slot)
+    if shown := cached_view(key):
+        cancel_run(slot)
         return shown
-    owner = services.owner(slot)
-    pending = follow(key, lambda: services.examiner().submit(lesson, fixes=fixes, owner=owner), slot=slot)
-    listing("", pending.source)  # Highlighted, and kept, while the script runs.
+    owner = learner.owner(slot)
+    pending = start_once(key, lambda: services.examiner().submit(lesson, fixes=fixes, owner=owner), slot=slot)
+    listing("", pending.source)  # Fills the highlighter's cache while the script runs.
     attempt = pending.wait(patience_at(pending.ticket.place()))
     if attempt is None:
-        return Shown.of(pending_view(lesson, fixes, pending.ticket.place()))
-    drop(slot)  # A finished run holds its whole trace.
-    return recall(key) or remember(key, fixed_view(lesson, attempt, fixes))
+        return EncodedRun.of(pending_view(lesson, fixes, pending.ticket.place()))
+    cancel_run(slot)  # A finished run holds its whole trace.
+    return cached_view(key) or cache_view(key, fixed_view(lesson, attempt, fixes))
 
 
 def fixed_view(lesson: Lesson, attempt: Attempt, fixes: tuple[str, ...]) -> RunView:
-    """Drawn like the run with no fix, which the sandbox has nearly always kept."""
+    """Laid out like the run with no fix, which is nearly always in the sandbox's cache."""
     before = _befores.get(lesson.edition) if fixes else None
     if fixes and not before and (trace := services.sandbox().run(job_for(lesson, lesson.source)).trace):
         _befores.put(lesson.edition, before := before_fixes(trace))
     return attempt_view(lesson, attempt, fixes, before)
 
 
-def lesson_training(lesson: Lesson, source: str, *, auto: bool = True, slot: str = "run") -> Training:
+def lesson_training(lesson: Lesson, source: str, owner: str, *, auto: bool = True) -> Training:
     """Training of `source`, drawn over that of the lesson's first solution."""
     reference = job_for(lesson, compose(lesson, lesson.solutions[0]), train=True)
-    return offer_training(job_for(lesson, source, train=True), reference, auto=auto, slot=slot)
+    return offer_training(job_for(lesson, source, train=True), owner, reference, auto=auto)

@@ -1,17 +1,21 @@
 import { h } from "../../../engine/render/workbench/dom.js";
-import { mount as mountBench } from "../common/workbench.js";
+import { mountWorkbench } from "../../../engine/render/workbench/workbench.js";
 import { createHints } from "./hints.js";
 
-export function mount(element, rerun) {
-  const hints = createHints();
+/** @import { Mount } from "../../../engine/render/workbench/host.js" */
+/** @import { LessonPage } from "../payloads.js" */
+
+/** @type {Mount<LessonPage>} */
+export function mount(element, host) {
+  const hints = createHints(host);
   const exercise = h("a.gc-button", "Write it yourself");
-  const bench = mountBench(element, rerun, { tools: hints.button, task: hints.element, actions: exercise });
+  const workbench = mountWorkbench(element, host, { tools: hints.button, task: hints.element, actions: exercise });
   return {
     update(data) {
       hints.update(data.hints);
       Object.assign(exercise, { href: data.exercise ?? "", hidden: !data.exercise });
-      bench.update(data.bench);
+      workbench.update(data.workbench);
     },
-    destroy: bench.destroy,
+    destroy: workbench.destroy,
   };
 }

@@ -1,33 +1,54 @@
 """A lesson with its toggles."""
 
-import streamlit as st
+from dataclasses import dataclass
+
+import msgspec
 from msgspec.structs import replace
 
 from engine.course import Lesson, compose
 from engine.render.lesson_view import lesson_toggles
 from engine.render.view import Heading
 
-from ..common.learner import Learner, hints_data
-from ..common.workbench import bench_data
-from ..server.mount import mount, visit
+from ..common.learner import Learner
+from ..common.workbench import POLL, Workbench, workbench_data
+from ..server.mount import mount
+from ..server.tab import current_tab
+from .hints import Hints, hints_data
 from .links import mode_href
 from .runs import lesson_run, lesson_training
 
 
-def explore(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, heading: Heading) -> None:
-    # Following a link to the answer is not solving the lesson.
-    arrival = st.session_state.get("arrival")
-    if not arrival or arrival[0] != visit():
-        st.session_state.arrival = (visit(), fixes)
-    elif arrival[1] != fixes:
-        st.session_state.arrival = (visit(), None)
+class LessonPage(msgspec.Struct):
+    """A lesson with its toggles."""
 
-    run = lesson_run(lesson, fixes)
+    workbench: Workbench
+    hints: Hints
+    exercise: str | None  # Its address, once it is the next thing to do.
+
+
+@dataclass
+class _Arrival:
+    """The fixes that were on when the page was opened. Following a link to the answer does not solve the lesson."""
+
+    visit: int = -1
+    fixes: tuple[str, ...] | None = None  # None once the learner has changed them.
+
+
+def lesson_with_toggles(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, heading: Heading) -> None:
+    tab = current_tab()
+    arrival = tab.state(_Arrival)
+    if arrival.visit != tab.visit:
+        arrival.visit, arrival.fixes = tab.visit, fixes
+    elif arrival.fixes != fixes:
+        arrival.fixes = None
+
+    run = lesson_run(lesson, fixes, learner)
     entry = learner.entry(lesson.id)
-    if run.outcome == "correct" and st.session_state.arrival[1] is None and not entry.solved:
+    if run.outcome == "correct" and arrival.fixes is None and not entry.solved:
         learner.store.change(lesson.id, lambda now: replace(now, solved=True))
-    training = lesson_training(lesson, compose(lesson, fixes)) if run.runs else None
+    training = lesson_training(lesson, compose(lesson, fixes), learner.owner()) if run.trainable else None
     toggles = lesson_toggles(lesson)
-    bench = bench_data(run, heading=heading, toggles=toggles, training=training, notices=learner.notices())
+    workbench = workbench_data(run, heading, toggles=toggles, training=training, notices=learner.notices())
     exercise = mode_href(lesson, "exercise", fixes) if run.outcome == "correct" and not entry.passed else None
-    mount("course/toggles", {"bench": bench, "hints": hints_data(lesson, learner, entry), "exercise": exercise})
+    page = LessonPage(workbench, hints_data(lesson, learner, entry), exercise)
+    mount("course/toggles", page, poll=POLL if run.waiting else None)

@@ -7,50 +7,52 @@ import msgspec
 from engine.course import Lesson, compose, fix_sets
 from engine.judging import job_for
 
-from ..common.workbench import recall, remember
+from ..common.workbench import cache_view, cached_view
 from ..course.runs import fixed_view, view_key
 from ..server import services
 
 OWNER = "warming"
 
 
-class Warmth(msgspec.Struct):
+class WarmUp(msgspec.Struct):
+    """How many of a lesson's sets of fixes have been run."""
+
     done: int
     total: int
     failed: int = 0
 
 
-_warmth: dict[object, Warmth] = {}
-_turn = threading.Lock()  # One lesson at a time, however many pages ask.
+_progress: dict[object, WarmUp] = {}
+_lock = threading.Lock()  # One lesson at a time, however many pages ask.
 
 
-def warming(lesson: Lesson, *, start: bool) -> Warmth | None:
-    """How far the lesson's warming has come, if it was ever started."""
+def warm_up(lesson: Lesson, *, start: bool) -> WarmUp | None:
+    """How far the lesson's warm-up has come, if it was ever started."""
     key = view_key(lesson, ())
-    if start and key not in _warmth:
+    if start and key not in _progress:
         sets = fix_sets(lesson)
-        warmth = Warmth(0, len(sets))
-        if _warmth.setdefault(key, warmth) is warmth:
-            threading.Thread(target=_warm, args=(lesson, sets, warmth), daemon=True).start()
-    return _warmth.get(key)
+        progress = WarmUp(0, len(sets))
+        if _progress.setdefault(key, progress) is progress:
+            threading.Thread(target=_warm, args=(lesson, sets, progress), daemon=True).start()
+    return _progress.get(key)
 
 
-def _warm(lesson: Lesson, sets: list[tuple[str, ...]], warmth: Warmth) -> None:
+def _warm(lesson: Lesson, sets: list[tuple[str, ...]], progress: WarmUp) -> None:
     # Training takes seconds, so it is warmed only for the fixes that the lesson has something to say about.
     taught = [set(ids) for ids in (*lesson.solutions, *(ids for note in lesson.notes for ids in note.when))]
-    with _turn:
+    with _lock:
         try:
             for fixes in sets:
                 key = view_key(lesson, fixes)
-                if not (shown := recall(key)):
+                if not (shown := cached_view(key)):
                     attempt = services.examiner().submit(lesson, fixes=fixes, owner=OWNER).wait()
                     if not attempt or attempt.run.cancelled:  # The server is closing.
                         return
-                    shown = remember(key, fixed_view(lesson, attempt, fixes))
-                if shown.runs and set(fixes) in taught:
+                    shown = cache_view(key, fixed_view(lesson, attempt, fixes))
+                if shown.trainable and set(fixes) in taught:
                     services.sandbox().run(job_for(lesson, compose(lesson, fixes), train=True), owner=OWNER, long=True)
-                warmth.failed += shown.outcome == "problem"
-                warmth.done += 1
+                progress.failed += shown.outcome == "problem"
+                progress.done += 1
         finally:
-            warmth.failed += warmth.total - warmth.done
-            warmth.done = warmth.total
+            progress.failed += progress.total - progress.done
+            progress.done = progress.total

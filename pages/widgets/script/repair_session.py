@@ -17,47 +17,49 @@ from engine.repair import Search
 from engine.repair.searching import search
 from engine.sandbox import Sandbox
 
-from ..common.workbench import Shown
-from .staged_run import Checkup
+from ..common.workbench import EncodedRun
+from .staged_run import StagedRun
 
 
-class Version:
+class Variant:
     """The script, as it is or with one edit, and its run."""
 
     def __init__(
         self, sandbox: Sandbox, owner: str, script: Script, original: Script, edit: tuple[Tried, bool] | None = None
     ) -> None:
-        """`edit` comes with whether it held."""
+        """`edit` comes with whether the search accepted it."""
         self.script = script
-        self.checkup = Checkup(sandbox, script.source, script.name, owner)
+        self.staged = StagedRun(sandbox, script.source, script.name, owner)
         self.findings: Sequence[Finding] = ()
         self._original, self._edit = original, edit
-        self._shown: Shown | None = None
+        self._shown: EncodedRun | None = None
 
-    def advance(self, seconds: float) -> Shown:
-        script, checkup = self.script, self.checkup
-        if checkup.advance(seconds) and checkup.run:
-            view = script_view(script, checkup.run, self._original)
+    def advance(self, seconds: float) -> EncodedRun:
+        script, staged = self.script, self.staged
+        if staged.advance(seconds) and staged.run:
+            view = script_view(script, staged.run, self._original)
             verdict = _with_trial(view.verdict, *self._edit) if self._edit else view.verdict
-            if checkup.extent:
-                verdict = replace(verdict, note=f"{verdict.note}<p><strong>{escape(checkup.extent)}</strong></p>")
+            if staged.extent:
+                verdict = replace(verdict, note=f"{verdict.note}<p><strong>{escape(staged.extent)}</strong></p>")
             self.findings = view.findings
-            self._shown = Shown.of(replace(view, verdict=verdict, id=f"{view.id}{hash(repr(verdict))}"))
+            self._shown = EncodedRun.of(replace(view, verdict=verdict, id=f"{view.id}{hash(repr(verdict))}"))
         original = self._original.source
-        return self._shown or Shown.of(
-            waiting_view(script.source, checkup.place(), name=script.name, original=original)
+        return self._shown or EncodedRun.of(
+            waiting_view(script.source, staged.place(), name=script.name, original=original)
         )
 
 
-class Case:
+class RepairSession:
+    """A script, the search for its repairs, and the runs of those that the user turns on."""
+
     def __init__(self, sandbox: Sandbox, script: Script, owner: str) -> None:
-        self.as_it_is = Version(sandbox, owner, script, script)
+        self.unedited = Variant(sandbox, owner, script, script)
         self.found: SearchView | None = None
-        self.turn = threading.Lock()  # Streamlit starts a rerun without waiting for the last one to end.
+        self.lock = threading.Lock()  # Streamlit starts a rerun without waiting for the last one to end.
         self.status = "Starting."  # Of the search, while it runs.
         self._sandbox, self._script, self._owner = sandbox, script, owner
         self._sources: dict[str, str] = {}  # Of each edit.
-        self._versions: dict[str, Version] = {}
+        self._variants: dict[str, Variant] = {}
         self._searcher: threading.Thread | None = None
         self._cancelled = threading.Event()
 
@@ -74,17 +76,17 @@ class Case:
         except UserError:
             return read_text(self._sources[id], f"{PurePath(self._script.name).stem}.py")
 
-    def version(self, id: str) -> Version:
+    def variant(self, id: str) -> Variant:
         """One edit runs at a time, so those that were left unfinished start again when they are next chosen."""
-        for other, version in list(self._versions.items()):
-            if other != id and not version.checkup.done:
-                self._versions.pop(other).checkup.cancel()
-        if (found := self.found) and id not in self._versions:
+        for other, variant in list(self._variants.items()):
+            if other != id and not variant.staged.done:
+                self._variants.pop(other).staged.cancel()
+        if (found := self.found) and id not in self._variants:
             for tried in (*found.repairs, *found.rejected):
                 if tried.id == id:
                     owner, edit = f"{self._owner}/edit", (tried, tried in found.repairs)
-                    self._versions[id] = Version(self._sandbox, owner, self.edited(id), self._script, edit)
-        return self._versions.get(id, self.as_it_is)
+                    self._variants[id] = Variant(self._sandbox, owner, self.edited(id), self._script, edit)
+        return self._variants.get(id, self.unedited)
 
     def look_for_repairs(self, seconds: float) -> None:
         """Start the search, or wait this long for it."""
@@ -96,8 +98,8 @@ class Case:
 
     def cancel(self) -> None:
         self._cancelled.set()
-        for version in (self.as_it_is, *self._versions.values()):
-            version.checkup.cancel()
+        for variant in (self.unedited, *self._variants.values()):
+            variant.staged.cancel()
 
     def _search(self) -> None:
         found = Search(problem="The search met a fault in gradclinic, which is printed where the server runs.")

@@ -15,8 +15,8 @@ def whole_job(source: str, name: str) -> Job:
     return Job(source, name, sampled=True)
 
 
-class Checkup:
-    """`run` is the best answer so far, and `extent` says how much of the script that covers, if not all."""
+class StagedRun:
+    """`run` is the fullest result so far. If it does not cover the whole script, `extent` says how much."""
 
     def __init__(self, sandbox: Sandbox, source: str, name: str, owner: str) -> None:
         self.run: Run | None = None
@@ -39,7 +39,7 @@ class Checkup:
             ticket.cancel()
 
     def advance(self, seconds: float) -> bool:
-        """Wait at most this long, and say whether there is news."""
+        """Wait at most this long, and return whether `run` or `extent` changed."""
         deadline = time.monotonic() + seconds
         while self._ticket:
             if self._cancelled:  # Perhaps between two runs.

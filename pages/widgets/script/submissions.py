@@ -9,14 +9,16 @@ from engine.decoding import decode
 from engine.errors import UserError
 from engine.reading import Script, read_text
 
-from ..server.actions import Handlers, message
+from ..server.actions import Upload
 
 PASTED_NAME = "train.py"
 MAX_NAME = 80
 
 
 @dataclass(frozen=True)
-class Submission:
+class Submitted:
+    """A paste or an upload, read as a script or refused."""
+
     serial: int
     name: str
     text: str | None  # What the editor holds, or None for a file that cannot be shown there.
@@ -24,11 +26,11 @@ class Submission:
     uploaded: bool
 
 
-class Intake:
-    """Written by the inbox's thread, and read by the page's."""
+class Submissions:
+    """One tab's latest submission. Written by an action's thread, and read by the page's."""
 
     def __init__(self) -> None:
-        self.latest: Submission | None = None
+        self.latest: Submitted | None = None
         self._stopping = False
         self._upload: Script | None = None
         self._serial = 0
@@ -40,24 +42,20 @@ class Intake:
             self.latest = self._upload = None
         self._visit = visit
 
-    def handlers(self) -> Handlers:
-        return {"run": self._run, "upload": self._take_file, "stop": self._stop}
-
     def take_stop(self) -> bool:
         stopping, self._stopping = self._stopping, False
         return stopping
 
-    def _run(self, body: bytes) -> dict[str, object]:
-        text, upload = message(body, str), self._upload
+    def run(self, text: str) -> str | None:
+        upload = self._upload
         if upload and upload.source == text:  # Unedited, it keeps its cells and its encoding.
             return self._accept(upload.name, text, upload)
         name = self.latest.name if self.latest and self.latest.name.endswith(".py") else PASTED_NAME
         return self._accept(name, text, _read(text, name))
 
-    def _take_file(self, body: bytes) -> dict[str, object]:
-        """The file's name as JSON, a line break, and its bytes."""
-        head, _, data = body.partition(b"\n")
-        name = re.sub(r"[\0-\x1f\x7f/\\]", "_", message(head, str))[-MAX_NAME:] or PASTED_NAME
+    def upload(self, file: Upload) -> str | None:
+        """Returns the text for the editor, if the file can be shown there."""
+        name, data = re.sub(r"[\0-\x1f\x7f/\\]", "_", file.name)[-MAX_NAME:] or PASTED_NAME, file.content
         content = _read(data, name)
         if isinstance(content, Script):
             self._upload = content
@@ -68,14 +66,13 @@ class Intake:
                 text = re.sub(r"\r\n?", "\n", decode(data, name).text) or None
         return self._accept(name, text, content)
 
-    def _stop(self, _body: bytes) -> dict[str, object]:
+    def stop(self) -> None:
         self._stopping = True
-        return {"serial": self.latest.serial if self.latest else 0}
 
-    def _accept(self, name: str, text: str | None, content: Script | UserError) -> dict[str, object]:
+    def _accept(self, name: str, text: str | None, content: Script | UserError) -> str | None:
         self._serial = serial = self._serial + 1
-        self.latest, self._stopping = Submission(serial, name, text, content, content is self._upload), False
-        return {"serial": serial, "text": text}
+        self.latest, self._stopping = Submitted(serial, name, text, content, content is self._upload), False
+        return text
 
 
 def _read(text: str | bytes, name: str) -> Script | UserError:

@@ -10,6 +10,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import Literal
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -31,16 +32,29 @@ _offers: Recent[bytes] = Recent(32 << 20, len)
 
 
 class Training(msgspec.Struct):
+    """A training run that the page may start, as a stream of CurveUpdate."""
+
     id: str  # Cannot be guessed: only a page that was shown it can start the run.
     auto: bool
 
 
-def offer_training(job: Job, reference: Job | None = None, *, auto: bool = True, slot: str = "run") -> Training:
+class CurveUpdate(msgspec.Struct):
+    """The points that are new since the last update, and how the run is going."""
+
+    status: str
+    ending: Literal["done", "stopped", "failed"] | None = None
+    curves: Curves = {}
+    reference: Curves = {}
+    updates: int = 0
+    total: int | None = None
+
+
+def offer_training(job: Job, owner: str, reference: Job | None = None, *, auto: bool = True) -> Training:
     """`reference` is drawn underneath. With `auto`, training starts without a click."""
-    offer = msgspec.json.encode((job, reference, services.owner(slot)))
+    offer = msgspec.json.encode((job, reference, owner))
     id = hashlib.blake2b(offer, key=_SECRET, digest_size=16).hexdigest()
     _offers.put(id, offer)
-    return Training(id, auto)
+    return Training(f"train/{id}", auto)
 
 
 async def stream(socket: WebSocket) -> None:
@@ -49,7 +63,7 @@ async def stream(socket: WebSocket) -> None:
         try:
             await _train(socket)
         except UserError as error:
-            await socket.send_json({"ending": "failed", "status": str(error)})
+            await socket.send_text(msgspec.json.encode(CurveUpdate(str(error), "failed")).decode())
 
 
 async def _train(socket: WebSocket) -> None:
@@ -71,12 +85,14 @@ async def _train(socket: WebSocket) -> None:
         while not closed.done():
             if news := feed.news():
                 await socket.send_text(msgspec.json.encode(news).decode())
-                if "ending" in news:
+                if news.ending:
                     return
             await asyncio.wait([closed], timeout=TICK if feed.sent or own.place() else FIRST_TICK)
 
 
 class _Feed:
+    """Turns the progress of a run, and of the reference run, into updates."""
+
     def __init__(self, own: Ticket, start_reference: Callable[[], Ticket] | None) -> None:
         self._own, self._start_reference = own, start_reference
         self._reference: Ticket | None = None
@@ -85,7 +101,7 @@ class _Feed:
         self._status = ""
         self._total: int | None = None
 
-    def news(self) -> dict[str, object] | None:
+    def news(self) -> CurveUpdate | None:
         run = self._own.wait(0)  # Before the points, so that none comes after the ending.
         if self._start_reference and (self.sent or run):  # Not sooner, or it would delay the first point.
             self._reference, self._start_reference = self._start_reference(), None
@@ -96,24 +112,24 @@ class _Feed:
             if ended:
                 self._total, self._reference = ended.trace.updates if ended.trace else None, None
         progress = self._own.progress()
-        news: dict[str, object] = {"curves": _unsent(progress.curves, self.sent), "reference": reference}
+        news = CurveUpdate("", None, _unsent(progress.curves, self.sent), reference, progress.updates, self._total)
         updates = counted(progress.updates, "update")
         if run and (run.problem or not run.trace):
-            news["ending"], status = ("failed", run.problem) if run.problem else ("stopped", "Stopped")
+            news.ending, status = ("failed", run.problem) if run.problem else ("stopped", "Stopped")
         elif run and run.trace and run.trace.ending == "raised":
             failure = run.trace.failure
             cause = obstacle(run.trace) or (f"{failure.type}: {failure.message[:100]}" if failure else "")
-            news["ending"], status = "failed", f"Raised after {updates}. {cause}"
+            news.ending, status = "failed", f"Raised after {updates}. {cause}"
         elif run and not self._reference:
-            news["ending"], status = "done", f"Finished: {updates}"
+            news.ending, status = "done", f"Finished: {updates}"
         elif place := self._own.place():
             status = f"Number {place} in the queue"
         else:
             status = updates if progress.updates else "Starting…"
-        if status == self._status and not (news["curves"] or reference):
+        if status == self._status and not (news.curves or reference):
             return None
-        self._status = status
-        return news | {"status": status, "updates": progress.updates, "total": self._total}
+        self._status = news.status = status
+        return news
 
 
 def _unsent(curves: Curves, sent: dict[str, int]) -> Curves:

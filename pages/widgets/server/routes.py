@@ -1,4 +1,4 @@
-"""What we add to Streamlit's server: our files, the stream of curves, the Host check, and the sandbox's lifetime."""
+"""What we add to Streamlit's server: our routes, the check of the Host header, and the sandbox's lifetime."""
 
 import gzip
 import hashlib
@@ -27,7 +27,7 @@ ACE = assets.installed("django_ace") / "static/django_ace/ace"
 SCRIPTS |= {f"ace/{name}": ACE / name for name in ("ace.js", "mode-python.js", "ext-searchbox.js")}
 STYLES = "\n".join([assets.styles(), *(path.read_text("utf-8") for path in sorted(WIDGETS.rglob("*.css")))])
 _CONTENT = STYLES + str([path.stat().st_mtime_ns for path in SCRIPTS.values()])
-# The address changes with the files, so a browser may keep them for good.
+# The address changes with the files, so a browser may cache them forever.
 FILES = f"gradclinic/{hashlib.blake2b(_CONTENT.encode(), digest_size=6).hexdigest()}/"
 
 
@@ -35,7 +35,7 @@ def routes() -> list[BaseRoute]:
     base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
     return [
         WebSocketRoute(f"{base}/gradclinic/train/{{id}}", curve_socket.stream),
-        Route(f"{base}/gradclinic/inbox/{{id}}", actions.receive, methods=["POST"]),
+        Route(f"{base}/gradclinic/action/{{name:path}}", actions.receive, methods=["POST"]),
         Route(f"{base}/gradclinic/{{version}}/{{name:path}}", _file),
     ]
 

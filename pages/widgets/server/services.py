@@ -1,11 +1,8 @@
 """What all of a server's sessions share: the lessons, the sandbox and the examiner."""
 
 import os
-import secrets
 from functools import cache, lru_cache
 from pathlib import Path
-
-import streamlit as st
 
 from engine.course import Course, load_course
 from engine.grading import Examiner
@@ -44,12 +41,3 @@ def _written() -> Course:
 @lru_cache(maxsize=1)
 def _load(extra: str | None, _versions: object) -> Course:
     return load_course(extra)
-
-
-def owner(slot: str = "run") -> str:
-    """Whose runs these are, for the queue. A page that knows the learner sets `st.session_state.owner`.
-
-    An owner has one run at a time, so a page that shows two at once puts the second in another slot.
-    """
-    learner = str(st.session_state.setdefault("owner", secrets.token_hex(8)))
-    return learner if slot == "run" else f"{learner}/{slot}"

@@ -1,7 +1,6 @@
 """The host's board, and what the host can change from it."""
 
-import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import streamlit as st
@@ -11,17 +10,88 @@ from engine.course import Lesson
 from engine.errors import UserError
 from engine.render.prose import prose
 from engine.workshop import Exercise, Plan, read_board
-from engine.workshop.board import votes, wrong_fixes
+from engine.workshop.board import Standing, WrongFix, votes, wrong_fixes
 
 from ..server import services
-from ..server.actions import Handlers, message
+from ..server.actions import Action
 from ..server.mount import mount
-from . import hosting, page_access
+from . import hosting
+from .page_access import Participant
 
 RowId = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
+POLL = 1.5
 
 
-def dashboard() -> None:
+class Move(NamedTuple):
+    """Moves an exercise one place in the list."""
+
+    lesson: str
+    by: Literal[-1, 1]
+
+
+class Switch(NamedTuple):
+    """Opens or closes an exercise's hints or solution."""
+
+    lesson: str
+    what: Literal["hints", "solution"]
+    on: bool
+
+
+class Poll(msgspec.Struct):
+    """The votes on a lesson's question. The question and choices are HTML, and the answer counts from 1."""
+
+    question: str
+    choices: list[str]
+    votes: list[int]
+    answer: int
+    closed: bool
+
+
+class PlannedExercise(msgspec.Struct):
+    """An exercise, and each learner's standing in it."""
+
+    title: str
+    missing: bool
+    switches: Exercise
+    standings: dict[int, Standing]
+
+
+class ExerciseDetail(msgspec.Struct):
+    """More about the exercise that the host has selected."""
+
+    lesson: str
+    fixes: list[WrongFix]
+    poll: Poll | None
+
+
+class DashboardActions(msgspec.Struct):
+    """Each makes one change, so that two of the host's tabs do not undo each other."""
+
+    pick: Action[tuple[str, bool], None]
+    move: Action[Move, None]
+    switch: Action[Switch, None]
+    open_course: Action[bool, None]
+    remove: Action[int, None]
+    close_poll: Action[tuple[str, bool], None]
+    resume_code: Action[int, str]
+    new_code: Action[int, str]
+
+
+class Dashboard(msgspec.Struct):
+    """The host's board."""
+
+    address: str
+    code: str
+    notices: list[str]
+    catalogue: dict[str, list[tuple[str, str]]]  # Each chapter's lessons, as id and title.
+    whole_course: bool
+    exercises: list[PlannedExercise]
+    learners: list[tuple[int, str, bool]]  # Id, name, and whether they have a tab open.
+    chosen: ExerciseDetail | None
+    actions: DashboardActions
+
+
+def dashboard(host: Participant) -> None:
     room, course = hosting.room(), services.course()
     board, planned = read_board(room), room.plan.exercises
     lessons = {lesson.id: lesson for lesson in course.lessons}
@@ -36,46 +106,46 @@ def dashboard() -> None:
         if id not in course.broken
     ]
     catalogue = {title: [(each.id, each.title) for each in own] for title, own in course.chapters.items()}
-    data = {
-        "inbox": page_access.host_inbox("plan", _HANDLERS),
-        "now": time.time(),  # Unchanged data would not be delivered.
-        "address": hosting.address(),
-        "code": room.join_code,
-        "notices": notices + services.sandbox().gaps(),
-        "catalogue": catalogue | ({"Cannot be loaded": [(id, id) for id in missing]} if missing else {}),
-        "wholeCourse": room.plan.whole_course,
-        "exercises": [
-            {
-                "title": lessons[id].title if id in lessons else id,
-                "missing": id not in lessons,
-                "switches": switches,
-                "standings": board.standings.get(id, {}),
-            }
-            for id, switches in zip(ids, planned, strict=True)
-        ],
-        "learners": [(id, name, hosting.present[id] > 0) for id, name in board.learners],
-        "chosen": chosen and {"lesson": chosen, "fixes": wrong_fixes(room, chosen), "poll": poll(lessons.get(chosen))},
-    }
-    mount("workshop/dashboard", data)
+    exercises = [
+        PlannedExercise(
+            lessons[id].title if id in lessons else id, id not in lessons, each, board.standings.get(id, {})
+        )
+        for id, each in zip(ids, planned, strict=True)
+    ]
+    actions = DashboardActions(
+        host.action("pick", tuple[str, bool], _pick),
+        host.action("move", Move, _move),
+        host.action("switch", Switch, _switch),
+        host.action("open-course", bool, lambda on: room.replan(lambda plan: replace(plan, whole_course=on))),
+        host.action("remove", RowId, room.remove),
+        host.action("close-poll", tuple[str, bool], _close_poll),
+        host.action("resume-code", RowId, _resume_code),
+        host.action("new-code", RowId, _new_code),
+    )
+    data = Dashboard(
+        hosting.address(),
+        room.join_code,
+        notices + services.sandbox().gaps(),
+        catalogue | ({"Cannot be loaded": [(id, id) for id in missing]} if missing else {}),
+        room.plan.whole_course,
+        exercises,
+        [(id, name, hosting.present[id] > 0) for id, name in board.learners],
+        ExerciseDetail(chosen, wrong_fixes(room, chosen), poll(lessons.get(chosen))) if chosen else None,
+        actions,
+    )
+    mount("workshop/dashboard", data, poll=POLL)
 
 
-def poll(lesson: Lesson | None) -> dict[str, object] | None:
+def poll(lesson: Lesson | None) -> Poll | None:
     if not lesson or not (asked := lesson.prediction):
         return None
-    return {
-        "question": prose(asked.question),
-        "choices": [prose(choice) for choice in asked.choices],
-        "votes": votes(hosting.room(), lesson.id, len(asked.choices)),
-        "answer": asked.answer,
-        "closed": hosting.room().poll_closed(lesson.id),
-    }
+    room, choices = hosting.room(), [prose(choice) for choice in asked.choices]
+    counts = votes(room, lesson.id, len(choices))
+    return Poll(prose(asked.question), choices, counts, asked.answer, room.poll_closed(lesson.id))
 
 
-# Each message names one change, so that two of the host's tabs do not undo each other.
-
-
-def _pick(body: bytes) -> None:
-    lesson, wanted = message(body, tuple[str, bool])
+def _pick(choice: tuple[str, bool]) -> None:
+    lesson, wanted = choice
     added = (Exercise(services.course().get(lesson).id),) if wanted else ()
 
     def change(plan: Plan) -> Plan:
@@ -86,8 +156,8 @@ def _pick(body: bytes) -> None:
     hosting.warm_up()
 
 
-def _move(body: bytes) -> None:
-    lesson, by = message(body, tuple[str, Literal[-1, 1]])
+def _move(move: Move) -> None:
+    lesson, by = move
 
     def change(plan: Plan) -> Plan:
         places = {each: at + 1.5 * by * (each.lesson == lesson) for at, each in enumerate(plan.exercises)}
@@ -96,8 +166,8 @@ def _move(body: bytes) -> None:
     hosting.room().replan(change)
 
 
-def _switch(body: bytes) -> None:
-    lesson, what, on = message(body, tuple[str, Literal["hints", "solution"], bool])
+def _switch(switch: Switch) -> None:
+    lesson, what, on = switch
 
     def change(plan: Plan) -> Plan:
         exercises = (replace(each, **{what: on}) if each.lesson == lesson else each for each in plan.exercises)
@@ -106,39 +176,18 @@ def _switch(body: bytes) -> None:
     hosting.room().replan(change)
 
 
-def _course(body: bytes) -> None:
-    on = message(body, bool)
-    hosting.room().replan(lambda plan: replace(plan, whole_course=on))
-
-
-def _remove(body: bytes) -> None:
-    hosting.room().remove(message(body, RowId))
-
-
-def _close_poll(body: bytes) -> None:
-    lesson, closed = message(body, tuple[str, bool])
+def _close_poll(choice: tuple[str, bool]) -> None:
+    lesson, closed = choice
     hosting.room().close_poll(services.course().get(lesson).id, closed)
 
 
-def _resume_code(body: bytes) -> str:
+def _resume_code(learner: int) -> str:
     """Sent only when it is asked for, since others may see the board."""
-    if not (code := hosting.room().resume_code(message(body, RowId))):
+    if not (code := hosting.room().resume_code(learner)):
         raise UserError("That learner has been removed.")
     return code
 
 
-def _new_code(body: bytes) -> str:
-    hosting.room().replace_code(message(body, RowId))
-    return _resume_code(body)
-
-
-_HANDLERS: Handlers = {
-    "pick": _pick,
-    "move": _move,
-    "switch": _switch,
-    "course": _course,
-    "remove": _remove,
-    "close-poll": _close_poll,
-    "resume-code": _resume_code,
-    "new-code": _new_code,
-}
+def _new_code(learner: int) -> str:
+    hosting.room().replace_code(learner)
+    return _resume_code(learner)

@@ -1,6 +1,6 @@
 """A learner's list of exercises."""
 
-import time
+import msgspec
 
 from engine.course import Lesson
 from engine.course.progress import Entry
@@ -16,7 +16,29 @@ from ..server.mount import mount, setup
 from . import hosting, page_access
 
 
-def agenda(who: Visitor) -> None:
+class ExerciseCard(msgspec.Struct):
+    """An exercise, how the learner stands in it, and what the host has opened."""
+
+    title: str
+    summary: str
+    href: str
+    standing: Standing
+    place: int | None  # In the queue, while an answer waits.
+    hints: bool
+    solution: bool
+
+
+class ExerciseList(msgspec.Struct):
+    """A workshop's front page."""
+
+    name: str
+    host: bool
+    resume_code: str | None
+    cards: list[ExerciseCard]
+    notices: list[str]
+
+
+def exercise_list(who: Visitor) -> None:
     setup("Exercises")
     room = hosting.room()
     waiting = hosting.grader().waiting(who.id)  # First, so that an answer graded meanwhile is asked about again.
@@ -24,27 +46,21 @@ def agenda(who: Visitor) -> None:
     cards = []
     for lesson in hosting.exercises():
         opened = page_access.access(who, lesson.id) or Exercise(lesson.id)
-        card = {
-            "title": lesson.title,
-            "summary": lesson.summary,
-            "href": _entrance(lesson, entries.get(lesson.id, Entry())),
-            "standing": standings.get(lesson.id, {}).get(who.id, Standing()),
-            "place": waiting[lesson.id].place() if lesson.id in waiting else None,
-            "hints": opened.hints and bool(lesson.hints),
-            "solution": opened.solution,
-        }
+        card = ExerciseCard(
+            lesson.title,
+            lesson.summary,
+            _entrance(lesson, entries.get(lesson.id, Entry())),
+            standings.get(lesson.id, {}).get(who.id, Standing()),
+            place=waiting[lesson.id].place() if lesson.id in waiting else None,
+            hints=opened.hints and bool(lesson.hints),
+            solution=opened.solution,
+        )
         cards.append(card)
     notices = services.sandbox().gaps() + ([room.database.problem] if room.database.problem else [])
     if missing := hosting.missing_exercises():
         notices.append(f"{counted(len(missing), 'exercise')} cannot be loaded. The host's board says why.")
-    data = {
-        "name": who.name,
-        "host": who.host,
-        "resumeCode": room.resume_code(who.id),
-        "cards": cards,
-        "notices": notices,
-    }
-    mount("workshop/exercise_list", data | {"waiting": time.time() if waiting else None})
+    data = ExerciseList(who.name, who.host, room.resume_code(who.id), cards, notices)
+    mount("workshop/exercise_list", data, poll=1 if waiting else None)
 
 
 def next_after(lesson: Lesson, learner: Learner) -> Link:

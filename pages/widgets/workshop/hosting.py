@@ -69,8 +69,8 @@ def keep_right_choices() -> None:
         room().keep_right_choices(right_choices(services.course()))
 
 
-def give_away(lesson: str) -> None:
-    """The projector shows how a lesson ends, which closes its poll. In an empty room that is a rehearsal."""
+def close_vote(lesson: str) -> None:
+    """Close a lesson's poll because the room has seen its answer. In an empty room, the host is only rehearsing."""
     if room().learners():
         room().close_poll(lesson)
 
@@ -87,7 +87,7 @@ def cookie_name(*, host: bool) -> str:
 
 
 def token(cookies: Mapping[str, str]) -> str:
-    """The one by which a browser is known. It may hold both the host's and a learner's."""
+    """The token that identifies a browser. If it has both the host's and a learner's, the host's wins."""
     tokens = (cookies.get(cookie_name(host=host), "") for host in (True, False))
     return next(filter(room().identify, tokens), "")
 

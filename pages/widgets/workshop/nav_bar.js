@@ -1,70 +1,77 @@
-// A workshop's top bar: who you are, and the socket on which the host's changes arrive.
+// A workshop's top bar: who you are, and the stream on which the host's changes arrive.
 
-import { button, fill, h } from "../../../engine/render/workbench/dom.js";
+import { button, h } from "../../../engine/render/workbench/dom.js";
+import { confirmThen, redraw } from "../common/controls.js";
 import { mount as mountBar } from "../common/nav_bar.js";
-import { showDialog } from "../common/controls.js";
-import { knock } from "./sign_in.js";
-import { parameter } from "../server/host.js";
-import { post } from "../server/post.js";
 import { resumeCode } from "./parts.js";
 
+/** @import { Mount } from "../../../engine/render/workbench/host.js" */
+/** @import { SignedIn, WorkshopBar } from "../payloads.js" */
+
 const RECONNECT = 2000;
-const SPREAD = 1000; // Milliseconds over which a room's tabs rerun, so that they do not all ask at once.
-const WATCH = 200;
+const SPREAD = 1000; // Milliseconds over which a room's tabs refresh, so that they do not all ask at once.
+const WARNING =
+  "This is for a shared computer: all of its tabs are signed out. Your work is kept, and your resume code opens it again.";
 
-export function confirmThen(parent, title, warning, label, action) {
-  const said = h("p", { role: "alert" });
-  const proceed = () => action().then(() => dialog.close(), (error) => fill(said, error.message));
-  const dialog = showDialog(parent, title, h("p", warning), said, h(".gc-onward", button(".gc-danger", { onclick: proceed }, label)));
-}
-
-export function mount(element, rerun) {
-  const bar = mountBar(element);
+/** @type {Mount<WorkshopBar>} */
+export function mount(element, host) {
+  const bar = mountBar(element, host);
   const who = h(".gc-who");
-  let data = null, socket = null, timer = 0, told = null;
+  /** @type {WorkshopBar} */
+  let data;
+  let listening = /** @type {AbortController | null} */ (null);
 
-  function listen() {
-    socket = new WebSocket(new URL("../../../../room/news", import.meta.url).href.replace(/^http/, "ws"));
-    socket.onmessage = (event) => {
-      const { edition, visitor } = JSON.parse(event.data);
-      if (visitor !== data.visitor.id) rerun(); // Signed out, in this browser's other tab or by the host.
-      else setTimeout(() => edition !== data.edition && rerun(), Math.random() * SPREAD);
-    };
-    socket.onclose = () => (timer = setTimeout(listen, RECONNECT));
+  /** @type {(visitor: SignedIn, signal: AbortSignal) => Promise<void>} */
+  async function listen({ id, news }, signal) {
+    while (!signal.aborted) {
+      for await (const { edition, visitor } of host.listen(news, signal)) {
+        // Another visitor means signed out, in this browser's other tab or by the host.
+        if (visitor !== id) host.refresh();
+        else setTimeout(() => edition !== data.edition && host.refresh(), Math.random() * SPREAD);
+      }
+      await new Promise((done) => setTimeout(done, RECONNECT));
+    }
   }
 
   function hangUp() {
-    clearTimeout(timer);
-    if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
-    socket = null;
+    listening?.abort();
+    listening = null;
   }
 
   function leave() {
-    if (data.visitor.host) return knock("leave?as=host").catch(() => location.reload());
-    confirmThen(who, "Leave the workshop?", ["This is for a shared computer: all of its tabs are signed out. Your work is kept, and your resume code opens it again.",
-      resumeCode(data.visitor.resumeCode)], "Leave", () => knock("leave?as=learner"));
+    const { visitor } = data;
+    if (!visitor) return;
+    const signOut = () => host.call(visitor.leave, null).then(() => location.reload());
+    if (visitor.host) signOut().catch(() => location.reload());
+    else confirmThen(who, "Leave the workshop?", [WARNING, resumeCode(visitor.resume_code)], "Leave", signOut);
   }
 
-  /** The presentation view notes a reveal in the address, which fires no event. */
-  function watchPresentation() {
-    const showing = data?.presenting && ["reveal", "fix", "versus"].flatMap(parameter).some(Boolean) && data.presenting;
-    if (showing && showing !== told) post(() => data.presenting, "give-away").catch(() => (told = null));
-    told = showing;
-  }
-
-  const watching = setInterval(watchPresentation, WATCH);
   return {
     update(next) {
       const { visitor } = next;
       // A tab that was offline while its browser changed hands must carry nothing over.
       if (visitor && data?.visitor && data.visitor.id !== visitor.id) return location.reload();
-      if (data?.visitor?.id !== visitor?.id) fill(who, visitor && [h("bdi", visitor.name), button(".gc-quiet", { onclick: leave }, visitor.host ? "Sign out" : "Leave")]);
       data = next;
+      redraw(
+        who,
+        visitor?.id,
+        () =>
+          visitor && [
+            h("bdi", visitor.name),
+            button(".gc-quiet", { onclick: leave }, visitor.host ? "Sign out" : "Leave"),
+          ],
+      );
       bar.update(data.bar);
-      if (!who.isConnected) element.querySelector(".gc-bar").append(who);
+      if (!who.isConnected) element.querySelector(".gc-bar")?.append(who);
       if (!visitor) hangUp();
-      else if (!socket) listen();
+      else if (!listening) {
+        listening = new AbortController();
+        listen(visitor, listening.signal);
+      }
     },
-    destroy: () => (hangUp(), clearInterval(watching), bar.destroy()),
+    destroy() {
+      hangUp();
+      bar.destroy?.();
+    },
   };
 }

@@ -1,9 +1,10 @@
-"""The gate in front of every page of a workshop. It decides afresh on each rerun, from the browser's cookie."""
+"""Who may open which page of a workshop. This is decided again on each rerun, from the browser's cookie."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 
+import msgspec
 import streamlit as st
 
 from engine.course import Lesson
@@ -13,9 +14,11 @@ from engine.workshop import Exercise, Plan, QueuedAnswer, Visitor
 
 from ..common.learner import Learner
 from ..server import services
-from ..server.actions import Handlers, inbox
-from ..server.mount import Page, asked_page, mount, refuse, setup
+from ..server.actions import Action, In, Out, Stream, action
+from ..server.mount import NavBar, Page, mount, nav_bar, refuse, setup, start_page
+from ..server.tab import current_tab, reset_tab
 from . import hosting
+from .routes import RoomNews, SignIn
 
 FOR_LEARNERS = ("", "reference")
 # The repair search would solve any exercise that is pasted into it.
@@ -25,26 +28,59 @@ WITH_THE_WHOLE_COURSE = ("course", "script")
 TO_EXERCISES = [Link("Your exercises", "./")]
 
 
-def navigate(pages: Sequence[Page]) -> None:
-    """Draw the top bar, and run the page that the address names if this visitor may see it."""
-    current = asked_page(pages)
-    path, room = current.url_path, hosting.room()
-    edition, plan = room.edition, room.plan
-    token = hosting.token(st.context.cookies)
-    who = room.identify(token)
-    if st.session_state.get("token") != token:
-        st.session_state.clear()
-        st.session_state.token = token
-    links = [Link(page.label, f"./{page.path}") for page in pages if page.label and _may_open(who, page.path, plan)]
-    bar = {"links": links, "current": f"./{path}"}
-    visitor = who and {"id": who.id, "name": who.name, "host": who.host, "resumeCode": room.resume_code(who.id)}
-    presenting = _presenting() if who and who.host and path == "present" else None
-    mount("workshop/nav_bar", {"bar": bar, "visitor": visitor, "edition": edition, "presenting": presenting})
+@dataclass(frozen=True, kw_only=True)
+class Participant(Learner):
+    """A learner or the host, signed in to a workshop."""
+
+    visitor: Visitor
+    check_signed_in: Callable[[], None]
+
+    def action(self, name: str, takes: type[In], handler: Callable[[In], Out]) -> Action[In, Out]:
+        """An action that is refused once this browser is signed out."""
+
+        def checked(value: In) -> Out:
+            self.check_signed_in()
+            return handler(value)
+
+        return action(name, takes, checked)
+
+
+class SignedIn(msgspec.Struct):
+    """Whom the top bar shows."""
+
+    id: int
+    name: str
+    host: bool
+    resume_code: str | None
+    leave: Action[None, None]
+    news: Stream[RoomNews]
+
+
+class WorkshopBar(msgspec.Struct):
+    """A workshop's top bar."""
+
+    bar: NavBar
+    edition: int
+    visitor: SignedIn | None = None
+
+
+def navigate(pages: Sequence[Page[Participant]]) -> None:
+    """Draw the top bar, and show the page that the address names if this visitor may see it."""
+    room, token = hosting.room(), hosting.token(st.context.cookies)
+    if current_tab().token != token:
+        reset_tab(token)
+    page = start_page(pages)
+    path, edition, plan, who = page.path, room.edition, room.plan, room.identify(token)
+    bar = WorkshopBar(nav_bar([each for each in pages if _may_open(who, each.path, plan)], path), edition)
+    if who:
+        leave: Action[None, None] = Action(f"room/leave?as={'host' if who.host else 'learner'}")
+        bar.visitor = SignedIn(who.id, who.name, who.host, room.resume_code(who.id), leave, Stream("room/news"))
+    mount("workshop/nav_bar", bar)
 
     if who and _may_open(who, path, plan):
-        _seat(who, path)
+        participant = _participant(who, token, path)
         try:
-            current.run()
+            page.show(participant)
         except UserError as error:
             refuse("This page cannot be shown", str(error), TO_EXERCISES)
     elif who and path in WITH_THE_WHOLE_COURSE:
@@ -53,57 +89,28 @@ def navigate(pages: Sequence[Page]) -> None:
     else:
         for_host = path not in FOR_LEARNERS + WITH_THE_WHOLE_COURSE
         setup("Host" if for_host else "Join")
-        mount("workshop/sign_in", {"host": for_host, "joined": bool(who)}, key=f"door-{for_host}")
-
-
-def visitor(*, host: bool = False) -> Visitor:
-    """Whom the gate let in. The page ends here if that is nobody or, with `host`, anybody else."""
-    who: Visitor | None = st.session_state.get("visitor")
-    if not who or (host and not who.host):
-        st.stop()
-    return who
+        mount("workshop/sign_in", SignIn(for_host, joined=bool(who)), key=f"sign-in-{for_host}")
 
 
 def access(who: Visitor, lesson: str) -> Exercise | None:
     return (Plan(whole_course=True) if who.host else hosting.room().plan).access(lesson)
 
 
-def host_inbox(name: str, handlers: Handlers) -> str:
-    """An inbox that closes when this browser is signed out."""
-    check = _signed_in()
-
-    def checked(handler: Callable[[bytes], object], body: bytes) -> object:
-        check()
-        return handler(body)
-
-    return inbox(name, {verb: partial(checked, handler) for verb, handler in handlers.items()})
-
-
-def _signed_in() -> Callable[[], None]:
-    """For a page's handlers. They outlast a Leave in another tab, and the browser may then be somebody else's."""
-    token = st.session_state.token
-
-    def check() -> None:
-        if not hosting.room().identify(token):
-            raise UserError(hosting.NOT_IN)
-
-    return check
-
-
-def _presenting() -> str | None:
-    """An inbox to tell when a fix or the verdict is shown, which the presentation view keeps in the browser."""
-    lesson = st.query_params.get("lesson")
-    if not any(each.id == lesson for each in services.course().lessons):
-        return None
-    return host_inbox(f"presenting-{lesson}", {"give-away": lambda _: hosting.give_away(str(lesson))})
-
-
 def _may_open(who: Visitor | None, path: str, plan: Plan) -> bool:
     return who is not None and (who.host or path in FOR_LEARNERS + WITH_THE_WHOLE_COURSE * plan.whole_course)
 
 
-def _seat(who: Visitor, path: str) -> None:
-    room, grader, check = hosting.room(), hosting.grader(), _signed_in()
+def _participant(who: Visitor, token: str, path: str) -> Participant:
+    room, grader = hosting.room(), hosting.grader()
+
+    def check() -> None:
+        """A page's actions outlast a Leave in another tab, and the browser may then be somebody else's."""
+        if not room.identify(token):
+            raise UserError(hosting.NOT_IN)
+
+    def close_vote(lesson: str) -> None:
+        check()
+        hosting.close_vote(lesson)
 
     def hand_in(lesson: Lesson, text: str) -> QueuedAnswer:
         check()
@@ -112,8 +119,8 @@ def _seat(who: Visitor, path: str) -> None:
         return grader.hand_in(who.id, lesson.id, text)
 
     def last_attempt(lesson: Lesson) -> tuple[str, QueuedAnswer] | None:
-        if handed := grader.waiting(who.id).get(lesson.id):
-            return handed.answer.source, handed
+        if queued := grader.waiting(who.id).get(lesson.id):
+            return queued.answer.source, queued
         answer, entry = room.last_answer(who.id, lesson.id), room.entries(who.id).entries().get(lesson.id)
         if answer and entry and answer.source == entry.draft and answer.outcome not in ("stopped", "no-verdict"):
             return answer.source, grader.replay(answer, f"{who.id}/replay")
@@ -121,13 +128,22 @@ def _seat(who: Visitor, path: str) -> None:
 
     # One exercise's switches open that exercise alone, not a page that covers every lesson.
     opened = access(who, "" if path else st.query_params.get("lesson", "")) or Exercise("")
-    st.session_state.visitor = who
-    st.session_state.owner = str(who.id)
     store, record = room.entries(who.id, check), None if who.host else room.host_record(who.id, check)
-    st.session_state.learner = Learner(store, opened.hints, opened.solution, hand_in, last_attempt, record)
     if record and opened.solution:
         with suppress(UserError):  # A full disk must not close the page, and takes no vote either.
             record.see_solutions(_solutions_on(path))
+    return Participant(
+        str(who.id),
+        store,
+        opened.hints,
+        opened.solution,
+        hand_in,
+        last_attempt,
+        record,
+        close_vote if who.host else None,
+        visitor=who,
+        check_signed_in=check,
+    )
 
 
 def _solutions_on(path: str) -> list[str]:

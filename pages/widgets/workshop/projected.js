@@ -2,8 +2,9 @@
 
 import { mount as mountPresent } from "../presenting/presentation.js";
 
-export function mount(element, rerun) {
-  const view = mountPresent(element, rerun);
-  element.querySelector(".gc-present").classList.add("gc-projected");
+/** @type {typeof mountPresent} */
+export function mount(element, host) {
+  const view = mountPresent(element, host);
+  element.querySelector(".gc-present")?.classList.add("gc-projected");
   return view;
 }

@@ -1,7 +1,8 @@
 """A learner's attempt, run again: for the host, or without the name for the room."""
 
-import time
+from dataclasses import dataclass
 
+import msgspec
 import streamlit as st
 
 from engine.course import Lesson
@@ -9,47 +10,60 @@ from engine.render.lesson_view import attempt_view
 from engine.render.view import Heading, Link, waiting_view
 from engine.workshop import Answer
 from engine.workshop.anonymous import Anonymiser
+from engine.workshop.room import Outcome
 
-from ..common.workbench import PATIENCE, Shown, bench_data, follow, recall, remember
+from ..common.learner import Learner
+from ..common.workbench import (
+    PATIENCE,
+    POLL,
+    EncodedRun,
+    Workbench,
+    cache_view,
+    cached_view,
+    start_once,
+    workbench_data,
+)
+from ..presenting import presentation
 from ..server import services
 from ..server.mount import mount, refuse
+from ..server.tab import current_tab
 from . import hosting
 
 
-def review() -> None:
-    answer, lesson, name = _asked()
-    history = hosting.room().history(answer.learner, answer.lesson)
-    heading = Heading(name, lesson.title, links=[Link("Back to the board", f"./host?exercise={lesson.id}")])
-    bench = bench_data(_run(answer, lesson, hidden=None), heading=heading)
-    mount("workshop/review", {"bench": bench, "attempt": answer.id, "history": history})
+class Review(msgspec.Struct):
+    """One attempt, and all of the learner's at that exercise."""
+
+    workbench: Workbench
+    attempt: int
+    history: list[tuple[int, Outcome | None]]
 
 
-def preview() -> None:
-    """What `project` would show, for the host to read first."""
+@dataclass
+class _Projected:
+    attempt: int | None = None
+
+
+def review(host: Learner, *, preview: bool) -> None:
+    """A preview is what `project` would show, for the host to read first."""
     answer, lesson, name = _asked()
-    heading = Heading("Preview", lesson.title, links=[Link("Back to the board", f"./host?exercise={lesson.id}")])
-    mount(
-        "workshop/preview",
-        {"bench": bench_data(_run(answer, lesson, hidden=name), heading=heading), "attempt": answer.id},
+    back = Link("Back to the board", f"./host?exercise={lesson.id}")
+    heading = Heading("Preview" if preview else name, lesson.title, links=[back])
+    run = _run(host, answer, lesson, hidden=name if preview else None)
+    data = Review(workbench_data(run, heading), answer.id, hosting.room().history(answer.learner, answer.lesson))
+    mount("workshop/preview" if preview else "workshop/review", data, poll=POLL if run.waiting else None)
+
+
+def project(host: Learner) -> None:
+    answer, lesson, name = _asked()
+    projected = current_tab().state(_Projected)
+    if projected.attempt != answer.id:  # Once, so that the host can open the poll again.
+        hosting.close_vote(lesson.id)
+        projected.attempt = answer.id
+    run = _run(host, answer, lesson, hidden=name)
+    data = presentation.Presentation(
+        f"From the room: {lesson.title}", "./projector", [presentation.Side(run.as_field())]
     )
-
-
-def project() -> None:
-    answer, lesson, name = _asked()
-    if st.session_state.get("projected") != answer.id:  # Once, so that the host can open the poll again.
-        hosting.give_away(lesson.id)
-        st.session_state.projected = answer.id
-    run = _run(answer, lesson, hidden=name)
-    data: dict[str, object] = {
-        "title": f"From the room: {lesson.title}",
-        "exit": "./projector",
-        "toggles": [],
-        "sides": [{"asked": [], "chosen": [], "run": run.json, "training": None}],
-        "warmth": None,
-        "notices": [],
-        "waiting": time.time() if run.outcome == "waiting" else None,
-    }
-    mount("workshop/projected", data)
+    mount("workshop/projected", data, poll=presentation.POLL if run.waiting else None)
 
 
 def _asked() -> tuple[Answer, Lesson, str]:
@@ -61,17 +75,17 @@ def _asked() -> tuple[Answer, Lesson, str]:
     return answer, services.course().get(answer.lesson), dict(room.learners()).get(answer.learner, "Host")
 
 
-def _run(answer: Answer, lesson: Lesson, hidden: str | None) -> Shown:
+def _run(host: Learner, answer: Answer, lesson: Lesson, hidden: str | None) -> EncodedRun:
     key = ("attempt", answer.id, hidden, lesson.edition)
-    if shown := recall(key):
+    if shown := cached_view(key):
         return shown
-    owner = services.owner("review" if hidden is None else "projector")
-    handed = follow(key, lambda: hosting.grader().replay(answer, owner))
-    attempt = handed.wait(PATIENCE)
+    owner = host.owner("review" if hidden is None else "projector")
+    replay = start_once(key, lambda: hosting.grader().replay(answer, owner))
+    attempt = replay.wait(PATIENCE)
     source = attempt.source if attempt else answer.source
     if hidden is not None:
         anonymiser = Anonymiser(hidden, source, lesson.source)
         source, attempt = anonymiser.script(source), attempt and anonymiser.attempt(attempt)
     if not attempt:
-        return Shown.of(waiting_view(source, handed.place(), original=lesson.source))
-    return remember(key, attempt_view(lesson, attempt))
+        return EncodedRun.of(waiting_view(source, replay.place(), original=lesson.source))
+    return cache_view(key, attempt_view(lesson, attempt))

@@ -1,8 +1,9 @@
-"""A workshop's routes, and the guard in front of everything that is not a page. page_access.py guards the pages."""
+"""A workshop's routes, and the access check for everything but pages, which page_access.py checks."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -18,18 +19,43 @@ from engine.errors import UserError
 from engine.workshop import HOST, GuessLimiter, keys, results_csv
 
 from ..server import services
-from ..server.actions import message
+from ..server.actions import Action, decode
 from . import hosting
 
 ROOM = "/gradclinic/room"
-# The first carries pages, which page_access.py guards.
+# The first carries pages, which page_access.py checks.
 FOR_STRANGERS = ("/_stcore/stream", f"{ROOM}/join", f"{ROOM}/resume", f"{ROOM}/host")
 FOR_THE_HOST = (f"{ROOM}/results.csv", "/_stcore/metrics", "/_stcore/agent")
-MAX_KNOCK = 2000  # Bytes.
+MAX_CREDENTIALS = 2000  # Bytes.
 DAY = 86_400
 TICK = 1
 
-_join_brake, _resume_brake, _host_brake = GuessLimiter(), GuessLimiter(), GuessLimiter()
+_join_limiter, _resume_limiter, _host_limiter = GuessLimiter(), GuessLimiter(), GuessLimiter()
+
+
+class Credentials(msgspec.Struct):
+    """A join code with a name, a resume code, or the host key."""
+
+    key: str
+    name: str = ""
+    ask_first: bool = False  # If the name is taken, say so and do not join: it may be the same person.
+
+
+class SignIn(msgspec.Struct):
+    """The form for somebody who may not see a page. Each action sets a cookie."""
+
+    for_host: bool
+    joined: bool
+    join: Action[Credentials, Literal["name-taken"] | None] = Action("room/join")
+    resume: Action[Credentials, None] = Action("room/resume")
+    host: Action[Credentials, None] = Action("room/host")
+
+
+class RoomNews(msgspec.Struct):
+    """The plan's edition, and whom this tab's cookie still identifies."""
+
+    edition: int
+    visitor: int | None
 
 
 def routes() -> list[BaseRoute]:
@@ -46,11 +72,11 @@ def routes() -> list[BaseRoute]:
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(_Guard)] if hosting.active() else []
+    return [Middleware(_AccessCheck)] if hosting.active() else []
 
 
-class _Guard:
-    """Strangers may fetch the app's files and knock. Whatever else there is, or is added later, is closed to them."""
+class _AccessCheck:
+    """Strangers may fetch the app's files and sign in. Every other route, present or future, is closed to them."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -77,22 +103,18 @@ def _refusal(connection: HTTPConnection) -> str | None:
     return None if path in FOR_STRANGERS or hosting.token(connection.cookies) else hosting.NOT_IN
 
 
-class _Knock(msgspec.Struct):
-    key: str
-    name: str = ""
-    ask_first: bool = False  # If the name is taken, say so and do not join: it may be the same person.
-
-
 async def _join(request: Request) -> Response:
     room = hosting.room()
     try:
         refusal = "That is not this workshop's join code."
-        knock = await _knock(request, _join_brake, lambda typed: keys.matches(typed, room.join_code), refusal)
+        credentials = await _checked_credentials(
+            request, _join_limiter, lambda typed: keys.matches(typed, room.join_code), refusal
+        )
         token = request.cookies.get(hosting.cookie_name(host=False), "")
         if not room.identify(token):  # Or else another tab has joined, and its work must not be orphaned.
-            if knock.ask_first and room.has_name(knock.name):
+            if credentials.ask_first and room.has_name(credentials.name):
                 return JSONResponse({"result": "name-taken"})
-            token = await run_in_threadpool(room.join, knock.name)
+            token = await run_in_threadpool(room.join, credentials.name)
     except (UserError, ClientDisconnect) as error:
         return _refused(error)
     return _with_cookie(request, token, host=False)
@@ -102,8 +124,10 @@ async def _resume(request: Request) -> Response:
     room = hosting.room()
     try:
         refusal = "That is not a resume code of this workshop. The host can give you yours again."
-        knock = await _knock(request, _resume_brake, lambda typed: bool(room.owner_of(typed)), refusal)
-        if not (learner := room.owner_of(knock.key)):
+        credentials = await _checked_credentials(
+            request, _resume_limiter, lambda typed: bool(room.owner_of(typed)), refusal
+        )
+        if not (learner := room.owner_of(credentials.key)):
             raise UserError(refusal)
         return await _admit(request, learner)
     except (UserError, ClientDisconnect) as error:
@@ -113,7 +137,9 @@ async def _resume(request: Request) -> Response:
 async def _sign_in(request: Request) -> Response:
     try:
         refusal = "That is not this workshop's host key."
-        await _knock(request, _host_brake, lambda typed: keys.matches(typed, hosting.room().host_key), refusal)
+        await _checked_credentials(
+            request, _host_limiter, lambda typed: keys.matches(typed, hosting.room().host_key), refusal
+        )
         return await _admit(request, HOST.id)
     except (UserError, ClientDisconnect) as error:
         return _refused(error)
@@ -133,16 +159,18 @@ def _is_host(connection: HTTPConnection) -> bool:
     return hosting.identify(connection.cookies) == HOST
 
 
-async def _knock(request: Request, brake: GuessLimiter, is_right: Callable[[str], bool], refusal: str) -> _Knock:
+async def _checked_credentials(
+    request: Request, limiter: GuessLimiter, is_right: Callable[[str], bool], refusal: str
+) -> Credentials:
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_KNOCK:
+        if len(body := body + chunk) > MAX_CREDENTIALS:
             raise UserError("That is too long.")
-    knock = message(body, _Knock)
-    if delay := brake.check(request.client.host if request.client else "", lambda: is_right(knock.key)):
+    credentials = decode(body, Credentials)
+    if delay := limiter.check(request.client.host if request.client else "", lambda: is_right(credentials.key)):
         await asyncio.sleep(delay)
         raise UserError(refusal)
-    return knock
+    return credentials
 
 
 async def _admit(request: Request, visitor: int) -> Response:
@@ -185,9 +213,9 @@ async def _news(socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
             told = None
             while not closed.done():
-                news = {"edition": room.edition, "visitor": visitor.id if room.identify(token) else None}
+                news = RoomNews(room.edition, visitor.id if room.identify(token) else None)
                 if news != told:
-                    await socket.send_json(told := news)
+                    await socket.send_text(msgspec.json.encode(told := news).decode())
                 await asyncio.wait([closed], timeout=TICK)
     finally:
         hosting.present[visitor.id] -= 1
