@@ -10,7 +10,7 @@ from ...records import NO_GRAPH, CutEdge
 from ...words import counted
 from .boxes import MAX_TITLE, contents, describe
 from .folding import COLUMN_GAP, Folder, Group, Shape, by_structure, in_chunks, with_earlier_turn_joined
-from .layout import lay_out, route
+from .layout import close_gaps, lay_out, route
 from .parts import split
 from .records import Box, Cut, Edge, Graph, Graphs
 from .steady import Unfixed, fold_like, is_recognisable, place_like
@@ -97,10 +97,10 @@ class _Drawing:
             groups = self.folder.fit(groups, WIDTH, height, MAX_BOXES)
             graph = self.graph(groups, roomy=False)
             if graph.height <= _TALLEST:
-                break
+                return graph, groups
             # Graphviz leaves gaps in a column to keep edges straight, so ask for a shorter one.
             height = max(self.folder.extent(groups, self.folder.shape(groups))[1]) * HEIGHT // graph.height - 1
-        return graph, groups
+        return close_gaps(graph, HEIGHT), groups
 
     def like(self, unfixed: Unfixed) -> Graph | None:
         """None if the run differs too much from the unfixed one to reuse its layout."""

@@ -60,6 +60,16 @@ def route(boxes: list[Box], edges: list[Edge], width: int, height: int) -> Graph
     return graph
 
 
+def close_gaps(graph: Graph, height: int) -> Graph:
+    """Moves boxes up towards this height, for a graph that cannot be folded further. Its edges bend more."""
+    moved: list[Box] = []
+    for box in sorted(graph.boxes, key=lambda box: box.y):
+        above = (other for other in moved if -box.width < box.x - other.x < other.width)
+        box.y = max([box.y * height // graph.height, *(other.y + other.height + ROW_GAP for other in above)])
+        moved.append(box)
+    return route(graph.boxes, graph.edges, graph.width, 0)
+
+
 def _read(plain: str, boxes: list[Box], edges: list[Edge], first: tuple[int, int] = (0, 0)) -> Graph:
     """Graphviz moves its drawing to the corner. It is moved back until the first box is at `first`."""
     (_, _, width, height), *rows = (row.split() for row in plain.splitlines())
