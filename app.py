@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages import host, lesson, present, projector, reference, script, workshop
 from pages.widgets.common.learner import own_learner
-from pages.widgets.server import routes
+from pages.widgets.server import loopback, routes
 from pages.widgets.server.mount import Page, mount, nav_bar, start_page
 from pages.widgets.workshop import hosting, page_access
 from pages.widgets.workshop import routes as workshop_routes
@@ -36,6 +36,6 @@ def main() -> None:
 app = st.App(
     main,
     routes=[*workshop_routes.routes(), *routes.routes()],
-    middleware=[*routes.middleware(), *workshop_routes.middleware()],
+    middleware=[*routes.middleware(), *(workshop_routes.middleware() if hosting.active() else loopback.middleware())],
     lifespan=hosting.lifespan if hosting.active() else routes.lifespan,
 )

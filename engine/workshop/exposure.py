@@ -30,13 +30,13 @@ def exposure(host: str, port: int, url: str | None = None) -> Exposure:
     """`url` is the room's address behind a reverse proxy or under a name of its own."""
     hosts = _own_addresses(EVERY_INTERFACE[host]) if host in EVERY_INTERFACE else [host]
     names = [*hosts, "127.0.0.1", "localhost", "::1"]
-    if not _is_loopback(host):
+    if not is_loopback(host):
         names += [own := socket.gethostname(), f"{own.split('.')[0]}.local"]
     addresses = [f"http://{f'[{each}]' if ':' in each else each}:{port}" for each in hosts]
-    public = not _is_loopback(host)
+    public = not is_loopback(host)
     if url is not None:
         name = _name_in(url)
-        addresses, public = [url.rstrip("/")], public or not _is_loopback(name)
+        addresses, public = [url.rstrip("/")], public or not is_loopback(name)
         names.append(name)
     # Streamlit wants an IPv6 address bare, and Starlette in brackets.
     names += [f"[{name}]" for name in names if ":" in name]
@@ -61,7 +61,7 @@ def require_out_of_reach(folder: Path) -> None:
             raise UserError(f"Learners' scripts can read everything under {root}, so {folder} must be elsewhere.")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -87,6 +87,6 @@ def _own_addresses(family: socket.AddressFamily) -> list[str]:
         for name, addresses in psutil.net_if_addrs().items()
         for own in addresses
         if name in running and own.family == family
-        if not (_is_loopback(own.address) or ipaddress.ip_address(own.address).is_link_local)
+        if not (is_loopback(own.address) or ipaddress.ip_address(own.address).is_link_local)
     ]
     return [address for _, address in sorted(found)] or ["127.0.0.1" if family == socket.AF_INET else "::1"]

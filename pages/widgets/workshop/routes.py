@@ -72,7 +72,7 @@ def routes() -> list[BaseRoute]:
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(_AccessCheck)] if hosting.active() else []
+    return [Middleware(_AccessCheck)]
 
 
 class _AccessCheck:
