@@ -161,6 +161,12 @@ export type Stop = {
   role: "carrier" | "cause" | "failure" | "origin" | "";
   edited: boolean;
 };
+export type Symptom = {
+  label: string;
+  lesson: Link | null;
+  phrases: string[];
+  meaning: string;
+};
 export type Tag = {
   readings: Reading[];
   name?: string;

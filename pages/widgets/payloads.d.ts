@@ -5,6 +5,7 @@ import type { Line } from "../../engine/render/payloads.js";
 import type { Link } from "../../engine/render/payloads.js";
 import type { Listing } from "../../engine/render/payloads.js";
 import type { RunView } from "../../engine/render/payloads.js";
+import type { Symptom } from "../../engine/render/payloads.js";
 import type { Toggle } from "../../engine/render/payloads.js";
 export type Action<In, Out> = {
   id: string;
@@ -141,6 +142,8 @@ export type Home = {
   chapters: [string, LessonCard[]][];
   notices: string[];
   progress: ProgressActions;
+  symptoms: Symptom[];
+  recorded: string;
 };
 export type LessonCard = {
   title: string;
@@ -149,6 +152,8 @@ export type LessonCard = {
   solved: boolean;
   passed: boolean;
   drafted: boolean;
+  challenge: boolean;
+  featured: string;
 };
 export type LessonPage = {
   workbench: Workbench;
@@ -169,6 +174,7 @@ export type PlannedExercise = {
 export type Poll = {
   question: string;
   choices: string[];
+  order: number[];
   votes: number[];
   answer: number;
   closed: boolean;
@@ -182,6 +188,7 @@ export type PredictionPage = {
   script: Listing;
   question: string;
   choices: string[];
+  order: number[];
   chosen: number;
   closed: boolean;
   answer: number | null;

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
+from engine.course.choices import shown_order
 from engine.course.progress import ProgressFile
 from tests.browser.driving import serving, toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, focus_editor, run, stored, upload, write
@@ -31,7 +32,7 @@ def test_a_lesson_by_keyboard_from_question_to_next_lesson(new_page, server):
     page.get_by_role("link", name="Start:").press("Enter")
     expect(page.locator(".gc-choice")).to_have_count(len(first.prediction.choices))
     expect(page.locator(".gc-verdict")).to_have_count(0)
-    page.locator(".gc-choice").nth(first.prediction.answer - 1).press("Enter")
+    page.locator(".gc-choice").nth(shown_order(first.prediction).index(first.prediction.answer)).press("Enter")
     expect(page.locator(".gc-outcome")).to_contain_text("Right.")
     page.keyboard.press("Enter")
     assert verdict(page) == "wrong-gradients"

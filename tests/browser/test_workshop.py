@@ -6,11 +6,13 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
+from engine.course.choices import shown_order
 from tests.browser.driving import toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, run, write
 from tests.workshop.client import Client, workshop
 
 LESSON, OTHER = map(load_course().get, ["backward-frees", "gradients-accumulate"])
+ORDER = shown_order(LESSON.prediction)
 FIRST, SECOND = "=Quokka()", "<b>Wombat</b>"
 
 
@@ -36,7 +38,7 @@ def visit(page, path):
 
 def vote_and_go_on(page, choice):
     page.locator(".gc-card", has_text=LESSON.title).click()
-    page.locator(".gc-choice").nth(choice - 1).click()
+    page.locator(".gc-choice").nth(ORDER.index(choice)).click()
     expect(page.locator(".gc-outcome")).to_contain_text("Your answer is in")
     page.get_by_role("link", name="Go to the exercise").click()
     expect_verdict(page, "raises")
@@ -100,7 +102,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         await_save(first)
         expect(host.locator(".gc-stuck bdi")).to_have_text([FIRST])
         expect(host.locator(".gc-fixes > li")).to_contain_text(["prediction.detach()"])
-        expect(host.locator(".gc-poll li > b")).to_have_text(["1", "0", "1"])
+        expect(host.locator(".gc-poll li > b")).to_have_text(["0" if choice == 2 else "1" for choice in ORDER])
         expect(host.locator(".gc-grid bdi")).to_have_text([SECOND, FIRST])
 
         host.locator(".gc-stuck a").click()

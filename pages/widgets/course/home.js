@@ -1,8 +1,9 @@
 import { afterPaint, fill, h, icon } from "../../../engine/render/workbench/dom.js";
 import { noticeList } from "../../../engine/render/workbench/workbench.js";
+import { createErrorFinder } from "./error_finder.js";
 import { createProgress } from "./progress.js";
 
-/** @import { IconName } from "../../../engine/render/workbench/dom.js" */
+/** @import { Child, IconName } from "../../../engine/render/workbench/dom.js" */
 /** @import { Mount } from "../../../engine/render/workbench/host.js" */
 /** @import { Home, LessonCard } from "../payloads.js" */
 
@@ -24,48 +25,49 @@ const STEPS = [
 ];
 
 /** @type {(lesson: LessonCard, number: number) => HTMLElement} */
-function card({ title, summary, href, solved, passed, drafted }, number) {
+function card({ title, summary, href, solved, passed, drafted, challenge }, number) {
+  const mark = challenge ? icon("question") : String(number);
+  const [done, begun] = challenge ? ["Passed", "Repair begun"] : ["Exercise passed", "Exercise begun"];
   return h(
     "li",
     h(
-      "a.gc-card",
-      { href, "data-tone": solved ? "ok" : "plain" },
-      h("span.gc-count", solved ? [icon("check"), h("span.gc-unseen", "Solved:")] : String(number)),
+      `a.gc-card${challenge ? ".gc-challenge-card" : ""}`,
+      { href, "data-tone": solved ? "ok" : challenge ? "carrier" : "plain" },
+      h("span.gc-count", solved ? [icon("check"), h("span.gc-unseen", "Solved:")] : mark),
       h(
         "span",
+        challenge && h("span.gc-caption", "Challenge"),
         h("b", title),
         h("span", summary),
-        (passed || drafted) &&
-          h("span.gc-pill", { "data-tone": passed ? "ok" : "plain" }, passed ? "Exercise passed" : "Exercise begun"),
+        (passed || drafted) && h("span.gc-pill", { "data-tone": passed ? "ok" : "plain" }, passed ? done : begun),
       ),
     ),
   );
 }
 
-/** @param {LessonCard[]} lessons */
-function nextStep(lessons) {
-  const next = lessons.find(({ solved }) => !solved);
-  if (!next)
-    return h(
-      "a.gc-button.gc-primary",
-      { href: "./script" },
-      "Every lesson is solved. Check your own script",
-      icon("right"),
-    );
+/** @type {(cards: LessonCard[], canRun: boolean) => Child} */
+function nextStep(cards, canRun) {
+  const next = cards.find(({ solved }) => !solved);
+  const verb = cards.some(({ solved }) => solved) ? "Continue" : "Start";
   return [
-    h(
-      "a.gc-button.gc-primary",
-      { href: next.href },
-      `${lessons.some(({ solved }) => solved) ? "Continue" : "Start"}: ${next.title}`,
-      icon("right"),
-    ),
-    h("a.gc-button", { href: "./script" }, "Check your own script"),
+    next
+      ? h("a.gc-button.gc-primary", { href: next.href }, `${verb}: ${next.title}`, icon("right"))
+      : h("b", "Every lesson and challenge is solved."),
+    canRun && h("a.gc-button", { href: "./script" }, "Check your own script"),
   ];
 }
 
+/** @param {Home["chapters"]} chapters */
+const featuredLinks = (chapters) =>
+  chapters.map(([title, own]) => {
+    const links = own.flatMap(({ featured, href }) => (featured ? [h("a.gc-button", { href }, featured)] : []));
+    return links.length > 0 && h("nav", { "aria-label": title }, h("span.gc-caption", title), links);
+  });
+
 /** @type {Mount<Home>} */
 export function mount(element, host) {
-  const progress = createProgress(host);
+  const [progress, finder] = [createProgress(host), createErrorFinder(host)];
+  const [featured, note] = [h(".gc-featured"), h("p.gc-muted")];
   const [start, warnings, course] = [h(".gc-start"), h(".gc-notices"), h(".gc-course")];
   element.append(
     h(
@@ -78,9 +80,10 @@ export function mount(element, host) {
           h(
             "p",
             "PyTorch tells you where backward() failed. gradclinic shows you the line that did the damage, ",
-            "and judges a fix by its gradients, not by whether it runs. Every lesson is a real script with one bug.",
+            "and judges a fix by its gradients, not by whether it runs. Every lesson is a real script.",
           ),
           start,
+          featured,
         ),
         h(
           "ol",
@@ -90,16 +93,22 @@ export function mount(element, host) {
         ),
       ),
       warnings,
+      note,
+      finder.element,
       progress.element,
       course,
     ),
   );
   return {
-    update({ chapters, notices, progress: actions }) {
-      const lessons = chapters.flatMap(([, own]) => own);
-      fill(start, nextStep(lessons));
+    update({ chapters, notices, progress: actions, symptoms, recorded }) {
+      const cards = chapters.flatMap(([, own]) => own);
+      const lessons = cards.filter(({ challenge }) => !challenge);
+      fill(start, nextStep(cards, !recorded));
+      fill(featured, featuredLinks(chapters));
+      fill(note, recorded).hidden = !recorded;
+      finder.update(symptoms);
       fill(warnings, noticeList(notices));
-      progress.update(actions, lessons);
+      progress.update(actions, cards);
       fill(
         course,
         chapters.map(([title, own]) =>
@@ -113,7 +122,8 @@ export function mount(element, host) {
           ),
         ),
       );
-      afterPaint().then(host.plotly); // While the learner reads, so that the first lesson does not wait for it.
+      // While the learner reads, so that the first lesson does not wait for it. A site's home page must stay small.
+      if (!recorded) afterPaint().then(host.plotly);
     },
   };
 }

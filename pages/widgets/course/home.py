@@ -7,12 +7,14 @@ import msgspec
 from engine.course import Lesson
 from engine.course.progress import Entry
 from engine.course.progress_json import export_progress, import_progress
+from engine.render.symptoms import Symptom, symptoms
 
 from ..common.learner import Learner
 from ..server import services
 from ..server.actions import Action, Upload, action
 from ..server.mount import mount, setup
 from .links import entrance
+from .runs import lesson_href
 
 
 class LessonCard(msgspec.Struct):
@@ -24,6 +26,8 @@ class LessonCard(msgspec.Struct):
     solved: bool
     passed: bool
     drafted: bool
+    challenge: bool
+    featured: str
 
 
 class ProgressActions(msgspec.Struct):
@@ -40,6 +44,8 @@ class Home(msgspec.Struct):
     chapters: list[tuple[str, list[LessonCard]]]
     notices: list[str]
     progress: ProgressActions
+    symptoms: list[Symptom]
+    recorded: str = ""  # On a static site, the sentence that says so.
 
 
 def home(learner: Learner) -> None:
@@ -57,9 +63,10 @@ def home(learner: Learner) -> None:
         action("import", Upload, lambda file: import_progress(store, file.content)),
         action("reset", NoneType, lambda _: store.clear()),
     )
-    mount("course/home", Home(chapters, notices, progress))
+    mount("course/home", Home(chapters, notices, progress, symptoms(course, lesson_href)))
 
 
 def _card(lesson: Lesson, entry: Entry) -> LessonCard:
     solved, drafted = entry.solved or entry.passed, entry.draft not in (None, lesson.source)
-    return LessonCard(lesson.title, lesson.summary, entrance(lesson, entry), solved, entry.passed, drafted)
+    href, challenge = entrance(lesson, entry), lesson.challenge is not None
+    return LessonCard(lesson.title, lesson.summary, href, solved, entry.passed, drafted, challenge, lesson.featured)

@@ -44,18 +44,18 @@ export function mount(element, host) {
     if (data.onward) host.go(data.onward);
   }
 
-  /** @type {(html: string, i: number) => HTMLElement} */
-  function choice(html, i) {
-    const [own, right] = [data.chosen === i + 1, data.answer === i + 1];
+  /** @type {(number: number, i: number) => HTMLElement} */
+  function choice(number, i) {
+    const [own, right] = [data.chosen === number, data.answer === number];
     const tone = right ? "ok" : own ? (data.answer ? "failure" : "origin") : "plain";
     const parts = [
       h("span.gc-count", right ? icon("check") : own && data.answer ? icon("cross") : String.fromCharCode(65 + i)),
-      rendered("span.gc-prose", html),
+      rendered("span.gc-prose", data.choices[number - 1]),
       (own || right) && h("b", own ? "Your answer" : "The answer"),
     ];
     return data.answer || (data.closed && !data.onward)
       ? h(".gc-choice", { "data-tone": tone }, parts)
-      : h("button.gc-choice", { type: "button", "data-tone": tone, onclick: () => answer(i + 1) }, parts);
+      : h("button.gc-choice", { type: "button", "data-tone": tone, onclick: () => answer(number) }, parts);
   }
 
   function standing() {
@@ -73,7 +73,7 @@ export function mount(element, host) {
       question,
       h("h2.gc-caption", "Predict, before it runs"),
       rendered(".gc-prose.gc-asked", data.question),
-      data.choices.map(choice),
+      data.order.map(choice),
     );
     fill(
       outcome,

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from engine.course import Lesson
+from engine.course.choices import shown_order
 from engine.errors import UserError
 from engine.render.listing import Listing, listing
 from engine.render.prose import prose
@@ -29,6 +30,7 @@ class PredictionPage(msgspec.Struct):
     script: Listing
     question: str
     choices: list[str]
+    order: list[int]  # The choices' numbers, as they are shown.
     chosen: int
     closed: bool
     answer: int | None  # Sent only once it may be shown, like `why`.
@@ -67,6 +69,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         listing("train.py", lesson.source),
         prose(asked.question),
         [prose(choice) for choice in asked.choices],
+        shown_order(asked),
         chosen,
         closed=record is not None and not record.may_vote(lesson.id),
         answer=asked.answer if chosen and reveal else None,

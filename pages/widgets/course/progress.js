@@ -68,21 +68,24 @@ export function createProgress(host) {
 
   return {
     element,
-    /** @type {(given: ProgressActions, lessons: LessonCard[]) => void} */
-    update(given, lessons) {
+    /** @type {(given: ProgressActions, cards: LessonCard[]) => void} */
+    update(given, cards) {
       actions = given;
-      const solved = lessons.filter((lesson) => lesson.solved).length;
-      const passed = lessons.filter((lesson) => lesson.passed).length;
+      const [lessons, challenges] = [false, true].map((wanted) => cards.filter((card) => card.challenge === wanted));
+      /** @param {LessonCard[]} own */
+      const tally = (own) => h("b", `${own.filter(({ solved }) => solved).length} of ${own.length}`);
+      const passed = cards.filter((card) => card.passed).length;
       fill(
         count,
-        h("b", `${solved} of ${lessons.length}`),
+        tally(lessons),
         " lessons solved, ",
+        challenges.length > 0 && [tally(challenges), " challenges, "],
         h("b", String(passed)),
         ` ${passed === 1 ? "exercise" : "exercises"} passed`,
       );
       fill(
         steps,
-        lessons.map((lesson) => h("i", { "data-state": lesson.passed ? "passed" : lesson.solved && "solved" })),
+        cards.map((card) => h("i", { "data-state": card.passed ? "passed" : card.solved && "solved" })),
       );
     },
   };

@@ -7,6 +7,7 @@ import streamlit as st
 from msgspec.structs import replace
 
 from engine.course import Lesson
+from engine.course.choices import shown_order
 from engine.errors import UserError
 from engine.render.prose import prose
 from engine.workshop import Exercise, Plan, read_board
@@ -42,6 +43,7 @@ class Poll(msgspec.Struct):
 
     question: str
     choices: list[str]
+    order: list[int]  # The choices' numbers, as learners see them.
     votes: list[int]
     answer: int
     closed: bool
@@ -141,7 +143,7 @@ def poll(lesson: Lesson | None) -> Poll | None:
         return None
     room, choices = hosting.room(), [prose(choice) for choice in asked.choices]
     counts = votes(room, lesson.id, len(choices))
-    return Poll(prose(asked.question), choices, counts, asked.answer, room.poll_closed(lesson.id))
+    return Poll(prose(asked.question), choices, shown_order(asked), counts, asked.answer, room.poll_closed(lesson.id))
 
 
 def _pick(choice: tuple[str, bool]) -> None:

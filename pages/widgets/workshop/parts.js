@@ -48,18 +48,18 @@ export const previewLink = (classes, attempt, label) =>
 export const resumeCode = (code) => h("code.gc-resume-code", code);
 
 /** @type {(poll: Poll, revealed: boolean) => HTMLElement} */
-export function pollBars({ choices, votes, answer }, revealed) {
+export function pollBars({ choices, order, votes, answer }, revealed) {
   const total = votes.reduce((sum, each) => sum + each, 0);
   return h(
     "ol.gc-poll",
-    choices.map((html, i) => {
-      const right = revealed && answer === i + 1;
+    order.map((number, i) => {
+      const [right, own] = [revealed && answer === number, votes[number - 1]];
       return h(
         "li",
-        { "data-tone": right ? "ok" : "origin", style: `--share: ${total ? (100 * votes[i]) / total : 0}%` },
+        { "data-tone": right ? "ok" : "origin", style: `--share: ${total ? (100 * own) / total : 0}%` },
         h("span.gc-count", right ? [icon("check"), h("span.gc-unseen", "The answer:")] : String.fromCharCode(65 + i)),
-        rendered("span.gc-prose", html),
-        h("b", String(votes[i])),
+        rendered("span.gc-prose", choices[number - 1]),
+        h("b", String(own)),
       );
     }),
   );
