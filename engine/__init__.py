@@ -1,4 +1,4 @@
-"""gradclinic's engine. `watch` is public; every module in this package is internal."""
+"""gradclinic's engine. `watch` and the IPython extension are public; every module in this package is internal."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,3 +15,16 @@ def __getattr__(name: str) -> Any:
     from .watching import watch
 
     return watch
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext gradclinic.engine` checks every cell from now on."""
+    from .notebook_session import start
+
+    start(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    from .notebook_session import stop
+
+    stop(shell)

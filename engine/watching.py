@@ -49,10 +49,10 @@ def watch() -> Iterator[Report]:
         trace.unchecked[:0] = warnings
         findings = diagnose(trace)
         report.findings = [finding.public() for finding in findings]
-        _show(trace, findings)
+        show(trace, findings)
 
 
-def _show(trace: Trace, findings: list[Finding]) -> None:
+def show(trace: Trace, findings: list[Finding]) -> None:
     parts = [finding_text(finding, trace.sources).plain for finding in findings] or [_nothing_found(trace)]
     text = "\n".join([*parts, *(f"note: {printable(note)}" for note in trace.unchecked)])
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = "_gradclinic_engine"
+LOAD_ONLY = "_gradclinic_loader"  # Run under this name, this file loads the package and starts nothing.
 
 
 def command(module: str, *args: str) -> list[str]:
@@ -34,11 +35,15 @@ def loading() -> Iterator[None]:
         gc.enable()
 
 
-def _start() -> None:
+def _load_package() -> None:
     spec = importlib.util.spec_from_file_location(PACKAGE, Path(__file__).with_name("__init__.py"))
     assert spec and spec.loader
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[PACKAGE])
+
+
+def _start() -> None:
+    _load_package()
     try:
         with loading():
             module = importlib.import_module(f"{PACKAGE}.{sys.argv.pop(1)}")
@@ -49,3 +54,5 @@ def _start() -> None:
 
 if __name__ == "__main__":
     _start()
+elif __name__ == LOAD_ONLY:
+    _load_package()

@@ -14,9 +14,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # Each part of the engine may import only those before it.
 LAYERS = [
-    "errors", "decoding", "lexing", "parsing", "words", "recent", "worker", "records", "probe", "sandbox",
-    "unconfined", "diagnosis", "reading", "course", "judging", "grading", "repair", "render", "lesson_export",
-    "workshop", "watching", "cli",
+    "errors", "decoding", "lexing", "parsing", "words", "recent", "worker", "modules", "records", "probe", "sandbox",
+    "unconfined", "diagnosis", "merging", "reading", "course", "judging", "grading", "repair", "render",
+    "lesson_export", "workshop", "watching", "notebook_session", "cli",
 ]  # fmt: skip
 PURE = ["records", "diagnosis", "reading", "course", "judging", "render"]
 
@@ -55,7 +55,8 @@ def test_data_flows_one_way():
 @pytest.mark.parametrize("part", PURE)
 def test_a_pure_part_loads_nothing_that_runs_a_script(part):
     modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in ROOT.glob(f"engine/{part}/**/*.py")]
-    code = f"import sys, {', '.join(name for name in modules if '.template.' not in name)}; print(*sys.modules)"
+    modules = [name.removesuffix(".__init__") for name in modules if ".template." not in name]
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
     assert not {"engine.sandbox", "engine.unconfined", "engine.probe"} & set(done.stdout.split())
 

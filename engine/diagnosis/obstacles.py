@@ -31,7 +31,7 @@ def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = Non
         return "The script was interrupted before its first backward pass, so there is nothing to check yet."
     return (
         "The script ended without a backward pass, so there is nothing to check. Is the training loop called? "
-        "Training in another process is not followed."
+        "Only `gradclinic check` follows training into other processes."
     )
 
 

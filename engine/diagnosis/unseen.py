@@ -6,7 +6,7 @@ from .rules import comes_from_backward
 from .wording import Advice, raised, site
 
 _REMEDY = (
-    "Its lines can be named if the code runs in the script's own process (one rank, num_workers=0), "
+    "Its lines can be named if the code runs outside DataLoader workers (num_workers=0), "
     "through backward() or autograd.grad, and outside torch.func."
 )
 

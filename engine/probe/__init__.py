@@ -1,9 +1,10 @@
 """Runs in the script's process, and records what autograd does there as a Trace."""
 
 from ..records import Job
+from .module_overrides import import_folder
 from .script_runner import run_script, trace_script
 
-__all__ = ["run_script", "warm_up"]
+__all__ = ["import_folder", "run_script", "warm_up"]
 
 # No backward pass: an autograd engine that has started its threads does not survive a fork on every build.
 _WARM_UP = """

@@ -12,6 +12,11 @@ from ..records import Job
 from .names.sites import register_source
 
 
+def import_folder(job: Job) -> str:
+    """What `python` puts first in sys.path."""
+    return str(Path.cwd() if job.module else Path(job.file).resolve().parent)
+
+
 class _Loader(SourceFileLoader):
     source = ""
 
@@ -24,7 +29,7 @@ class _Finder:
     def __init__(self, job: Job) -> None:
         self._sources = {Path(path).resolve(): source for path, source in job.modules}
         self._names = {path.parent.name if path.stem == "__init__" else path.stem for path in self._sources}
-        self._folder = str(Path(job.file).resolve().parent)
+        self._folder = import_folder(job)
 
     def find_spec(self, fullname: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         name = fullname.rpartition(".")[2]

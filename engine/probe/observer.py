@@ -101,7 +101,10 @@ class Observer:
         """Undo anything that was installed. Always called."""
 
     def finish(self, trace: Trace, error: BaseException | None) -> None:
-        """Add facts to the trace, and a scene unless it has one. `error` ended the script. Always called."""
+        """Add facts to the trace, and a scene unless it has one. `error` ended the script.
+
+        It is also called for each snapshot, while the run goes on, so it must not change what the observer has kept.
+        """
 
 
 class Observers:

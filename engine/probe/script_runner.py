@@ -7,8 +7,11 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from msgspec.structs import replace
@@ -42,30 +45,69 @@ def _trace_follower(job: Job) -> Trace:
 
 def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
     """Without the self-check, which runs backward passes of its own."""
+    return execute(job, on_progress)[0]
+
+
+def execute(
+    job: Job, on_progress: Callable[[Progress], None] | None = None, on_snapshot: Callable[[Trace], None] | None = None
+) -> tuple[Trace, BaseException | None]:
+    """The trace, and the exception that ended the main thread."""
     main = ModuleType("__main__")
-    vars(main).update(__file__=job.file, __builtins__=builtins)
-    register_source(job.file, job.source)
-    tracer = Tracer(job, vars(main), on_progress)
-    ended: list[BaseException] = []
+    register_script(job)
+    tracer = Tracer(job, vars(main), on_progress, on_snapshot)
+    thread_errors: list[BaseException] = []
+    raised = None
     drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
     stdout = StdoutReader(sys.stdout, tracer.curves)
-    with _as_main(main, job, stdout), overlaid(job), _thread_errors(ended), drawing as draws:
+    with _as_main(main, job, stdout), overlaid(job), _thread_errors(thread_errors), drawing as draws:
         try:
             source = counting_iterations(job.source, job.file) if job.draws_by_iteration else job.source
-            code = tracer.state.sites.outermost = compile(source, job.file, "exec", dont_inherit=True)
+            code = tracer.state.sites.outermost = compile(source, job.path or job.file, "exec", dont_inherit=True)
             with tracer.tracing():
                 already_running = set(threading.enumerate())
-                exec(code, vars(main))
+                _run_main(job, main, code)
                 for thread in set(threading.enumerate()) - already_running:
                     if not thread.daemon and not thread.name.startswith(_POOL_THREADS):
                         thread.join()
         except BaseException as error:
-            ended.insert(0, error)
-        trace = tracer.finish(ended[0] if ended else None)
+            raised = error
+        trace = finished(tracer, raised or next(iter(thread_errors), None))
     trace.repeated_draws = draws.repeated() if draws else []
-    if trace.ending == "raised":
-        trace.traceback = _traceback(ended[0])
+    return trace, raised
+
+
+def register_script(job: Job) -> None:
+    for name in {job.file, job.path or job.file}:
+        register_source(name, job.source)
+
+
+def finished(tracer: Tracer, error: BaseException | None) -> Trace:
+    trace = tracer.finish(error)
+    if error and trace.ending == "raised":
+        trace.traceback = _traceback(error)
     return trace
+
+
+def _run_main(job: Job, main: ModuleType, code: CodeType) -> None:
+    """Give `__main__` the attributes that `python` does, and run it."""
+    path = job.path or str(Path(job.file).absolute())
+    found: dict[str, object] = {"__file__": path, "__cached__": None, "__loader__": SourceFileLoader("__main__", path)}
+    if job.module:
+        spec = _module_spec(job.module)
+        found |= {"__spec__": spec, "__cached__": spec.cached, "__loader__": spec.loader, "__package__": spec.parent}
+        sys.argv[0] = path
+    vars(main).update(found, __builtins__=builtins, **({"__annotations__": {}} if sys.version_info < (3, 14) else {}))
+    if job.module == "pytest":
+        import_module(".processes.pytest_plugin", __package__).run_until_first_error(job.args)
+    else:
+        exec(code, vars(main))
+
+
+def _module_spec(name: str) -> ModuleSpec:
+    """This imports the packages that hold it."""
+    if (spec := find_spec(name)) is None:
+        raise ModuleNotFoundError(f"No module named {name!r}")
+    return spec if spec.submodule_search_locations is None else _module_spec(f"{name}.__main__")
 
 
 # A pool's threads wait for work until the interpreter exits.
@@ -86,7 +128,7 @@ def _traceback(error: BaseException) -> str:
 @contextmanager
 def _as_main(main: ModuleType, job: Job, stdout: Any) -> Iterator[None]:
     saved = sys.modules["__main__"], sys.argv, sys.stdout
-    sys.modules["__main__"], sys.argv, sys.stdout = main, [job.file, *job.args], stdout
+    sys.modules["__main__"], sys.argv, sys.stdout = main, ["-m" if job.module else job.file, *job.args], stdout
     try:
         yield
     finally:

@@ -173,3 +173,12 @@ def ignores_running_statistics(node: GraphNode) -> bool:
 def reduced_parameters(wrapper: torch.nn.parallel.DistributedDataParallel) -> list[torch.Tensor]:
     """Those that it waits for, which were the trainable ones when it was built."""
     return [one for bucket in wrapper.reducer._get_zeros_like_grad_buckets() for one in bucket.parameters()]
+
+
+DDP_IGNORES = "_ddp_params_and_buffers_to_ignore"  # An attribute of a module: the names that DDP does not keep equal.
+
+
+def replicas_may_differ(wrapper: Any) -> bool:
+    """Under `join()` the ranks take different numbers of steps, and under local SGD they are only averaged at times."""
+    hooks = [getattr(hook, "__name__", "") for hook, _ in wrapper._comm_hooks]
+    return wrapper._join_config.enable or "post_localSGD_hook" in hooks

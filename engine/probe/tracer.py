@@ -22,13 +22,14 @@ from .output.curves import Curves, LossCurves
 from .output.evidence import Evidence
 from .output.grad_records import add_grad_records
 from .output.scenes import Scenes
+from .output.snapshots import Snapshots
 
-_running: list[FunctionMode] = []
+running: list["Tracer"] = []
 
 
 def _leave_children_alone() -> None:
-    for mode in _running:
-        mode.active = False
+    for tracer in running:
+        tracer.mode.active = False
 
 
 if hasattr(os, "register_at_fork"):
@@ -44,36 +45,70 @@ class Tracer:
     """Traces one run: install it with `tracing`, and get the Trace from `finish`."""
 
     def __init__(
-        self, job: Job, main_globals: dict[str, Any], on_progress: Callable[[Progress], None] | None = None
+        self,
+        job: Job,
+        main_globals: dict[str, Any],
+        on_progress: Callable[[Progress], None] | None = None,
+        on_snapshot: Callable[[Trace], None] | None = None,
+        state: State | None = None,
     ) -> None:
-        self.state = state = State(job, main_globals)
+        """`on_snapshot` gets the trace so far, now and then. `state` carries on from an earlier tracer."""
+        self.state = state = state or State(job, main_globals)
+        self._installed, self._on_snapshot = ExitStack(), on_snapshot
         self.curves = Curves(state.log, on_progress)
         grads = GradTracker(state, gradient_values=job.gradient_values if job.gradients else 0)
         cuts = Cuts(state, grads.without_gradient)
         self._model = model = Model(job, state, grads, cuts, Scenes(state, cuts.edges), Evidence(state))
         checks = [check(model) for check in CHECKS if check.wanted(job)]
+        if on_snapshot:
+            checks.append(Snapshots(model, self.save_snapshot))
         self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])
         state.graph.on_save = lambda *saved: observers.notify(Observer.tensor_saved, *saved)
-        self._mode = mode = FunctionMode(model, observers)
+        self.mode = mode = FunctionMode(model, observers)
         self._backward, self._steps = BackwardHook(model, mode, observers), OptimizerHooks(model, mode, observers)
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
         job = self._model.job
-        with ExitStack() as stack:
+        with self._installed as stack:
             if job.oracle:
                 stack.enter_context(torch.autograd.graph.saved_tensors_hooks(_private_copy, lambda copy: copy))
-            _running.append(self._mode)
-            stack.callback(_running.remove, self._mode)
+            running.append(self)
+            stack.callback(running.remove, self)
             stack.enter_context((patched_for_curves if job.curves_only else patched)(self._backward, self._steps))
             for observer in self._observers.all:
                 stack.callback(observer.stop)
             yield
 
+    @property
+    def backward_passes(self) -> int:
+        return self._backward.total
+
+    def uninstall(self) -> None:
+        """For a forked child, which never reaches the end of `tracing`."""
+        self._installed.close()
+
     def finish(self, error: BaseException | None) -> Trace:
         """`error` is whatever ended the script."""
+        trace = self._trace(error)
+        self.state.tensors.forget_leaves()
+        return trace
+
+    def save_snapshot(self) -> None:
+        if self._on_snapshot:
+            self._on_snapshot(self.snapshot(KeyboardInterrupt()))
+
+    def snapshot(self, error: BaseException | None) -> Trace:
+        """The trace if the run were to end now, with this error. Tracing goes on."""
+        notes = dict(self.state.log.unchecked)
+        try:
+            return self._trace(error)
+        finally:
+            self.state.log.unchecked = notes
+
+    def _trace(self, error: BaseException | None) -> Trace:
         job, state, grads, cuts, scenes, _ = self._model
-        passes = self._backward.total
+        passes = self.backward_passes
         trace = Trace(_ending(error), str(torch.__version__), updates=state.log.updates, backward_passes=passes)
         if not job.curves_only:
             state.guarded(grads.track_unstepped)
@@ -88,7 +123,6 @@ class Tracer:
             )
             self._note_scope(trace)
         trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
-        state.tensors.forget_leaves()
         return trace
 
     def _note_scope(self, trace: Trace) -> None:

@@ -10,6 +10,7 @@ from .facts import (
     NonFinite,
     Overwrite,
     ReadyTwice,
+    Replica,
     Singularity,
     SkippedSteps,
     UnreducedParameters,
@@ -18,7 +19,7 @@ from .facts import (
     ZeroGradient,
 )
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
-from .run import Curves, Job, Progress, Run, Site, Trace
+from .run import Curves, Job, ProcessTrace, Progress, Run, Site, Trace
 from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
 from .training import (
     Cut,
@@ -67,9 +68,11 @@ __all__ = [
     "Parameter",
     "Pattern",
     "Placement",
+    "ProcessTrace",
     "Progress",
     "ReadyTwice",
     "Record",
+    "Replica",
     "Role",
     "Route",
     "RouteCheck",

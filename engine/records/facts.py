@@ -174,3 +174,21 @@ class Leak(Fact):
     update: int
     needed_later: bool = False  # A later pass was the first to use one of them: they were kept on purpose.
     between_passes: bool = False  # `graphs` counts forward passes that no backward pass followed.
+
+
+class Replica(Fact):
+    """Checksums of one rank's copy of a DistributedDataParallel model, taken just before some of the steps."""
+
+    model: str  # The same in all ranks that share the model.
+    rank: int
+    name: str = ""
+    parameters: list[str] = []
+    weights: dict[int, list[int | None]] = {}  # For each sampled step, a checksum of each parameter.
+    gradients: dict[int, list[int | None]] = {}
+    wrapped_at: SiteId | None = None
+    bypassed_at: SiteId | None = None  # The model was called here, and never through its wrapper.
+    step_site: SiteId | None = None
+    is_peer: bool = False  # It is another rank's, added to this trace for comparison.
+
+    def as_peer(self) -> "Replica":
+        return Replica(self.model, self.rank, "", self.parameters, self.weights, self.gradients, is_peer=True)

@@ -26,6 +26,7 @@ Kind = Literal[
     "graph-leak",
     "never-updated",
     "cross-loss-gradient",
+    "replica-drift",
 ]
 # Sorts the findings of one kind further: an old graph was carried, or an optimizer's step did the damage.
 Pattern = Literal["", "carried", "step"]

@@ -21,9 +21,11 @@ class Job(Key, frozen=True):
     """A script, and how to run it."""
 
     source: str
-    file: str = "train.py"  # `__file__`. The user's files are this one and the modules beside it.
+    file: str = "train.py"  # As the user named it. Sites use this name.
     args: tuple[str, ...] = ()
     modules: tuple[tuple[str, str], ...] = ()  # (path, source): imported in place of what is on disk.
+    path: str = ""  # The absolute path of `file`, if the script is on disk.
+    module: str = ""  # The name after `python -m`, if it is run as a module.
     steps: int | None = None  # Stop when any optimizer is about to take one more step than this.
     seconds: float | None = None  # Stop at the first step after this much CPU time.
     gradients: bool = False  # Fill Parameter.gradients.
@@ -92,6 +94,19 @@ class Trace(Record):
             chain.append(self.sites[site])
             site = chain[-1].caller
         return chain
+
+
+class ProcessTrace(Record):
+    """What `gradclinic check` recorded in one process, or in one test."""
+
+    trace: Trace
+    started: float  # Unix time.
+    saved: float
+    final: bool  # If False, it is a snapshot, and the process was killed or crashed some time after it.
+    child: str = ""  # Its name, unless it is the script's own process.
+    rank: int | None = None
+    test: str = ""  # pytest's id.
+    problem: str = ""  # A sentence for the user, in place of what the trace would say.
 
 
 class Run(Record):

@@ -36,7 +36,7 @@ def search(
     """
     trials = Trials(sandbox, owner, seconds, cancelled)
     try:
-        job = Job(job.source, job.file, job.args, job.modules, seeded=True)
+        job = Job(job.source, job.file, job.args, job.modules, job.path, job.module, seeded=True)
         return _search(trials, job, on_progress or (lambda _: None))
     except Cancelled:
         return Search(cancelled=True)

@@ -11,9 +11,11 @@ import typer
 from ...errors import UserError
 from ...words import counted
 from ..output import JsonFlag, console, print_json
+from ..target import ModuleOption, ScriptArgument, ScriptArguments, read_target, with_module_advice
 
 if TYPE_CHECKING:
-    from ...records import Finding, Kind, Pattern, Trace
+    from ...merging import Merged
+    from ...records import Kind, Pattern
 
 _QUIET_SECONDS = 5
 _SECONDS_BETWEEN_LOG_LINES = 30
@@ -24,54 +26,56 @@ def register(app: typer.Typer) -> None:
 
 
 def check(
-    script: Annotated[Path, typer.Argument(help="A .py file or a notebook.", readable=False)],
-    args: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")] = None,
+    script: ScriptArgument = None,
+    args: ScriptArguments = None,
+    module: ModuleOption = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimizer steps.")] = None,
     html: Annotated[Path | None, typer.Option(help="Also write a report with the graph and the timeline.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run your script as python would, unconfined, and name the lines that damage its gradients."""
-    from ...diagnosis import diagnose, obstacle
-    from ...reading import PastedError, read_script
-    from ...records import Job
+    from msgspec.structs import replace
+
+    from ...merging import merge
+    from ...reading import PastedError
     from ...render.terminal import printable
     from ...unconfined import run_unconfined
 
     try:
-        text = read_script(script)
+        text, job = read_target(script, module, args)
     except PastedError as pasted:
         lesson = _lesson_for(pasted.decoded.kind)
         raise UserError(f"{pasted}\nLesson: {lesson}" if lesson else str(pasted)) from None
-    if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == script.resolve()):
+    if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == Path(job.path).resolve()):
         raise UserError(f"The report cannot be written to {html}. Name a new file in a folder that exists.")
-    job = Job(text.source, text.name, tuple(args or ()), steps=steps, sampled=True)
-    trace = run_unconfined(job, output_to_stderr=as_json, on_updates=_progress_line())
-    found, problem = diagnose(trace), obstacle(trace, text.locate)
-    notes = [*text.notes, *trace.unchecked]
-    if problem and trace.failure and trace.failure.type != "SystemExit":
-        print(printable(text.relocate_traceback(trace.traceback)), end="", file=sys.stderr)
-    if problem and not found:
+    job = replace(job, steps=steps, sampled=True)
+    merged = merge(run_unconfined(job, output_to_stderr=as_json, on_updates=_progress_line()), text.name, text.locate)
+    problem = merged.problem and with_module_advice(merged.problem, job, "check")
+    notes = [*text.notes, *merged.notes]
+    print(printable(text.relocate_traceback(merged.traceback)), end="", file=sys.stderr)
+    if problem and not merged.findings:
         raise UserError(problem)
     if html:
-        _write_report(html, trace, found, [*text.notes, *filter(None, [problem])])
-    findings = [text.relocate(finding) for finding in found]
+        _write_report(html, merged, [*text.notes, *filter(None, [problem])])
+    for one in merged.findings:
+        one.finding = text.relocate(one.finding)
     if as_json:
-        print_json(
-            findings=[finding.public() for finding in findings], notes=notes, **({"error": problem} if problem else {})
-        )
+        findings = [one.finding.public() | one.places() for one in merged.findings]
+        print_json(findings=findings, notes=notes, **({"error": problem} if problem else {}))
     else:
-        _print_report(trace, findings, {**trace.sources, **text.listings}, [*notes, *filter(None, [problem])])
-    faulty = any(finding.severity != "question" for finding in findings)
+        _print_report(merged, {**merged.totals.sources, **text.listings}, [*notes, *filter(None, [problem])])
+    faulty = any(one.finding.severity != "question" for one in merged.findings)
     raise typer.Exit(1 if faulty else 2 if problem else 0)
 
 
-def _print_report(trace: "Trace", findings: "list[Finding]", sources: dict[str, str], notes: list[str]) -> None:
+def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -> None:
     from ...render.terminal import finding_text, printable
 
-    out = console()
+    out, trace, findings = console(), merged.totals, merged.findings
     out.print()
-    for finding in findings:
-        out.print(finding_text(finding, sources, _lesson_for(finding.kind, finding.pattern)))
+    for one in findings:
+        text = finding_text(one.finding, sources, _lesson_for(one.finding.kind, one.finding.pattern))
+        out.print(text.append(one.seen_in and f"{printable(one.seen_in)}\n", "bold"))
     extent = f"{counted(trace.updates, 'update')} and {counted(trace.backward_passes, 'backward pass')}"
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
     count = counted(len(findings), "finding") if findings else "No problem found"
@@ -87,9 +91,16 @@ def _lesson_for(kind: "Kind", pattern: "Pattern" = "") -> str | None:
     return lesson.id if lesson else None
 
 
-def _write_report(path: Path, trace: "Trace", findings: "list[Finding]", notices: list[str]) -> None:
+def _write_report(path: Path, merged: "Merged", notices: list[str]) -> None:
+    """The pictures are of one trace, so findings from other processes or tests are only listed."""
     from ...render.standalone import report_html
 
+    trace, findings = merged.trace, []
+    for one in merged.findings:
+        if one.parts[0].trace is trace:
+            findings.append(one.finding)
+        if one.seen_in or one.parts[0].trace is not trace:
+            notices.append(f"{one.finding.kind}: {one.finding.message}. {one.seen_in}".strip())
     try:
         path.write_text(report_html(trace, findings, notices=notices), encoding="utf-8")
     except OSError as error:  # The findings are still printed: the run may have taken hours.
@@ -107,6 +118,6 @@ def _progress_line() -> Callable[[int], None]:
             line = f"gradclinic: update {updates:,}, {now - start:.0f} s. Ctrl-C stops and reports."
             on_terminal = sys.stderr.isatty()
             print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
-            due = now + (0 if on_terminal else _SECONDS_BETWEEN_LOG_LINES)
+            due = now + (1 if on_terminal else _SECONDS_BETWEEN_LOG_LINES)
 
     return show

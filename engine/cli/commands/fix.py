@@ -8,9 +8,11 @@ import typer
 
 from ...errors import UserError
 from ..output import JsonFlag, console, print_json
+from ..target import ModuleOption, ScriptArgument, ScriptArguments, read_target, with_module_advice
 
 if TYPE_CHECKING:
     from ...reading import Script
+    from ...records import Job
     from ...repair import Search
 
 
@@ -19,24 +21,30 @@ def register(app: typer.Typer) -> None:
 
 
 def fix(
-    script: Annotated[Path, typer.Argument(help="A .py file or a notebook.", readable=False)],
-    args: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")] = None,
+    script: ScriptArgument = None,
+    args: ScriptArguments = None,
+    module: ModuleOption = None,
     write: Annotated[bool, typer.Option("--write", help="Apply the first repair, and keep a backup.")] = False,
     seconds: Annotated[int, typer.Option(min=1, help="Time to find the fault, and again to try edits.")] = 60,
     as_json: JsonFlag = False,
 ) -> None:
     """Try edits on your script, and show those that hold. The trial runs cannot change your files."""
-    from ...reading import read_script
+    from ...modules import is_library
 
-    text = read_script(script)
-    result = _search(text, tuple(args or ()), seconds)
+    text, job = read_target(script, module, args)
+    if module and module != "pytest" and is_library(job.path):
+        raise UserError(
+            f"{module} is an installed module, and fix tries edits in one process of your own code. "
+            f"Run fix on the script that trains, or diagnose it with: gradclinic check -m {module}"
+        )
+    result = _search(job, seconds)
     from ...render.terminal import printable
     from ...repair.writing import write_repair
 
     if as_json or result.problem:
         print(printable(result.output), end="", file=sys.stderr)
     if result.problem and not result.findings:
-        raise UserError(text.by_cell(result.problem))
+        raise UserError(with_module_advice(text.by_cell(result.problem), job, "fix"))
     if not as_json:
         _print_report(text, result, write)
     written, error = [], result.problem and text.by_cell(result.problem)
@@ -63,8 +71,7 @@ def fix(
     raise typer.Exit(2 if error else 1 if faulty and not result.repairs else 0)
 
 
-def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
-    from ...records import Job
+def _search(job: "Job", seconds: int) -> "Search":
     from ...sandbox import Sandbox
 
     def report(sentence: str) -> None:
@@ -75,7 +82,7 @@ def _search(script: "Script", args: tuple[str, ...], seconds: int) -> "Search":
 
         for gap in sandbox.gaps():
             report(gap)
-        return search(sandbox, Job(script.source, script.name, args), seconds=seconds, on_progress=report)
+        return search(sandbox, job, seconds=seconds, on_progress=report)
 
 
 def _print_report(script: "Script", result: "Search", write: bool) -> None:

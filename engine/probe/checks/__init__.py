@@ -10,6 +10,7 @@ from .errors.inference_tensors import InferenceTensors
 from .errors.view_writes import ViewWrites
 from .graph_leaks import GraphLeaks
 from .non_finite import NonFiniteValues
+from .replicas import Replicas
 from .scaler_skips import ScalerSkips
 from .unused_graphs import UnusedGraphs
 from .unversioned_writes import UnversionedWrites
@@ -30,4 +31,5 @@ CHECKS: tuple[type[Observer], ...] = (
     ScalerSkips,
     GraphLeaks,
     UnusedGraphs,
+    Replicas,
 )

@@ -1,6 +1,6 @@
 """Finds backward passes whose gradients are cleared before any step applies them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...records import Trace, UnusedGradients
 from ..model.grad_tracker import Accumulation, LeafHistory, OptimizerRecord
@@ -60,7 +60,7 @@ class ClearedGradients(Observer):
     def finish(self, trace: Trace, error: BaseException | None) -> None:
         for site, line in self._lines.items():
             if line.latest.spent:
-                self._count(line)
+                self._count(line := replace(line))
             if line.cleared and (optimizer := line.optimizer):
                 name = optimizer.name or optimizer.class_name
                 counts = line.applied, line.cleared, line.cleared_at

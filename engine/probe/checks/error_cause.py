@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 import torch
+from msgspec.structs import replace
 
 from ...records import Damage, Failure, Holder, Job, Scene, Subject, Trace
 from .. import torch_private
@@ -49,9 +50,10 @@ class ErrorCause(Observer):
         return True
 
     def finish(self, trace: Trace, error: BaseException | None) -> None:
-        if trace.ending != "raised" or error is None:
-            if raised := self._first_in_backward:
-                raised.failure.caught = True
+        # A test runner catches the error, and then exits with a status.
+        if trace.ending != "raised" or error is None or (isinstance(error, SystemExit) and self._first_in_backward):
+            first = self._first_in_backward
+            raised = first and RaisedError(replace(first.failure, caught=True), first.scene)
         elif (raised := self._behind(error)) is None:
             site = self.state.sites.of_error(error)
             trace.failure = Failure(type(error).__name__, _describe(error), site, self.state.log.updates)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -205,9 +206,7 @@ class NonFiniteValues(Observer):
             found, outcome = self._suspect, "no step"
         else:
             found, outcome = self._stepped_on, "loss only"
-        if found:
-            found.fact.outcome = outcome
-        return found
+        return found and found._replace(fact=replace(found.fact, outcome=outcome))
 
     def _in_variables(self, error: BaseException | None, site: int | None) -> _Suspect | None:
         """The script stopped at a value that is not finite, before any backward pass had it."""

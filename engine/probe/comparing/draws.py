@@ -68,7 +68,7 @@ class Draws:
         frame: FrameType | None = sys._getframe(2)
         while frame:
             code = frame.f_code
-            if code.co_filename == self._job.file:
+            if code.co_filename == (self._job.path or self._job.file):
                 positions.append(_positions(code)[frame.f_lasti // 2])
             if code.co_name == "__init__" and isinstance(frame.f_locals.get("self"), torch.nn.Module):
                 constructor = frame

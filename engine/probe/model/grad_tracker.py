@@ -113,6 +113,7 @@ class GradTracker:
     def optimizer(self, optimizer: torch.optim.Optimizer, site: int | None = None) -> OptimizerRecord:
         record = self._records.get(optimizer)
         if record is None:
+            site = self._state.optimizer_sites.setdefault(optimizer, site)
             record = self._records[optimizer] = OptimizerRecord(id(optimizer), type(optimizer).__name__, site)
             if len(self.optimizers) < _MOST_LEAVES:
                 self.optimizers.append(record)
@@ -156,7 +157,7 @@ class GradTracker:
         # `.grad.data.zero_()` leaves the version alone, so a gradient that the script has read is checked too.
         touched = grad is not None and (history.read or history.stamp != _stamp(grad))
         replaced = grad is None or history.window != self._state.window or id(grad) != history.stamp[0]
-        if replaced or (touched and grad is not None and is_zero(grad)):
+        if replaced or (touched and grad is not None and (grad.is_meta or is_zero(grad))):
             history.held.clear()
 
     def cleared(self, leaves: Iterable[torch.Tensor], site: int | None) -> None:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from .. import torch_private
 from ..torch_private import GraphNode
 from .events import EventLog, LoggedEvent, RunningModule
-from .tensors import Tensors, TrackedTensor, base_of, fingerprint, storage_fingerprint
+from .tensors import Tensors, TrackedTensor, base_of, differ, fingerprint, storage_fingerprint
 
 MOST_NODES = 200_000
 _MOST_REMEMBERED = 20_000
@@ -202,11 +202,10 @@ class Graph:
             if slot.now != slot.version:
                 slot.state = "stale"
             elif slot.fingerprint is not None:
-                slot.state = "intact" if slot.fingerprint == fingerprint(tensor) else "overwritten"
+                slot.state = "overwritten" if differ(slot.fingerprint, fingerprint(tensor)) else "intact"
             elif slot.awaits_escape and slot.tensor.escaped:
-                slot.state = (
-                    "intact" if slot.tensor.checksum_at_escape == storage_fingerprint(tensor) else "overwritten"
-                )
+                changed = differ(slot.tensor.checksum_at_escape, storage_fingerprint(tensor))
+                slot.state = "overwritten" if changed else "intact"
 
     def _unobserved_freeing_pass(self, info: NodeInfo, current: LoggedEvent) -> LoggedEvent | None:
         """The first pass after the node was made that did not retain, from a line known to reach the node's line."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import nn
@@ -36,11 +37,12 @@ class State:
 
     def __init__(self, job: Job, main_globals: dict[str, Any]) -> None:
         self.log = EventLog()
-        self.sites = Sites(job.file)
+        self.sites = Sites(job)
         self.source_names = SourceNames(self.sites.all)
         self.tensors = Tensors()
         self.graph = Graph(self.log, self.tensors)
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
+        self.optimizer_sites: WeakKeyDictionary[torch.optim.Optimizer, int | None] = WeakKeyDictionary()
         self.passes = 0
         self.passes_from: defaultdict[int | None, int] = defaultdict(int)  # By site, autograd.grad included.
         self.full_passes = 0
@@ -77,6 +79,13 @@ class State:
         self.window += not self.full_tracing
         self.full_tracing = not self._curves_only
         self._window_end = max(self._window_end, self.passes + passes)
+
+    def restart_counts(self) -> None:
+        """For a new tracer that keeps the sites, tensors and graphs of an earlier one."""
+        self.passes = self.full_passes = self.log.updates = self._new_line_windows = self._name_searches = 0
+        self._window_end = 0
+        self.log.unchecked.clear()
+        self.trace_fully(FIRST_WINDOW)
 
     def count_pass(self) -> None:
         self.passes += 1
@@ -126,5 +135,5 @@ def _placement(reference: Reference, tensor: torch.Tensor) -> Placement:
 
 _OPAQUE = {
     "TorchScript": "Operations inside TorchScript code were not seen: a write there cannot be traced to its line.",
-    "DistributedDataParallel": "DistributedDataParallel's own writes, and the other ranks, were not checked.",
+    "DistributedDataParallel": "DistributedDataParallel's own writes, such as its buffer broadcast, were not checked.",
 }

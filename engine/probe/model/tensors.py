@@ -194,7 +194,7 @@ def fingerprint(tensor: torch.Tensor) -> int | None:
     if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided or tensor.is_nested:
         return None
     elements, width = tensor.numel(), tensor.element_size()
-    if not elements or tensor.is_meta or not tensor.data_ptr():
+    if not elements or tensor.is_meta or not _has_memory(tensor):
         return None
     stride = 1 if elements * width <= WHOLE_FINGERPRINT_BYTES else elements // _SAMPLED_ELEMENTS | 1
     if not tensor.is_cpu or not (tensor.is_contiguous() or _is_dense(tensor, elements)):
@@ -202,6 +202,17 @@ def fingerprint(tensor: torch.Tensor) -> int | None:
         elements, stride = tensor.numel(), 1
     memory = (ctypes.c_char * (elements * width)).from_address(tensor.data_ptr())
     return zlib.crc32(memory if stride == 1 else np.frombuffer(memoryview(memory), f"V{width}")[::stride].tobytes())
+
+
+def _has_memory(tensor: torch.Tensor) -> bool:
+    """FSDP resizes a storage to 0 while views of it live on. Reading through one would crash the process."""
+    storage = storage_of(tensor)
+    return storage is not None and storage.nbytes() > tensor.storage_offset() * tensor.element_size()
+
+
+def differ(checksum: int | None, other: int | None) -> bool:
+    """An unknown checksum is no evidence of a change."""
+    return checksum is not None and other is not None and checksum != other
 
 
 def storage_fingerprint(tensor: torch.Tensor) -> int | None:

@@ -7,6 +7,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from .tensors import storage_of
+
 
 def is_readable(value: object) -> bool:
     """Whether it is an ordinary floating-point tensor. Reading a subclass could run the user's code, or communicate."""
@@ -48,4 +50,7 @@ def nan_or_inf(tensor: Tensor) -> Literal["NaN", "inf"]:
 
 
 def is_zero(tensor: Tensor) -> bool:
+    """False if it has no values, like a meta tensor."""
+    if (storage := storage_of(tensor)) is not None and storage.device.type == "meta":
+        return False
     return not (tensor.coalesce().values() if tensor.is_sparse else tensor).count_nonzero()

@@ -14,7 +14,7 @@ import torch
 from .. import torch_private
 from ..model.events import EventLog
 from ..model.graph import NodeInfo, Slot
-from ..model.tensors import TrackedTensor, fingerprint, shares_foreign_memory
+from ..model.tensors import TrackedTensor, differ, fingerprint, shares_foreign_memory
 from .sites import Sites
 
 _OPENING_LINES = 150
@@ -71,7 +71,7 @@ class LineTracing:
     def _on_line(self, frame: FrameType, event: str, arg: object) -> Any:
         with torch_private.unobserved():
             for watched in self._watched:
-                if (now := fingerprint(watched.tensor)) != watched.fingerprint:
+                if differ(now := fingerprint(watched.tensor), watched.fingerprint):
                     watched.fingerprint = now
                     self._blame(watched)
         self._running = self._sites.here((frame.f_back or frame) if event == "return" else frame)

@@ -3,41 +3,38 @@
 import linecache
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from types import CodeType, FrameType
 
-from ...records import Site
+from ...modules import is_library
+from ...records import Job, Site
 from .. import torch_private
 from ..model.events import RunningModule
 
 _DEEPEST_STACK = 8  # Recursive models would otherwise make a site for every path through the recursion.
-_LIBRARY_FOLDERS = tuple(
-    f"{folder}{os.sep}"
-    for folder in (Path(__file__).parents[2], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
-)
 
 
 class UserFiles(dict[str, bool]):
     """Whether a file name is the user's, as opposed to Python's, an installed package's or ours."""
 
     def __missing__(self, file: str) -> bool:
-        library = "site-packages" in file or "dist-packages" in file or file.startswith(_LIBRARY_FOLDERS)
         generated = file.startswith("<") and not file.startswith("<ipython-input")
-        self[file] = not library and not generated and "torchinductor" not in file and bool(linecache.getlines(file))
+        foreign = generated or "torchinductor" in file or is_library(file)
+        self[file] = not foreign and bool(linecache.getlines(file))
         return self[file]
 
 
 class Sites:
     """Numbers each place in the user's files, together with the calls that led to it."""
 
-    def __init__(self, main_file: str) -> None:
-        self.is_user_file = UserFiles({main_file: True})
+    def __init__(self, job: Job) -> None:
+        # A module such as pytest or torchrun only launches the user's code.
+        self._main_files = [] if job.module and is_library(job.path) else [job.file]
+        self._job = job
+        self.is_user_file = UserFiles({name: True for file in self._main_files for name in (file, job.path or file)})
         self.all: list[Site] = []
         self.outermost: CodeType | None = None  # If known, the walk up the stack can end there.
-        self._main_file = main_file
         self._indices: dict[Site, int] = {}
         self._by_stack: dict[tuple[int, ...], int | None] = {}
         # Holding the code keeps the ids in `_by_stack` from being reused.
@@ -82,7 +79,7 @@ class Sites:
 
     def of_error(self, error: BaseException) -> int | None:
         if isinstance(error, SyntaxError) and error.filename and self.is_user_file[error.filename]:
-            return self._index(Site(error.filename, error.lineno or 1, "<module>"))
+            return self._index(Site(self._name(error.filename), error.lineno or 1, "<module>"))
         stack = []
         entry = error.__traceback__
         while entry is not None:
@@ -100,7 +97,8 @@ class Sites:
             span = None
             if line and end_line and column is not None and end_column is not None:
                 span = (line, end_line, column, end_column)
-            index = self._index(Site(code.co_filename, line or code.co_firstlineno, code.co_name, span, index))
+            file = self._name(code.co_filename)
+            index = self._index(Site(file, line or code.co_firstlineno, code.co_name, span, index))
         return index
 
     def at_line(self, code: CodeType, line: int) -> int:
@@ -113,8 +111,14 @@ class Sites:
             self.all.append(site)
         return self._indices[site]
 
+    def _name(self, file: str) -> str:
+        """The script's code has an absolute path, as under `python`. Sites use the name that the user gave."""
+        is_main = self._job.path and os.path.normpath(file) == os.path.normpath(self._job.path)
+        return self._job.file if is_main else file
+
     def sources(self) -> dict[str, str]:
-        return {file: source_of(file) for file in dict.fromkeys([self._main_file, *(site.file for site in self.all)])}
+        files = [*self._main_files, *(site.file for site in self.all)]
+        return {file: source_of(file) for file in dict.fromkeys(files)}
 
 
 def source_of(file: str) -> str:

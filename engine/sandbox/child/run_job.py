@@ -88,7 +88,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     if not guards.forked:
         threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
     job = protocol.decode(line, Job)
-    sys.path.insert(0, str(Path(job.file).resolve().parent if settings.trial_in else folder))
+    sys.path.insert(0, probe.import_folder(job) if settings.trial_in else str(folder))
     if job.seeded:
         trial.fix_random_state()
     send(Message(started=True))

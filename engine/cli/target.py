@@ -1,0 +1,51 @@
+"""What `check` and `fix` run: a script, or a module as with `python -m`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+
+if TYPE_CHECKING:
+    from ..reading import Script
+    from ..records import Job
+
+ScriptArgument = Annotated[str | None, typer.Argument(metavar="SCRIPT", help="A .py file or a notebook.")]
+ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")]
+ModuleOption = Annotated[str | None, typer.Option("-m", metavar="MODULE", help="Run a module, as `python -m` does.")]
+
+
+def read_target(script: str | None, module: str | None, args: list[str] | None) -> "tuple[Script, Job]":
+    from ..modules import module_file
+    from ..reading import read_script
+    from ..records import Job
+
+    here, words = Path.cwd(), [*([] if script is None else [script]), *(args or ())]
+    if module is not None:
+        path = module_file(module, here)
+        text = read_script(path.relative_to(here) if path.is_relative_to(here) else path)
+        return text, Job(text.source, text.name, tuple(words), path=str(path), module=module)
+    if script is None:
+        raise UserError("Name a script, or a module with -m.")
+    text = read_script(script)
+    # Python joins the two as they are, and Path would drop a "./".
+    return text, Job(text.source, text.name, tuple(words[1:]), path=os.path.join(here, script))  # noqa: PTH118
+
+
+def with_module_advice(problem: str, job: "Job", command: str) -> str:
+    """A file in a package cannot import that package, unless it is run as a module."""
+    file = Path(job.path).resolve()
+    root = file.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root = root.parent
+    if root == file.parent:  # A package needs no __init__.py.
+        root = Path.cwd() if root.is_relative_to(Path.cwd()) and root != Path.cwd() else root.parent
+    parts = file.relative_to(root).with_suffix("").parts
+    signs = ("attempted relative import with no known parent package", f"No module named {parts[0]!r}")
+    if job.module or file.suffix != ".py" or not any(sign in problem for sign in signs):
+        return problem
+    where = "" if root == Path.cwd() else f" in {root}"
+    cause = problem.partition(" It must be installed")[0].rstrip(".")
+    return f"{cause}. {job.file} is part of a package, so run this{where}: gradclinic {command} -m {'.'.join(parts)}"

@@ -1,0 +1,102 @@
+"""Saves traces in the folder that `gradclinic check` reads. engine/unconfined.py lists that folder's files."""
+
+import os
+import shutil
+import signal
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import msgspec
+import psutil
+import torch.distributed
+
+from ...records import ProcessTrace, Trace
+from ..self_check import self_check_warnings
+from ..tracer import running
+
+_exit = os._exit
+
+
+class Host(NamedTuple):
+    """The `gradclinic check` process, and its folder."""
+
+    pid: int
+    folder: Path
+
+    def mark(self, name: str, text: str = "") -> None:
+        with suppress(OSError):  # The host may have ended, and removed the folder.
+            (self.folder / name).write_text(text)
+
+
+class Recorder:
+    """Keeps one file up to date with the trace of one process, or of one test."""
+
+    def __init__(self, host: Host, *, child: str = "", rank: int | None = None, test: str = "") -> None:
+        self._host, self._child, self._rank = host, child, rank
+        self._test = test or (os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0] if child else "")
+        self._file = host.folder / f"{uuid.uuid4().hex}.trace"
+        self._pid, self._started = os.getpid(), time.time()
+        self._warnings = self_check_warnings()
+
+    def snapshot(self, trace: Trace) -> None:
+        if not psutil.pid_exists(self._host.pid):  # It was killed, so nobody is left to stop this process.
+            shutil.rmtree(self._host.folder, ignore_errors=True)
+            _exit(1)
+        self._host.mark("updates", str(trace.updates))
+        self.save(trace, final=False)
+
+    def save(self, trace: Trace, *, final: bool = True, problem: str = "") -> None:
+        if os.getpid() != self._pid:  # A copy that the script made with os.fork.
+            return
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            self._rank = torch.distributed.get_rank()
+        trace.unchecked[:0] = self._warnings
+        record = ProcessTrace(trace, self._started, time.time(), final, self._child, self._rank, self._test, problem)
+        with suppress(OSError):
+            draft = self._file.with_suffix(".draft")
+            draft.write_bytes(msgspec.json.encode(record))
+            draft.replace(self._file)
+        if trace.ending == "stopped" and self._child and not self._test:
+            self._host.mark("stopped")
+
+    def discard(self) -> None:
+        self._file.unlink(missing_ok=True)
+
+    def save_at_os_exit(self) -> None:
+        def exit_(status: int) -> NoReturn:
+            try:
+                if running and os.getpid() == self._pid:
+                    self.save(running[-1].snapshot(None), final=status == 0)
+            finally:
+                _exit(status)
+
+        os._exit = exit_
+
+
+def snapshot_at_sigterm() -> None:
+    """Save the trace, and then die of the signal as `python` would.
+
+    Only for the script's own process, which the host can kill. A Python handler never runs while a rank waits for a
+    dead peer, so in a child it would make `Process.terminate()` hang.
+    """
+
+    def handle(*_: object) -> None:
+        if signal.getsignal(signal.SIGTERM) is not handle:  # The script's own handler called the one before it.
+            return
+        try:
+            if running:
+                running[-1].save_snapshot()
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+
+    def reset() -> None:
+        if signal.getsignal(signal.SIGTERM) is handle:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    if hasattr(os, "register_at_fork"):
+        signal.signal(signal.SIGTERM, handle)
+        os.register_at_fork(after_in_child=reset)
