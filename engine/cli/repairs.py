@@ -11,6 +11,13 @@ from ..repair import Repair, Search
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
+def diagnosis_text(script: Script, result: Search) -> Text:
+    text = Text("\n")
+    for finding in result.findings:
+        text.append(finding_text(script.relocate(finding), {**result.sources, **script.listings})).append("\n")
+    return text
+
+
 def search_text(script: Script, result: Search, width: int) -> Text:
     text = Text()
 
@@ -18,8 +25,6 @@ def search_text(script: Script, result: Search, width: int) -> Text:
         plain = printable(script.by_cell(sentence))
         text.append(textwrap.fill(plain, width, initial_indent=first, subsequent_indent=rest) + "\n", style)
 
-    for finding in result.findings:
-        text.append(finding_text(script.relocate(finding), {**result.sources, **script.listings})).append("\n")
     for number, repair in enumerate(result.repairs, 1):
         paragraph(f"Repair {number}: {repair.title}", "bold green", rest="  ")
         paragraph(repair.reason, first="  ", rest="  ")

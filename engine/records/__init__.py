@@ -19,7 +19,7 @@ from .facts import (
     ZeroGradient,
 )
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
-from .run import Curves, Job, ProcessTrace, Progress, Run, Site, Trace
+from .run import Curves, Job, ProcessTrace, Progress, Run, Site, Trace, Usage
 from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
 from .training import (
     Cut,
@@ -91,6 +91,7 @@ __all__ = [
     "UnreducedParameters",
     "UnusedGradients",
     "Update",
+    "Usage",
     "Verdict",
     "ViewWrite",
     "Write",

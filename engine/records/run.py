@@ -109,6 +109,13 @@ class ProcessTrace(Record):
     problem: str = ""  # A sentence for the user, in place of what the trace would say.
 
 
+class Usage(Record):
+    """What a run took of the machine."""
+
+    memory: int = 0  # The most bytes that it was seen to hold, on top of the warm process. Measured for trials only.
+    gpu: bool = False
+
+
 class Run(Record):
     """What the sandbox gives back: a trace, or the reason that there is none."""
 
@@ -116,3 +123,4 @@ class Run(Record):
     problem: str | None = None  # A sentence for the user: the limit that was hit, or the crash.
     output: str = ""  # What the script printed, cut to a limit.
     cancelled: bool = False
+    usage: Usage | None = None

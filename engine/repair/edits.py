@@ -38,6 +38,11 @@ class Edit:
         self.below[anchor] += self._lines(pieces)
         return self
 
+    def add_method(self, previous: cst.FunctionDef, source: str) -> Self:
+        """`source` is indented by four spaces, and takes the file's own indentation."""
+        self.below[previous].append(_spaced(cst.parse_statement(source), [cst.EmptyLine(indent=False)]))
+        return self
+
     def remove(self, *statements: Statement) -> Self:
         self.removed.update(statements)
         return self

@@ -26,6 +26,7 @@ class Explorer:
     def __init__(self, trials: Trials, original: ScriptVersion, judge: Judge, report: Callable[[str], None]) -> None:
         self._judge = judge
         self.tried: list[ScriptVersion] = []
+        self.given_up: list[ScriptVersion] = []  # Tried before a finding was left unrepaired.
         self._trials, self._original, self._report = trials, original, report
         self._seen = {original.job}
         self._extended: set[ScriptVersion] = set()
@@ -34,6 +35,28 @@ class Explorer:
 
     def explore(self) -> list[ScriptVersion]:
         """The versions to offer, best first."""
+        offers = self._search()
+        while not offers and self._has_time() and self._leave_a_finding():
+            self.given_up += self.tried
+            self.tried, self._last_resorts, self._seen, self._extended = [], [], {self._original.job}, set()
+            offers = self._search()
+        return offers
+
+    def was_cut_short(self) -> bool:
+        """Whether more time would have let it try more."""
+        untried = self._worth_extending() or (self._last_resorts and not self._holding())
+        return any(one.timed_out for one in self.tried) or (self._trials.left <= 0 and bool(untried))
+
+    def _leave_a_finding(self) -> bool:
+        """If no edit repairs one silent finding, the script's other findings can still be repaired."""
+        stuck = sorted((one for one in self.tried if one.has_new_fault), key=lambda one: -len(one.candidates))
+        original = self._original
+        if not any(self._judge.accept(version.findings[0]) for version in (*stuck, original)):
+            return False
+        original.findings = [one for one in original.findings if not self._judge.is_accepted(one)]
+        return bool(original.findings)
+
+    def _search(self) -> list[ScriptVersion]:
         self._extend([self._original])
         while True:
             if self._has_time() and (unfinished := self._worth_extending()):
@@ -172,4 +195,5 @@ def _stage(version: ScriptVersion) -> object:
 
 
 def _rank(version: ScriptVersion) -> tuple[bool, bool, float]:
-    return bool(version.fading), not version.difference.same, version.cost + bool(version.routes)
+    lost = [one for one in version.frozen if one.placement != "registered"]
+    return bool(version.fading or lost), not version.difference.same, version.cost + bool(version.routes)

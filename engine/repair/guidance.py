@@ -1,16 +1,21 @@
-"""What to do about a finding that no edit was offered for."""
+"""What to do about a finding that no repair cures."""
+
+from typing import Literal
 
 from ..diagnosis import RULES
 from ..records import Finding
 
+Reason = Literal["no edit", "edits failed", "out of time"]
+_OPENINGS: dict[Reason, str] = {
+    "no edit": "gradclinic has no edit for this",
+    "edits failed": "No edit that was tried cures this",
+    "out of time": "The time ran out before a repair was found for this",
+}
 
-def needs_intent(finding: Finding) -> bool:
-    return RULES[finding.kind].author_must_decide is not None
 
-
-def guidance(finding: Finding) -> str:
-    finding = finding.with_remedy()
-    if (decision := RULES[finding.kind].author_must_decide) is None:
-        return f"No edit that was tried cures this: {finding.message.rstrip('?')}. {finding.explanation}"
-    advice = finding.will_not_help if finding.severity == "error" else finding.explanation
-    return f"This repair depends on what you meant, so no edit is offered. {decision} {advice}"
+def guidance(finding: Finding, reason: Reason) -> str:
+    """The explanation is left out, since the finding is shown with it."""
+    message = finding.message.rstrip("?.") + ("?" if finding.message.endswith("?") else ".")
+    if decision := RULES[finding.kind].author_must_decide:
+        return f"No edit is offered for this, since it depends on what you meant: {message} {decision} {finding.remedy}"
+    return f"{_OPENINGS[reason]}: {message} {finding.remedy}"

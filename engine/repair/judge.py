@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..diagnosis import RULES, diagnose, obstacle
+from ..diagnosis.syntax import line_of
 from ..records import Finding, Job, Overwrite, Trace
 from ..records.training import MOST_GRADIENT_VALUES
-from . import measuring
-from .guidance import needs_intent
+from ..words import listed
+from . import measuring, other_failures
+from .strategies import has_edits
 from .trials import Trial, Trials
 from .versions import ScriptVersion
 
@@ -20,6 +22,7 @@ TRIAL_SHARE = 1 / 6  # Of the search's time, what a short trial may take beyond 
 LONG_TRIAL_SHARE = 1 / 6
 _MOST_COMPARED = 400  # Updates. A later fault is left to the long trial.
 _GRADIENT_BYTES = 16 << 20
+_Key = tuple[str, str | None]
 
 
 class Judge:
@@ -35,7 +38,27 @@ class Judge:
         self.repeatable = True  # False if two runs of one script differ, so that no comparison means anything.
         self._oracle: Trace | None = None
         self._asked_oracle = False
-        self._inherited = {(one.kind, one.tensor) for one in original.findings if needs_intent(one)}
+        self._whole_oracle: Trial | None = None
+        self._before_edits: set[_Key] = set()  # The silent findings of the script as it is.
+        self._accepted: set[_Key] = set()  # Those that a repair may leave.
+        self._note_findings(original.trace)
+
+    def accept(self, finding: Finding) -> bool:
+        """Let repairs leave this finding. False if they already may, or if an edit may have caused it."""
+        is_new = _key(finding) in self._before_edits - self._accepted
+        self._accepted |= {_key(finding)} & self._before_edits
+        return is_new
+
+    def is_accepted(self, finding: Finding) -> bool:
+        return finding.severity != "error" and _key(finding) in self._accepted
+
+    def _note_findings(self, unedited: Trace, *, oracle: bool = False) -> None:
+        for finding in diagnose(unedited):
+            # The oracle keeps every graph, so it leaks where the script does not.
+            if finding.severity != "error" and not (oracle and RULES[finding.kind].only_wastes_memory):
+                self._before_edits.add(_key(finding))
+                if not has_edits(unedited, finding):
+                    self._accepted.add(_key(finding))
 
     def short(self, versions: Sequence[ScriptVersion]) -> None:
         """Run each a little way past its fault, and compare its gradients with the oracle's."""
@@ -64,7 +87,9 @@ class Judge:
                 version.trace = short
             elif version.has_new_fault:  # Further edits need the time to reach this later fault.
                 self._seconds_to_fault = max(self._seconds_to_fault, trial.seconds)
-            if not version.finished and not version.objection and any(one.whole_run for one in version.candidates):
+        for version in versions:
+            is_cut_short = version.other_failure or not version.finished
+            if is_cut_short and not version.objection and any(one.whole_run for one in version.candidates):
                 version.objection, version.worth_showing = "It could not be run to the end.", False
         if self.repeatable:
             self._against_own_oracle([one for one in versions if not one.objection and not one.difference.same])
@@ -81,7 +106,7 @@ class Judge:
             (first,) = self._trials.run([replace(job, steps=first.updates // 2)], self._allowance)
         self._asked_oracle, self._oracle = True, first.run.trace
         if self._oracle:
-            self._inherited |= {(one.kind, one.tensor) for one in diagnose(self._oracle) if needs_intent(one)}
+            self._note_findings(self._oracle, oracle=True)
             if self._oracle.updates and second.run.trace:
                 self.repeatable = measuring.difference(self._oracle, second.run.trace).same
 
@@ -107,34 +132,76 @@ class Judge:
         trace = trial.run.trace
         if trace is None:
             version.objection, version.worth_showing = trial.run.problem, not trial.timed_out
+            version.timed_out = trial if trial.timed_out else None
             return
         version.trace, version.finished = trace, trace.ending == "finished"
         version.reached = max(version.reached, trace.updates)
-        version.findings = [one for one in diagnose(trace) if not self._is_inherited(one)]
-        if problem := obstacle(trace):
+        findings = diagnose(trace)
+        version.findings = [one for one in findings if not self._may_remain(version, trace, one)]
+        left = [*version.remaining, *(one for one in findings if one not in version.findings)]
+        version.remaining = list({_key(one): one for one in left}.values())
+        if (problem := obstacle(trace)) and trace.failure and self._is_unrelated(version, trace):
+            problem, version.finished, version.other_failure = None, True, other_failures.described(trace)
+        if problem:
             version.objection, version.worth_showing = problem, False
         elif version.findings:
             finding = version.findings[0]
             version.objection = measuring.of_finding(trace, finding)
             earlier = [(one.trace, found) for one in version.lineage[:-1] if one.trace for found in one.findings[:1]]
             is_new = all(measuring.identity(trace, finding) != measuring.identity(*pair) for pair in earlier)
-            version.has_new_fault = is_new and not needs_intent(finding)
+            version.has_new_fault = is_new and has_edits(trace, finding)
             version.worth_showing = is_new or version.is_tempting
 
-    def _is_inherited(self, finding: Finding) -> bool:
-        """The script had it before any edit, and no edit is to be had for it."""
-        return finding.severity != "error" and (finding.kind, finding.tensor) in self._inherited
+    def _may_remain(self, version: ScriptVersion, trace: Trace, finding: Finding) -> bool:
+        """Whether the edits did not cause this finding, and need not repair it."""
+        if self.is_accepted(finding):
+            return True
+        if finding.severity == "error" or has_edits(trace, finding):
+            return False
+        if any(version.wrote(line_of(trace, site.file, site.line)) for site in finding.sites):
+            return False
+        # The oracle stops early. See whether the unedited script has this finding later on.
+        if whole := self._run_whole_oracle().run.trace:
+            self._note_findings(whole, oracle=True)
+        if self.is_accepted(finding):
+            return True
+        # If the unedited script cannot be run that far, an edit that leaves the graph alone is not to blame.
+        return version.keeps_gradients and not version.cuts_graph and not (whole and whole.ending == "finished")
+
+    def _is_unrelated(self, version: ScriptVersion, trace: Trace) -> bool:
+        """Whether the error that ended this trial, which is not autograd's, would also come without the edits."""
+        assert self._original.trace
+        if trace.updates < version.fault_update or other_failures.on_edited_line(version, trace):
+            return False
+        if other_failures.comes_from_outside(trace) or other_failures.fails_alike(trace, self._original.trace):
+            return True
+        whole = self._run_whole_oracle().run.trace
+        if whole and (whole.ending == "finished" or obstacle(whole)):
+            return other_failures.fails_alike(trace, whole)
+        # The oracle is too slow, or cannot get past the fault either.
+        return version.keeps_gradients and not other_failures.shares_a_name(version, trace)
+
+    def _run_whole_oracle(self) -> Trial:
+        if not self._whole_oracle:
+            job = replace(self._original.job, sampled=True, oracle=True)
+            (self._whole_oracle,) = self._trials.run([job], self._allowance, long=True)
+        return self._whole_oracle
 
     def _weigh_gradients(self, version: ScriptVersion, trace: Trace) -> None:
-        if trace.failure:
+        if trace.failure and not version.other_failure:
             return
         reference = self._oracle if self._oracle and self._oracle.updates else self._original.trace
         assert reference and version.candidate
         differs = version.difference.networks
+        version.frozen = measuring.frozen(trace, reference)
+        meant_to_train = [p for p in version.frozen if p.is_parameter and not measuring.in_fixed_model(p, reference)]
         if trace.all(Overwrite) and differs and version.is_tempting:
             version.objection = f"Runs, but only hides the error: the gradient is wrong for {version.difference}."
         elif names := measuring.no_longer_trained(trace, reference):
             version.objection, version.has_new_fault = measuring.of_untrained(names), False
+        elif meant_to_train:
+            version.objection = f"Runs, but {listed(p.name for p in meant_to_train)} can then never train."
+            version.has_new_fault = False
         elif not version.objection and (wrong := [r for r in version.routes if measuring.passes_through(trace, r)]):
             version.objection = f"Runs, but {measuring.of_route(wrong[0])}, which is not its loss."
         elif differs and version.keeps_gradients and RULES[self._original.findings[0].kind].only_wastes_memory:
@@ -149,3 +216,7 @@ class Judge:
                 (again,) = self._trials.run([replace(job, oracle=False)], self._allowance)
                 if measuring.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
                     version.objection = f"Runs, but on saved values that have changed: it is wrong for {found}."
+
+
+def _key(finding: Finding) -> _Key:
+    return finding.kind, finding.tensor

@@ -1,6 +1,7 @@
 """What a trial shows, in the user's words. Pure functions of traces."""
 
-from collections import Counter
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ..diagnosis import RULES, known_error
@@ -39,21 +40,28 @@ class Difference:
 
 
 def difference(trace: Trace, reference: Trace | None) -> Difference:
-    networks = compare(_shared(trace, reference), _shared(reference, trace)).networks if reference else []
+    networks = []
+    if reference:
+        # Without the parameters that one run stopped too early to make, or drew other random values for.
+        pairs = _twins(*([one for one in run.parameters if one.gradients] for run in (trace, reference)))
+        own, theirs = ([_bare(pair[side]) for pair in pairs] for side in (0, 1))
+        networks = compare(Trace(trace.ending, parameters=own), Trace(reference.ending, parameters=theirs)).networks
     differing = [network for network in networks if network.first_wrong is not None]
     updates = max((len(network.size) for network in networks), default=0)
     return Difference(updates, sorted(differing, key=lambda network: network.first_wrong or 0))
 
 
-def _shared(trace: Trace, other: Trace) -> Trace:
-    """Without the parameters that the other run stopped too early to make, or drew other random values for."""
-    twins = Counter(one.key for one in other.parameters if one.gradients)
-    kept = []
-    for one in trace.parameters:
-        if one.gradients and twins[one.key] > 0:
-            twins[one.key] -= 1
-            kept.append(one)
-    return Trace(trace.ending, parameters=[_bare(one) for one in kept])
+def _twins(own: list[Parameter], others: list[Parameter]) -> list[tuple[Parameter, Parameter]]:
+    """Pairs that start from the same values. Several may, such as zeros, so those with one name go first."""
+    free: dict[str, list[Parameter]] = defaultdict(list)
+    for other in others:
+        free[other.key.rpartition(":")[0] or other.name].append(other)
+    names, pairs = {other.name for other in others}, []
+    for one in sorted(own, key=lambda one: one.name not in names):
+        if alike := free[one.key.rpartition(":")[0] or one.name]:
+            index = next((i for i, other in enumerate(alike) if other.name == one.name), 0)
+            pairs.append((one, alike.pop(index)))
+    return pairs
 
 
 def _bare(one: Parameter) -> Parameter:
@@ -71,6 +79,26 @@ def no_longer_trained(trace: Trace, reference: Trace) -> list[str]:
         if one.nonzero and one.name not in names and one.key not in keys
         if one.name in known or one.key in known or one.is_parameter or not trained
     ]
+
+
+def frozen(trace: Trace, reference: Trace) -> list[Parameter]:
+    """The leaves that get gradients in `reference` though nothing updates them, and get none in `trace`."""
+    now, before = ([one for one in run.parameters if one.received] for run in (trace, reference))
+    paired = {id(one) for pair in _twins(now, before) for one in pair}
+    names = {one.name for one in now}
+    new_sizes = {math.prod(one.shape) for one in now if id(one) not in paired}  # An edit may replace a leaf.
+    return [
+        one
+        for one in before
+        if one.optimizer is None and not (one.updates or one.written)
+        if id(one) not in paired and one.name not in names and math.prod(one.shape) not in new_sizes
+    ]
+
+
+def in_fixed_model(parameter: Parameter, trace: Trace) -> bool:
+    """Whether it belongs to a model of which no part trains, such as a pretrained encoder."""
+    trains = any(one.updates and one.network == parameter.network for one in trace.parameters)
+    return parameter.placement == "registered" and not trains
 
 
 def fading(trace: Trace, reference: Trace) -> list[str]:

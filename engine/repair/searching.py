@@ -1,5 +1,6 @@
 """The search for repairs, from the first run of the script to the words that the user reads."""
 
+import math
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -8,11 +9,12 @@ from ..diagnosis import diagnose, obstacle
 from ..records import Job, Run
 from ..sandbox import Sandbox
 from ..words import counted, listed
-from . import measuring
+from . import measuring, other_failures
 from .exploring import MOST_EDITS, Explorer
-from .guidance import guidance, needs_intent
-from .judge import Judge
+from .guidance import Reason, guidance
+from .judge import LEAST_PAST_FAULT, TRIAL_SHARE, Judge
 from .results import Effect, Rejected, Repair, Search
+from .strategies import has_edits
 from .trials import Cancelled, Trial, Trials
 from .versions import ScriptVersion
 
@@ -27,22 +29,23 @@ def search(
     owner: str | None = None,
     seconds: float = 60,
     on_progress: Callable[[str], None] | None = None,
+    on_diagnosis: Callable[[Search], None] | None = None,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Search:
     """Diagnose the script, and find edits that cure it. Blocks; any thread may call it.
 
     `seconds` is allowed for finding the fault, and as much again for trying edits. With `owner`, one trial
-    runs at a time, beside that owner's other runs.
+    runs at a time, beside that owner's other runs. `on_diagnosis` gets the findings before any edit is tried.
     """
     trials = Trials(sandbox, owner, seconds, cancelled)
     try:
         job = Job(job.source, job.file, job.args, job.modules, job.path, job.module, seeded=True)
-        return _search(trials, job, on_progress or (lambda _: None))
+        return _search(trials, job, on_progress or (lambda _: None), on_diagnosis or (lambda _: None))
     except Cancelled:
         return Search(cancelled=True)
 
 
-def _search(trials: Trials, job: Job, report: Callable[[str], None]) -> Search:
+def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosis: Callable[[Search], None]) -> Search:
     report("Running the script as it is.")
     trial, notes = _first_run(trials, job, report)
     if (trace := trial.run.trace) is None:
@@ -51,19 +54,31 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None]) -> Search:
     result = Search(findings, notes=notes, problem=obstacle(trace), output=trial.run.output, sources=trace.sources)
     if result.problem and trace.failure and trace.failure.type != "SystemExit":
         result.output += trace.traceback
-    if result.problem or not findings:
+    if not findings:
         return result
+    if trace.failure:  # An error that is not autograd's does not keep the findings from being repaired.
+        result.problem = None
+    on_diagnosis(result)
     trials.restart_clock()
-    original = ScriptVersion(
-        job, trace=trace, findings=sorted(findings, key=lambda f: f.severity != "error" and needs_intent(f))
-    )
+    repairable = [one for one in findings if has_edits(trace, one)]
+    errors = [one for one in findings if one.severity == "error"]
+    # No trial gets past an error, so if it has no edit, none can be judged.
+    original = ScriptVersion(job, trace=trace, findings=errors + [one for one in repairable if one not in errors])
     explorer = Explorer(trials, original, Judge(trials, original, trial.seconds), report)
-    offers = explorer.explore()
+    offers = explorer.explore() if original.findings else []
+    tried = explorer.given_up + explorer.tried
     result.repairs = [_repair(number, one, offers[0]) for number, one in enumerate(offers, 1)]
-    result.rejected = _rejected(explorer.tried, offers)
-    result.guidance = list(dict.fromkeys(guidance(one) for one in findings if needs_intent(one) or not offers))
-    if explorer.tried:
-        result.notes += _extent(explorer.tried, offers, trials)
+    result.rejected = _rejected(tried, offers)
+    cut_short = explorer.was_cut_short()
+    for finding in offers[0].remaining if offers else findings:
+        was_tried = any((finding.kind, finding.tensor) == (one.kind, one.tensor) for one in repairable)
+        reason: Reason = "no edit" if not was_tried else "out of time" if cut_short else "edits failed"
+        result.guidance.append(guidance(finding, reason))
+    result.guidance = list(dict.fromkeys(result.guidance))
+    if tried:
+        result.notes += _extent(tried, offers, trials, cut_short)
+    if not offers and trace.failure and obstacle(trace):
+        result.notes.append(f"Apart from its gradients, {other_failures.described(trace)}.")
     for version in offers:
         result.sources = {**version.originals(), **result.sources}
     return result
@@ -76,9 +91,10 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
         (trial,) = trials.run([replace(job, steps=max(1, trial.updates // 4), sampled=True)], trials.seconds)
     elif trial.timed_out:
         problem = f"The script made no update within the {trials.seconds:g} seconds that a search allows it."
+        problem += f" {_more_time(trials)}"
         return Trial(Run(problem=problem), 0), []
     trace = trial.run.trace
-    if not trace or trace.ending != "stopped" or any(not needs_intent(one) for one in diagnose(trace)):
+    if not trace or trace.ending != "stopped" or any(has_edits(trace, one) for one in diagnose(trace)):
         return trial, []
     report(f"No fault in the first {trace.updates:,} updates. Running on.")
     (whole,) = trials.run([replace(job, sampled=True)], trials.left, long=True)
@@ -86,7 +102,8 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
         return whole, []
     reached = f" It raised nothing in {whole.updates:,}." if whole.timed_out and whole.updates > trace.updates else ""
     stopped = "It did not end within the time allowed." if whole.timed_out else whole.run.problem
-    return trial, [f"Only the first {trace.updates:,} updates were examined. {stopped}{reached}"]
+    more = f" {_more_time(trials)}" if whole.timed_out else ""
+    return trial, [f"Only the first {trace.updates:,} updates were examined. {stopped}{reached}{more}"]
 
 
 def _repair(number: int, version: ScriptVersion, best: ScriptVersion) -> Repair:
@@ -97,6 +114,8 @@ def _repair(number: int, version: ScriptVersion, best: ScriptVersion) -> Repair:
         change += (
             f" After the first updates, {listed(version.fading)} no longer train{'s' * (len(version.fading) == 1)}."
         )
+    if version.frozen:
+        change += f" {_frozen(version)}"
     job, reason = version.job, version.candidates[0].reason
     return Repair(f"repair-{number}", version.title, reason, version.diff(), job.source, job.modules, effect, change)
 
@@ -106,7 +125,11 @@ def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
     if difference.networks:
         why = next((candidate.why_different for candidate in candidates if candidate.why_different), "")
         return "changes-gradients", f"Changes the gradient of {difference}. {why}".strip()
+    if any(one.placement != "registered" for one in version.frozen):
+        return "changes-gradients", "Takes a tensor out of the graph for good."
     if difference.updates and difference.updates >= version.fault_update:
+        if version.frozen:
+            return "same-gradients", "Same gradients for every parameter that trains."
         return "same-gradients", "Same gradients as your code intended."
     unknown = "There were no gradients of the original to compare with"
     if difference.updates:
@@ -118,6 +141,12 @@ def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
     if version.keeps_gradients:
         return "same-gradients", f"{unknown}; an edit of this kind leaves them as written."
     return "changes-gradients", f"{unknown}; an edit of this kind can change them."
+
+
+def _frozen(version: ScriptVersion) -> str:
+    names = {one.network: None for one in version.frozen}
+    gets = "gets" if len(names) == 1 else "get"
+    return f"{listed(names)} no longer {gets} a gradient, which is right only if that is meant to stay fixed."
 
 
 def _rejected(tried: list[ScriptVersion], offers: list[ScriptVersion]) -> list[Rejected]:
@@ -134,13 +163,26 @@ def _rejected(tried: list[ScriptVersion], offers: list[ScriptVersion]) -> list[R
     ]
 
 
-def _extent(tried: list[ScriptVersion], offers: list[ScriptVersion], trials: Trials) -> list[str]:
+def _extent(tried: list[ScriptVersion], offers: list[ScriptVersion], trials: Trials, cut_short: bool) -> list[str]:
     limits = f"a search stops at {MOST_EDITS} edits in a row, or after {trials.seconds:g} seconds"
     notes = [f"Tried {counted(len(tried), 'version')} of the script; {limits}."]
-    if not offers and trials.left <= 0:
-        notes.append("The time ran out before every edit had been tried.")
+    if cut_short:
+        paces = [
+            one.timed_out.seconds / max(1, one.timed_out.updates - one.fault_update) for one in tried if one.timed_out
+        ]
+        notes.append(f"The time ran out before every edit had been tried. {_more_time(trials, max(paces, default=0))}")
     if unfinished := [version.reached for version in offers if not version.finished]:
-        notes.append(f"The script is long, so the repairs were run for {min(unfinished):,} updates, not to its end.")
-    elif offers:
+        reached = counted(min(unfinished), "update")
+        notes.append(f"The script is long, so the repairs were run for {reached}, not to its end.")
+    for failure, reached in {one.other_failure: counted(one.reached, "update") for one in offers}.items():
+        if failure:
+            notes.append(f"After {reached}, {failure}. The edits do not cause that, and nothing after it was run.")
+    if offers and all(version.finished and not version.other_failure for version in offers):
         notes.append("Each repair was run to the end of the script.")
     return notes
+
+
+def _more_time(trials: Trials, seconds_per_update: float = 0) -> str:
+    """A trial has a sixth of the time, and needs a few updates."""
+    seconds = max(2 * trials.seconds, 2 * (LEAST_PAST_FAULT + 1) * seconds_per_update / TRIAL_SHARE)
+    return f"For more time, run `gradclinic fix` with --seconds {10 * math.ceil(seconds / 10)}."

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..records import Job, Run
+from ..records import Job, Run, Usage
 from ..sandbox import Sandbox, Ticket
+from .capacity import trials_at_once
 
 _POLL_SECONDS = 0.05
 
@@ -24,6 +25,12 @@ class Trial:
     timed_out: bool = False
 
 
+@dataclass
+class _Running:
+    ticket: Ticket
+    began: float | None = None  # None while it waits in the sandbox's queue.
+
+
 class Trials:
     """Submits jobs to the sandbox, and stops those that run out of time."""
 
@@ -31,6 +38,7 @@ class Trials:
         self._sandbox, self._cancelled = sandbox, cancelled
         self._owner = None if owner is None else f"{owner}/repair"
         self.seconds = seconds
+        self._usage = Usage()
         self.restart_clock()
 
     @property
@@ -42,31 +50,40 @@ class Trials:
 
     def run(self, jobs: Sequence[Job], seconds: float, *, long: bool = False, optional: bool = False) -> list[Trial]:
         """Each gets `seconds` from when it starts. `optional` ones do not start once the search's time is up."""
-        batches = [jobs] if self._owner is None else [[job] for job in jobs]  # An owner has one run at a time.
-        trials = []
-        for batch in batches:
-            tickets = [self._sandbox.submit(job, owner=self._owner, long=long) for job in batch]
-            try:
-                trials += self._await(tickets, seconds, optional)
-            finally:
-                for ticket in tickets:
-                    ticket.cancel()
-        return trials
+        at_once = 1 if self._owner else trials_at_once(self._usage)  # An owner has one run at a time.
+        waiting, running = list(enumerate(jobs)), dict[int, _Running]()
+        ended: dict[int, Trial] = {}
+        try:
+            while waiting or running:
+                while waiting and len(running) < at_once:
+                    number, job = waiting.pop(0)
+                    running[number] = _Running(self._sandbox.submit(job, owner=self._owner, long=long))
+                for number, one in list(running.items()):
+                    if trial := self._poll(one, seconds, optional):
+                        ended[number] = trial
+                        del running[number]
+                if running:
+                    next(iter(running.values())).ticket.wait(_POLL_SECONDS)
+        finally:
+            for one in running.values():
+                one.ticket.cancel()
+        return [ended[number] for number in range(len(jobs))]
 
-    def _await(self, tickets: list[Ticket], seconds: float, optional: bool) -> list[Trial]:
-        started: dict[Ticket, float] = {}
-        ended: dict[Ticket, Trial] = {}
-        while pending := [ticket for ticket in tickets if ticket not in ended]:
-            for ticket in pending:
-                now, run = time.monotonic(), ticket.wait(0)
-                if self._cancelled() or (run and run.cancelled):
-                    raise Cancelled
-                too_late = optional and ticket not in started and self.left <= 0
-                took = now - started.setdefault(ticket, now) if not ticket.place() else 0
-                if run:
-                    ended[ticket] = Trial(run, ticket.progress().updates, took, "time limit" in (run.problem or ""))
-                elif too_late or took > seconds:
-                    ticket.cancel()
-                    ended[ticket] = Trial(Run(problem="Its time ran out."), ticket.progress().updates, took, True)
-            pending[0].wait(_POLL_SECONDS)
-        return [ended[ticket] for ticket in tickets]
+    def _poll(self, running: _Running, seconds: float, optional: bool) -> Trial | None:
+        """The trial, if it has ended or is stopped now."""
+        ticket, now = running.ticket, time.monotonic()
+        run = ticket.wait(0)
+        if self._cancelled() or (run and run.cancelled):
+            raise Cancelled
+        too_late = optional and running.began is None and self.left <= 0
+        if running.began is None and not ticket.place():
+            running.began = now
+        took = now - (running.began or now)
+        if run:
+            if usage := run.usage:
+                self._usage = Usage(max(usage.memory, self._usage.memory), usage.gpu or self._usage.gpu)
+            return Trial(run, ticket.progress().updates, took, "time limit" in (run.problem or ""))
+        if too_late or took > seconds:
+            ticket.cancel()
+            return Trial(Run(problem="Its time ran out."), ticket.progress().updates, took, True)
+        return None

@@ -1,14 +1,18 @@
 """The script with some edits applied, and what is known about it so far."""
 
 import difflib
+import re
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..records import Finding, Job, Route, Trace
+from ..records import Finding, Job, Parameter, Route, Trace
 from .candidate import Candidate
 from .measuring import Difference
 from .results import Modules
+from .trials import Trial
+
+_CUT = re.compile(r"\b(?:no_grad|detach|item|data|inputs|Parameter)\b")
 
 
 @dataclass(eq=False)
@@ -28,7 +32,11 @@ class ScriptVersion:
     fading: list[str] = field(default_factory=list)  # Parameters that get a gradient at first, and then none.
     routes: list[Route] = field(default_factory=list)  # Those that the original does not have.
     reached: int = 0  # The most updates that a trial of it has made.
-    finished: bool = False  # It ran to the script's end.
+    finished: bool = False  # It ran to the script's end, or to `other_failure`.
+    other_failure: str = ""  # An error that ended it, and that the edits did not cause.
+    timed_out: Trial | None = None  # The trial that was stopped before this version could be judged.
+    remaining: list[Finding] = field(default_factory=list)  # Findings that the edits neither cause nor repair.
+    frozen: list[Parameter] = field(default_factory=list)  # Leaves in no optimizer that no longer get a gradient.
 
     @property
     def lineage(self) -> list["ScriptVersion"]:
@@ -57,6 +65,13 @@ class ScriptVersion:
         return all(candidate.keeps_gradients for candidate in self.candidates)
 
     @property
+    def cuts_graph(self) -> bool:
+        def cuts(sign: str) -> int:
+            return len(_CUT.findall("\n".join(self.changed_lines(sign))))
+
+        return cuts("+") > cuts("-")
+
+    @property
     def fault_update(self) -> int:
         """The latest update at which one of the faults that it repairs showed."""
         faulty = self.lineage[:-1] or [self]
@@ -77,6 +92,14 @@ class ScriptVersion:
     def originals(self) -> dict[str, str]:
         """Each edited file as it was."""
         return {one.edit.code.path: one.edit.code.source for one in reversed(self.candidates)}
+
+    def changed_lines(self, signs: str) -> list[str]:
+        """The lines that the edits added ("+") or removed ("-"), without their indentation."""
+        lines = [line for line in self.diff().split("\n") if not line.startswith(("+++ ", "--- "))]
+        return [line[1:].strip() for line in lines if line.startswith(tuple(signs))]
+
+    def wrote(self, line: str) -> bool:
+        return line.strip() in self.changed_lines("+")
 
     def diff(self) -> str:
         now = {**dict(self.job.modules), self.job.file: self.job.source}

@@ -28,6 +28,7 @@ class Message(Record):
     started: bool = False
     progress: Progress | None = None
     trace: Trace | None = None
+    gpu: bool = False  # With the trace: whether the script used one.
     problem: str | None = None
 
 

@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from ..records import Run
+from ..records import Run, Usage
 from . import protocol, scratch, stop_reasons
 from .launch import Child
 from .limits import MB
@@ -37,6 +37,7 @@ class Supervisor:
         self._head = b""
         self._tail = b""
         self._printed = 0
+        self._most_memory = 0
         # Threads, because Windows cannot select on a pipe.
         self._output_reader = threading.Thread(target=self._read_output, name="sandbox-output", daemon=True)
         self._message_reader = threading.Thread(target=self._read_messages, name="sandbox-messages", daemon=True)
@@ -67,7 +68,8 @@ class Supervisor:
             return Run(problem=last.problem, output=self._output())
         if not self._trusted and (cause := self._excess() or stop_reasons.of_trace(last.trace, self._limits)):
             return Run(problem=cause, output=self._output())
-        return Run(trace=last.trace, output=self._output())
+        usage = Usage(self._most_memory, last.gpu) if self._trusted else None
+        return Run(trace=last.trace, output=self._output(), usage=usage)
 
     def stop(self) -> None:
         self._child.end()
@@ -86,6 +88,9 @@ class Supervisor:
                 if process.status() == psutil.STATUS_ZOMBIE:
                     self._child.end()  # Its other threads, or a trial's workers, may hold the pipes open.
                 if self._trusted:
+                    with_workers = (process, *process.children(recursive=True))
+                    memory = sum(max(0, one.memory_info().rss - resting) for one in with_workers)
+                    self._most_memory = max(self._most_memory, memory)
                     continue
                 if process.num_threads() > self._limits.threads:
                     return self._limits.out_of_threads()

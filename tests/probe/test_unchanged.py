@@ -176,7 +176,20 @@ def test_torch_is_as_it_was_afterwards(traced):
         assert all(vars(owner)[name] is value for name, value in attributes.items())
     assert "__call__" not in vars(type(torch.autograd.Variable))
     assert not torch.overrides._get_current_function_mode_stack()
-    assert sys.gettrace() is None or "line_watch" not in repr(sys.gettrace())
+
+
+@pytest.mark.skipif(sys.gettrace() is not None, reason="line tracing never displaces a debugger")
+@pytest.mark.parametrize("ending", ["", "1 / 0"])
+def test_line_tracing_is_turned_off_afterwards(traced, capsys, ending):
+    traced(f"""
+        import sys
+        loss = (torch.from_numpy(np.ones(2)) * nn.Parameter(torch.ones(2))).sum()
+        print(sys.gettrace() is not None)
+        {ending}
+    """)
+    left = sys.gettrace()
+    sys.settrace(None)
+    assert (capsys.readouterr().out, left) == ("True\n", None)
 
 
 def test_a_chain_of_100_000_nodes_is_traced_and_freed():

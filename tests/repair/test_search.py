@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from engine.records import Job
+from engine.repair import judge
 from engine.repair.searching import search
 
 CORPUS = Path(__file__).parents[1] / "corpus"
@@ -45,9 +46,10 @@ def test_an_offer_is_a_minimal_diff_that_keeps_the_comment(repair):
 
 
 def test_tempting_fixes_are_shown_with_what_they_did(repair):
-    evidence = {one.title: one.evidence for one in repair(IN_PLACE).rejected}
-    assert evidence["Pass retain_graph=True"].startswith("Fails in pass 1 of out.sum() with an in-place error")
-    assert evidence["Write through .data"].startswith("Runs, but only hides the error: the gradient is wrong for net")
+    rejected = repair(IN_PLACE).rejected
+    retained, hidden = ([one.evidence for one in rejected if text in one.source] for text in ("retain_graph", ".data"))
+    assert retained[0].startswith("Fails in pass 1 of out.sum() with an in-place error")
+    assert hidden[0].startswith("Runs, but only hides the error: the gradient is wrong for net")
 
 
 def test_a_change_of_gradient_names_the_network_and_the_reason(repair):
@@ -232,3 +234,73 @@ def test_a_search_can_be_cancelled(sandbox):
     stop = threading.Event()
     found = search(sandbox, Job("import time; time.sleep(20)"), on_progress=lambda _: stop.set(), cancelled=stop.is_set)
     assert found.cancelled
+
+
+SCALED = script("""
+    class Scale(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.shift = nn.Parameter(torch.zeros(4))
+            self.gain = nn.Parameter(torch.zeros(4)).sigmoid()
+
+        def forward(self, x):
+            return (x + self.shift) * self.gain
+
+    scale = Scale()
+    opt = torch.optim.SGD(scale.parameters(), lr=0.1)
+    for step in range(6):
+        opt.zero_grad(); scale(torch.randn(3, 4)).pow(2).mean().backward(); opt.step()
+""")
+
+
+def test_a_parameter_lost_in_an_expression_is_trained_and_not_detached(repair, like):
+    found = repair(SCALED)
+    meant = SCALED.replace(".sigmoid()", "").replace("* self.gain", "* self.gain.sigmoid()")
+    assert like(found, meant) == found.repairs[:1]
+    assert all("detach" not in offer.diff and offer.effect == "changes-gradients" for offer in found.repairs)
+    assert any(one.evidence.endswith("can then never train.") for one in found.rejected)
+
+
+@pytest.mark.parametrize("start", ["self.level = 0.0", 'self.register_buffer("level", torch.zeros(4))'])
+def test_a_state_kept_in_a_module_is_offered_both_a_detach_and_a_reset(repair, like, start):
+    source = script(f"""
+        class Leaky(nn.Module):
+            def __init__(self):
+                super().__init__()
+                {start}
+            def forward(self, x):
+                self.level = 0.5 * self.level + x
+                return self.level
+        leaky = Leaky()
+        for step in range(5):
+            loss = sum(leaky(net(x)) for x in torch.randn(3, 4)).pow(2).mean()
+            opt.zero_grad(); loss.backward(); opt.step()
+    """)
+    found = repair(source)
+    assert like(found, source + "    leaky.level = leaky.level.detach()\n")
+    assert like(found, source + "    leaky.level = torch.zeros(4)\n")
+
+
+def test_when_time_runs_out_the_search_says_so_and_has_given_its_diagnosis(repair, monkeypatch):
+    monkeypatch.setattr(judge, "TRIAL_SHARE", 0)
+    told = []
+    found = repair(
+        IN_PLACE + "    import time; time.sleep(100)\n",
+        on_progress=told.append,
+        on_diagnosis=lambda result: told.append(result.findings[0].kind),
+    )
+    assert told[:2] == ["Running the script as it is.", "modified-in-place"]
+    assert (found.repairs, found.guidance[0].partition(":")[0]) == (
+        [],
+        "The time ran out before a repair was found for this",
+    )
+    assert "--seconds 1200" in found.notes[-1]
+
+
+@pytest.mark.parametrize("last", ['open("absent/log.txt")', 'print({}["accuracy"])'])
+@pytest.mark.parametrize("fault", ["raises", "is silent"])
+def test_a_failure_that_the_edit_did_not_cause_does_not_veto_it(repair, last, fault):
+    source = IN_PLACE if fault == "raises" else IN_PLACE.replace("out *= 2", "pass").replace("opt.zero_grad(); ", "")
+    found = repair(f"{source}{last}\n")
+    assert (bool(found.repairs), found.problem) == (True, None)
+    assert found.notes[-1].startswith(f"After 6 updates, `{last}` fails with ")

@@ -37,7 +37,7 @@ def fix(
             f"{module} is an installed module, and fix tries edits in one process of your own code. "
             f"Run fix on the script that trains, or diagnose it with: gradclinic check -m {module}"
         )
-    result = _search(job, seconds)
+    result = _search(text, job, seconds, as_json)
     from ...render.terminal import printable
     from ...repair.writing import write_repair
 
@@ -71,18 +71,27 @@ def fix(
     raise typer.Exit(2 if error else 1 if faulty and not result.repairs else 0)
 
 
-def _search(job: "Job", seconds: int) -> "Search":
+def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Search":
     from ...sandbox import Sandbox
 
     def report(sentence: str) -> None:
         print(f"gradclinic: {sentence}", file=sys.stderr, flush=True)
+
+    def show_diagnosis(result: "Search") -> None:
+        from ..repairs import diagnosis_text
+
+        diagnosis = diagnosis_text(script, result)
+        if as_json:
+            print(diagnosis.plain, end="", file=sys.stderr, flush=True)
+        else:
+            console().print(diagnosis, end="")
 
     with Sandbox(trial_in=Path.cwd()) as sandbox:
         from ...repair.searching import search  # libcst loads while the sandbox loads torch.
 
         for gap in sandbox.gaps():
             report(gap)
-        return search(sandbox, job, seconds=seconds, on_progress=report)
+        return search(sandbox, job, seconds=seconds, on_progress=report, on_diagnosis=show_diagnosis)
 
 
 def _print_report(script: "Script", result: "Search", write: bool) -> None:
@@ -92,7 +101,8 @@ def _print_report(script: "Script", result: "Search", write: bool) -> None:
     out.print()
     out.print(search_text(script, result, min(out.width, 110)), end="")
     if not result.findings:
-        out.print("No problem found, so there is nothing to repair.", style="bold")
+        scope = " in the updates that were examined" if result.notes else ""
+        out.print(f"No problem found{scope}, so there is nothing to repair.", style="bold")
     elif not result.repairs:
         out.print("No repair is offered.", style="bold")
     elif not write:

@@ -4,6 +4,8 @@ import logging
 import pkgutil
 from importlib import import_module
 
+from ...diagnosis import RULES
+from ...records import Finding, Trace
 from ..candidate import Candidate
 from ..fault import LocatedFault
 
@@ -13,6 +15,8 @@ _STRATEGIES = [import_module(file).propose for file in sorted(_FILES, key=lambda
 
 def propose(fault: LocatedFault) -> list[Candidate]:
     """Cheapest first."""
+    if RULES[fault.finding.kind].author_must_decide:
+        return []
     candidates: list[Candidate] = []
     for strategy in _STRATEGIES:
         try:
@@ -20,3 +24,7 @@ def propose(fault: LocatedFault) -> list[Candidate]:
         except Exception:  # If one strategy fails on code that it did not foresee, the others still run.
             logging.getLogger(__name__).debug("%s gave up", strategy.__module__, exc_info=True)
     return sorted(candidates, key=lambda candidate: candidate.cost)
+
+
+def has_edits(trace: Trace, finding: Finding) -> bool:
+    return bool(propose(LocatedFault(trace, finding)))

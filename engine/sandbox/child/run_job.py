@@ -21,6 +21,7 @@ from ... import probe
 from ...records import Job
 from .. import protocol, scratch
 from ..launch import FIXED
+from ..limits import MB
 from ..protocol import Message, Settings
 from . import confine, refusals, trial
 
@@ -103,12 +104,18 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
 def _run(job: Job, send: Callable[[Message], None], settings: Settings) -> Message:
     out_of_memory = Message(problem=settings.limits.out_of_memory())
     try:
-        return Message(trace=probe.run_script(job, lambda progress: send(Message(progress=progress))))
+        trace = probe.run_script(job, lambda progress: send(Message(progress=progress)))
+        return Message(trace=trace, gpu=_used_gpu())
     except MemoryError:
         return out_of_memory
     except BaseException as error:
         traceback.print_exc()
         return Message(problem=f"The run could not be recorded: {type(error).__name__}: {error}")
+
+
+def _used_gpu() -> bool:
+    on_apple = torch.backends.mps.is_available() and torch.mps.driver_allocated_memory() > MB
+    return on_apple or torch.cuda.is_initialized() or torch.xpu.is_initialized()
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:

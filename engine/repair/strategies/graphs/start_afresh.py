@@ -43,28 +43,52 @@ def _resetting(place: Place, carrier: Place, name: str, cost: float) -> Iterator
         edit = Edit(code).after(_last_use(place), code.text(start))
         if code.statements(place.node)[1] is code.loops(place.node)[0]:
             edit = Edit(code).remove(start).before(code.block(place.statement)[0], start)
-    elif reset := _as_constructed(carrier, name):
-        edit = Edit(code).after(_last_use(place), reset)
+        edits = [edit]
     else:
-        return
+        edits = [Edit(code).after(_last_use(place), reset) for reset in _as_constructed(carrier, name)]
     reason = f"Right if each update is meant to start from the same {name}, and not where the last one ended."
-    yield Candidate("afresh", f"Reset {name} for each update", reason, edit, cost, why_different=_WHY)
+    for edit in edits:
+        yield Candidate("afresh", f"Reset {name} for each update", reason, edit, cost, why_different=_WHY)
 
 
-def _as_constructed(carrier: Place, name: str) -> str | None:
-    """A statement that gives an attribute its first value: a call of the class's own method for that, if it has one."""
+def _as_constructed(carrier: Place, name: str) -> Iterator[str]:
+    """Statements that give an attribute its first value: the class's own method for that, or what first set it."""
     code, (owner, _, attribute) = carrier.code, name.rpartition(".")
     home = next((outer for outer in code.ancestors(carrier.node) if isinstance(outer, cst.ClassDef)), None)
-    fallback = None
-    for method in code.find(cst.FunctionDef, home) if home and owner else ():
-        own = f"self.{attribute}"
-        first = next((one for one in code.find(cst.Assign, method) if own in map(dotted, targets(one))), None)
-        if first and method is not code.scope(carrier.node) and own not in reads(code, method):
-            if len(method.params.params) == 1 and not method.name.value.startswith("__"):
-                return f"{owner}.{method.name.value}()"
-            if len(targets(first)) == 1:
-                fallback = fallback or f"{name} = " + re.sub(r"\bself\b", lambda _: owner, code.text(first.value))
-    return fallback
+    if not home or not owner:
+        return
+    bases = {dotted(base.value) for base in home.bases}
+    classes = [home, *(one for one in code.find(cst.ClassDef) if one.name.value in bases)]
+    own, values = f"self.{attribute}", []
+    for node in (node for one in classes for node in code.walk(one)):
+        scope = code.scope(node)
+        value = _value_given(node, attribute if scope in classes else own)
+        if value is None or scope is code.scope(carrier.node) or own in reads(code, value):
+            continue
+        is_plain_method = isinstance(scope, cst.FunctionDef) and len(scope.params.params) == 1
+        if isinstance(scope, cst.FunctionDef) and is_plain_method and not scope.name.value.startswith("__"):
+            if own not in reads(code, scope):
+                yield f"{owner}.{scope.name.value}()"
+                return
+        else:
+            values.append(value)
+    for value in values[:1]:
+        yield f"{name} = " + re.sub(r"\bself\b", lambda _: owner, code.text(value))
+        if callee(value) in ("zeros", "ones") and (torch := receiver(value)):  # Its size may be known only in __init__.
+            yield f"{name} = {code.text(torch)}.{callee(value)}_like({name})"
+
+
+def _value_given(node: cst.CSTNode, name: str) -> cst.BaseExpression | None:
+    """What an assignment or a register_buffer call gives to `name`."""
+    if isinstance(node, cst.Call) and callee(node) == "register_buffer" and len(node.args) > 1:
+        key = node.args[0].value
+        return node.args[1].value if isinstance(key, cst.SimpleString) and f"self.{key.raw_value}" == name else None
+    if not isinstance(node, cst.Assign | cst.AnnAssign) or node.value is None:
+        return None
+    names, values = [dotted(target) for target in targets(node)], elements(node.value)
+    if name not in names:
+        return None
+    return values[names.index(name)] if len(values) == len(names) > 1 else node.value
 
 
 def _last_use(place: Place) -> Statement:

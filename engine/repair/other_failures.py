@@ -1,0 +1,54 @@
+"""Whether an error that is not autograd's, and that ended a trial, has anything to do with the edit."""
+
+import ast
+import re
+
+from ..diagnosis.syntax import enclosing, line_of
+from ..records import Site, Trace
+from .versions import ScriptVersion
+
+# Files, the network, packages and devices. No edit to a gradient computation changes these.
+_OUTSIDE_TYPES = re.compile(r"(OS|File\w+|\w+Directory|Permission|Connection\w*|URL|HTTP|Import|ModuleNotFound)Error")
+_OUTSIDE_MESSAGES = re.compile(r"Parent directory .* does not exist|File .* cannot be opened")  # From torch.save.
+
+
+def on_edited_line(version: ScriptVersion, trace: Trace) -> bool:
+    return any(version.wrote(line_of(trace, site.file, site.line)) for site in _stack(trace))
+
+
+def comes_from_outside(trace: Trace) -> bool:
+    assert trace.failure
+    return bool(_OUTSIDE_TYPES.fullmatch(trace.failure.type) or _OUTSIDE_MESSAGES.search(trace.failure.message))
+
+
+def fails_alike(trace: Trace, other: Trace) -> bool:
+    """The same type of error from the same code, wherever an edit has moved it."""
+    if not trace.failure or not other.failure or trace.failure.type != other.failure.type:
+        return False
+    return _lines(trace) == _lines(other)
+
+
+def shares_a_name(version: ScriptVersion, trace: Trace) -> bool:
+    """Whether the statement that failed reads a variable that an edited line mentions, or a gradient."""
+    statement = next((one for site in _stack(trace)[:1] for one in enclosing(trace, site)), None)
+    if statement is None:
+        return True
+    names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(statement)}
+    edited = set(re.findall(r"\b\w+\b(?!\()", " ".join(version.changed_lines("+-"))))
+    return bool(names & (edited - {"torch"} | {"grad"}))
+
+
+def described(trace: Trace) -> str:
+    """ "`torch.save(net, path)` fails with RuntimeError: ..."."""
+    assert trace.failure
+    line = next((f"`{line}`" for line in _lines(trace)), "the script")
+    message = trace.failure.message.strip().partition("\n")[0][:200].rstrip(".")
+    return f"{line} fails with {trace.failure.type}{': ' * bool(message)}{message}"
+
+
+def _stack(trace: Trace) -> list[Site]:
+    return trace.stack(trace.failure.site if trace.failure else None)
+
+
+def _lines(trace: Trace) -> list[str]:
+    return [line_of(trace, site.file, site.line).strip() for site in _stack(trace)]
