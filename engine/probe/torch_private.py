@@ -38,6 +38,7 @@ next_sequence_number: Callable[[], int] = _needed("autograd._get_sequence_nr")
 AccumulateGrad: Any = _needed("_C._functions.AccumulateGrad")
 # A hook that held its own node would keep the graph alive.
 running_node: Callable[[], GraphNode] = _needed("_C._current_autograd_node")
+_running_pass: Callable[[], int] = _needed("_C._current_graph_task_id")
 # A GradScaler tests the gradients with this, and takes no step if it sets its second argument.
 SCALER_CHECK: str = _needed("_amp_foreach_non_finite_check_and_unscale_").__name__
 # Keeps our own reads out of every function mode and tensor subclass.
@@ -68,6 +69,11 @@ _UNPACKED = "gradclinic unpacked"
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")
 _slots: dict[type, list[tuple[str, str]]] = {}
 _FREED = "backward through the graph a second time"
+
+
+def inside_backward() -> bool:
+    """As in a reentrant checkpoint. It holds on whichever thread the engine uses, and on a GPU that is its own."""
+    return _running_pass() != -1
 
 
 def sequence_number(node: GraphNode) -> int:

@@ -15,9 +15,9 @@ from torch.optim import Optimizer
 
 from ...records import Replica, Trace
 from .. import torch_private
+from ..model.checksums import checksum, read
 from ..model.grad_tracker import OptimizerRecord
 from ..model.graph import Call
-from ..model.tensors import fingerprint
 from ..observer import Model, Observer
 
 _FIRST_STEPS = 32
@@ -96,8 +96,8 @@ class Replicas(Observer):
         one.may_differ |= wrapper is not None and torch_private.replicas_may_differ(wrapper)
         one.fact.name = self.state.names.get(id(wrapper)) or self.state.names.get(id(module)) or one.fact.name
         parameters = [named.get(name) for name in one.fact.parameters]
-        one.fact.weights[step] = [None if p is None else fingerprint(p) for p in parameters]
-        one.fact.gradients[step] = [None if p is None or p.grad is None else fingerprint(p.grad) for p in parameters]
+        one.fact.weights[step] = read([None if p is None else checksum(p) for p in parameters])
+        one.fact.gradients[step] = read([None if p is None or p.grad is None else checksum(p.grad) for p in parameters])
 
     def stop(self) -> None:
         self._hook.remove()

@@ -14,7 +14,7 @@ from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from .. import torch_private
-from ..model.tensors import fingerprint
+from ..model.checksums import fingerprint
 
 Key = tuple[int | None, int]  # A checksum of a parameter's first values, and which of those with that checksum it is.
 

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,10 +19,6 @@ from ..torch_private import GraphNode
 from .function_mode import FunctionMode
 
 
-class _Nesting(threading.local):
-    depth = 0  # A reentrant checkpoint runs a backward pass inside a backward pass.
-
-
 class BackwardHook:
     """Wraps the autograd engine's entry point."""
 
@@ -31,8 +26,8 @@ class BackwardHook:
         self.job, self.state, self.grads, self.cuts, self.scenes, _ = model
         self.mode, self.observers = mode, observers
         self.total = 0
+        self._outer_site: int | None = None
         self._losses = LossTerms(self.state)
-        self._nesting = _Nesting()
 
     def run(self, engine: Callable[..., Any], outputs: Sequence[Any], *args: Any, **options: Any) -> Any:
         """Takes the place of `engine(outputs, gradients, retain_graph, create_graph, inputs, ...)`."""
@@ -40,9 +35,13 @@ class BackwardHook:
             return engine(outputs, *args, **options)
         if self.job.oracle:
             args = (args[0], True, *args[2:])
-        state, guarded, notify, nesting = self.state, self.state.guarded, self.observers.notify, self._nesting
-        accumulates, nested = options.get("accumulate_grad", False), nesting.depth > 0
+        state, guarded, notify = self.state, self.state.guarded, self.observers.notify
+        accumulates, nested = options.get("accumulate_grad", False), torch_private.inside_backward()
         site = state.here(sys._getframe(2))
+        if not nested:
+            self._outer_site = site
+        elif site is None:  # The engine's own threads have no frame of the user's.
+            site = self._outer_site
         self.total += 1
         state.passes_from[site] += not nested
         if accumulates and not self.grads.optimizers and state.passes_from[site] > (self.job.steps or math.inf):
@@ -59,7 +58,6 @@ class BackwardHook:
         watching = state.full_tracing and not torch_private.mode_count()
         if watching:
             torch_private.push_mode(self.mode)
-        nesting.depth += 1
         try:
             result = engine(outputs, *args, **options)
         except RuntimeError as error:
@@ -69,7 +67,6 @@ class BackwardHook:
             notify(Observer.backward_failed, current, error)
             raise
         finally:
-            nesting.depth -= 1
             if watching:
                 torch_private.pop_mode()
         if event.walked:
@@ -98,9 +95,8 @@ class BackwardHook:
             kept = leading_to(nodes, targets) | {target for target in targets if target.leaf}
             nodes = {info: node for info, node in nodes.items() if info in kept}
         current.nodes, current.first_run = nodes, [info for info in nodes if info.needed_at is None]
-        for info, node in nodes.items():
-            if info.single_use:
-                graph.examine(info, node, event)
+        graph.examine(nodes, event)
+        for info in nodes:
             info.needed_at = event.time
         event.walked = True
         graph.reach.setdefault(event.site, set()).update(info.call.site for info in nodes)
@@ -112,8 +108,7 @@ class BackwardHook:
             return
         leaves = [node.variable for info, node in current.nodes.items() if info.leaf]
         current.leaves = [(self.grads.history(leaf), leaf) for leaf in leaves]
-        for history, leaf in current.leaves:
-            self.grads.forget_cleared(history, leaf)
+        self.grads.forget_cleared(current.leaves)
         if any(not history.received and not history.tensor.name for history, _ in current.leaves):
             self.state.search_for_names()
         reached = {history.tensor for history, _ in current.leaves}

@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from .. import torch_private
+from ..model.state import State
 from . import fast_paths
 from .backward import BackwardHook
 from .function_mode import FunctionMode
@@ -21,6 +22,7 @@ from .optimizer import OptimizerHooks
 
 OUR_MARK = "patched_by_gradclinic"
 _COMPILED = "Code under torch.compile was run but not looked into: a write there cannot be traced to its line."
+_CAPTURED = "What a CUDA graph captured and replayed was not checked. The warm-up steps before it were."
 
 
 @contextmanager
@@ -76,6 +78,7 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
             (torch.overrides, "has_torch_function", lambda original, args: _unwatched(mode, original)(args)),
         ):
             stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, mode)))
+        stack.enter_context(_paused_for_capture(mode, state))
         stack.enter_context(_replaced(torch.Tensor, "backward", _lifted_backward(mode)))
         stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
         stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
@@ -95,6 +98,30 @@ def patched_for_curves(backward: BackwardHook, steps: OptimizerHooks) -> Iterato
         register_optimizer_step_pre_hook(steps.before),
         register_optimizer_step_post_hook(steps.after),
     ):
+        yield
+
+
+@contextmanager
+def _paused_for_capture(mode: FunctionMode, state: State) -> Iterator[None]:
+    """While a CUDA graph is captured, waiting for the device is an error, and a kernel of ours would be replayed."""
+    graph = torch.cuda.CUDAGraph
+    begin, end = graph.capture_begin, graph.capture_end
+    paused = False
+
+    @wraps(begin)
+    def capture_begin(*args: Any, **kwargs: Any) -> None:
+        nonlocal paused
+        begin(*args, **kwargs)
+        state.log.note_unchecked(_CAPTURED)
+        paused, mode.active = paused or mode.active, False
+
+    @wraps(end)
+    def capture_end(*args: Any, **kwargs: Any) -> None:
+        nonlocal paused
+        paused, mode.active = False, paused or mode.active
+        end(*args, **kwargs)
+
+    with _replaced(graph, "capture_begin", capture_begin), _replaced(graph, "capture_end", capture_end):
         yield
 
 

@@ -1,7 +1,7 @@
 """Tracks which losses' gradients each leaf's `.grad` holds, and which updates applied them."""
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from .. import torch_private
 from ..comparing.inferred_updates import InferredUpdates
+from .checksums import fingerprint
 from .loss_terms import Term
 from .state import WINDOW, State
-from .tensors import TrackedTensor, fingerprint, shape_of
-from .values import is_zero
+from .tensors import TrackedTensor, shape_of
+from .values import are_zero
 
 _MOST_LEAVES = 5_000
 _MOST_HELD = 6
@@ -149,16 +150,20 @@ class GradTracker:
             if history.trainable and not history.updates and any(record.steps for record in history.optimizers)
         }
 
-    def forget_cleared(self, history: LeafHistory, leaf: torch.Tensor) -> None:
+    def forget_cleared(self, leaves: Iterable[tuple[LeafHistory, torch.Tensor]]) -> None:
         """Forget the gradients that the script has since zeroed or replaced."""
-        if not history.held:
-            return
-        grad = leaf.grad
-        # `.grad.data.zero_()` leaves the version alone, so a gradient that the script has read is checked too.
-        touched = grad is not None and (history.read or history.stamp != _stamp(grad))
-        replaced = grad is None or history.window != self._state.window or id(grad) != history.stamp[0]
-        if replaced or (touched and grad is not None and (grad.is_meta or is_zero(grad))):
-            history.held.clear()
+        touched = {}
+        for history, leaf in leaves:
+            if not history.held:
+                continue
+            if (grad := leaf.grad) is None or history.window != self._state.window or id(grad) != history.stamp[0]:
+                history.held.clear()
+            # `.grad.data.zero_()` leaves the version alone, so a gradient that the script has read is checked too.
+            elif history.read or history.stamp != _stamp(grad):
+                touched[history] = grad
+        for history, zero in zip(touched, are_zero(list(touched.values())), strict=True):
+            if zero is not False:
+                history.held.clear()
 
     def cleared(self, leaves: Iterable[torch.Tensor], site: int | None) -> None:
         for leaf in leaves:
@@ -231,17 +236,20 @@ class GradTracker:
             self._state.log.updates = max(self._state.log.updates, history.updates)
 
     def consume(
-        self, optimizer: OptimizerRecord | None, site: int | None, histories: Iterable[tuple[LeafHistory, torch.Tensor]]
+        self, optimizer: OptimizerRecord | None, site: int | None, histories: Sequence[tuple[LeafHistory, torch.Tensor]]
     ) -> None:
         kinds: dict[UpdateKey, LeafHistory] = {}
+        self.forget_cleared(histories)
+        unknown = {history: leaf.grad for history, leaf in histories if not history.nonzero and leaf.grad is not None}
+        for history, zero in zip(unknown, are_zero(list(unknown.values())), strict=True):
+            history.nonzero = not zero
         for history, leaf in histories:
-            self.forget_cleared(history, leaf)
             grad = leaf.grad
             if self.gradient_values:
                 history.gradients.append(self._sample(grad) or (history.returned if optimizer is None else b""))
             if grad is not None or (optimizer is None and history.returned):
                 history.updates += 1
-                history.nonzero = history.nonzero or grad is None or not is_zero(grad)
+                history.nonzero |= grad is None
             if history.held:
                 kinds.setdefault((optimizer, site, self._shares(history, optimizer)), history)
         for kind, history in kinds.items():

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Literal
 
@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from .. import torch_private
 from ..torch_private import GraphNode
+from .checksums import Checksum, checksum, differ, read, storage_checksum
 from .events import EventLog, LoggedEvent, RunningModule
-from .tensors import Tensors, TrackedTensor, base_of, differ, fingerprint, storage_fingerprint
+from .tensors import Tensors, TrackedTensor, base_of
 
 MOST_NODES = 200_000
 _MOST_REMEMBERED = 20_000
@@ -37,9 +38,12 @@ class Slot(Struct, eq=False):
     version: int
     now: int
     part: bool = False
-    fingerprint: int | None = None
+    checksum: Checksum = None
     awaits_escape: bool = False
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+
+
+_Checksums = tuple[Slot, Checksum, Checksum]  # When it was saved, and now.
 
 
 class NodeInfo(Struct, eq=False):
@@ -160,7 +164,7 @@ class Graph:
             and not slot.awaits_escape
             and not (name[:8] == "running_" and torch_private.ignores_running_statistics(node))
         ):
-            slot.fingerprint = fingerprint(tensor)
+            slot.checksum = checksum(tensor)
             self.on_save(info, slot, tensor)
 
     def _catch_up(self, node: GraphNode, info: NodeInfo) -> None:
@@ -188,8 +192,17 @@ class Graph:
                     pending.append(child)
         return found
 
-    def examine(self, info: NodeInfo, node: GraphNode, backward: LoggedEvent) -> None:
-        """Bring a node's slots up to date, as `backward` finds them."""
+    def examine(self, nodes: dict[NodeInfo, GraphNode], backward: LoggedEvent) -> None:
+        """Bring the nodes' slots up to date, as `backward` finds them. This waits for a GPU once."""
+        pairs = [pair for info, node in nodes.items() if info.single_use for pair in self._check(info, node, backward)]
+        values = read([one for _, then, now in pairs for one in (then, now)])
+        for (slot, _, _), then, now in zip(pairs, values[::2], values[1::2], strict=True):
+            slot.state = "overwritten" if differ(then, now) else "intact"
+            if slot.checksum is not None:
+                slot.checksum = then
+
+    def _check(self, info: NodeInfo, node: GraphNode, backward: LoggedEvent) -> Iterator[_Checksums]:
+        """Marks the freed and the stale slots, and gives the checksums of the others."""
         held = dict(torch_private.saved_tensors(node)) if info.slots and not info.freed_by else {}
         if not held and info.single_use and not info.freed_by and info.call.time < self.last_unwalked:
             info.freed_by = self._unobserved_freeing_pass(info, backward)
@@ -201,11 +214,10 @@ class Graph:
             slot.now = torch_private.version(tensor)
             if slot.now != slot.version:
                 slot.state = "stale"
-            elif slot.fingerprint is not None:
-                slot.state = "overwritten" if differ(slot.fingerprint, fingerprint(tensor)) else "intact"
+            elif slot.checksum is not None:
+                yield slot, slot.checksum, checksum(tensor)
             elif slot.awaits_escape and slot.tensor.escaped:
-                changed = differ(slot.tensor.checksum_at_escape, storage_fingerprint(tensor))
-                slot.state = "overwritten" if changed else "intact"
+                yield slot, slot.tensor.checksum_at_escape, storage_checksum(tensor)
 
     def _unobserved_freeing_pass(self, info: NodeInfo, current: LoggedEvent) -> LoggedEvent | None:
         """The first pass after the node was made that did not retain, from a line known to reach the node's line."""

@@ -1,22 +1,19 @@
 """One record for each tensor that matters, shared by its views and aliases, which never keeps the tensor alive."""
 
-import ctypes
 import weakref
-import zlib
 from collections import deque
 from itertools import count
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-import numpy as np
 import torch
 from msgspec import Struct, field
 
 from ...records import Cut, Placement
 from .. import torch_private
+from .checksums import Checksum, storage_checksum
 from .events import LoggedEvent
+from .values import storage_of
 
-WHOLE_FINGERPRINT_BYTES = 1 << 16
-_SAMPLED_ELEMENTS = 2048
 SHARES_MEMORY = ("numpy", "__array__", "__dlpack__")  # What these return can be written to outside torch.
 _serials = count()
 Note = TypeVar("Note")
@@ -45,7 +42,7 @@ class TrackedTensor(Struct, eq=False):
     used: bool = False
     first_use: int | None = None  # The site at which a leaf first went into a graph.
     escaped: bool = False  # The script has an alias of it that bypasses the version counter.
-    checksum_at_escape: int | None = None
+    checksum_at_escape: Checksum = None
     changes: deque[Change] | None = None
     leaf: weakref.ref[torch.Tensor] | None = None
 
@@ -61,13 +58,6 @@ class TrackedTensor(Struct, eq=False):
 def base_of(tensor: torch.Tensor) -> torch.Tensor:
     base = torch_private.view_base(tensor)
     return tensor if base is None else base
-
-
-def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage | None:
-    try:
-        return tensor.untyped_storage()
-    except (RuntimeError, NotImplementedError):  # Sparse tensors and wrappers have none.
-        return None
 
 
 def shape_of(tensor: torch.Tensor) -> tuple[int, ...]:
@@ -154,7 +144,7 @@ class Tensors:
     def note_escape(self, tensor: torch.Tensor, site: int | None) -> TrackedTensor:
         tracked = self.track(tensor, site)
         if not tracked.escaped and tracked.kind == "activation":
-            tracked.checksum_at_escape = storage_fingerprint(tensor)
+            tracked.checksum_at_escape = storage_checksum(tensor)
         tracked.escaped = True
         return tracked
 
@@ -184,49 +174,3 @@ class Tensors:
             tracked.leaf = None
         self._leaves.clear()
         self._data_aliases.clear()
-
-
-def fingerprint(tensor: torch.Tensor) -> int | None:
-    """A checksum of the values, or of an even sample of a large tensor's.
-
-    It reads the memory directly, because `.numpy()` would mark the storage as not resizable.
-    """
-    if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided or tensor.is_nested:
-        return None
-    elements, width = tensor.numel(), tensor.element_size()
-    if not elements or tensor.is_meta or not _has_memory(tensor):
-        return None
-    stride = 1 if elements * width <= WHOLE_FINGERPRINT_BYTES else elements // _SAMPLED_ELEMENTS | 1
-    if not tensor.is_cpu or not (tensor.is_contiguous() or _is_dense(tensor, elements)):
-        tensor = tensor.detach().reshape(-1)[::stride].cpu().contiguous()
-        elements, stride = tensor.numel(), 1
-    memory = (ctypes.c_char * (elements * width)).from_address(tensor.data_ptr())
-    return zlib.crc32(memory if stride == 1 else np.frombuffer(memoryview(memory), f"V{width}")[::stride].tobytes())
-
-
-def _has_memory(tensor: torch.Tensor) -> bool:
-    """FSDP resizes a storage to 0 while views of it live on. Reading through one would crash the process."""
-    storage = storage_of(tensor)
-    return storage is not None and storage.nbytes() > tensor.storage_offset() * tensor.element_size()
-
-
-def differ(checksum: int | None, other: int | None) -> bool:
-    """An unknown checksum is no evidence of a change."""
-    return checksum is not None and other is not None and checksum != other
-
-
-def storage_fingerprint(tensor: torch.Tensor) -> int | None:
-    storage = storage_of(tensor)
-    return (
-        None if storage is None else fingerprint(torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage))
-    )
-
-
-def _is_dense(tensor: torch.Tensor, elements: int) -> bool:
-    strides = tensor.stride()
-    if len(strides) == 2 and strides == (1, tensor.shape[0]):  # A transposed weight, which every linear layer saves.
-        return True
-    extent = 1
-    for size, stride in zip(tensor.shape, strides, strict=True):
-        extent += (size - 1) * stride
-    return extent == elements and 0 not in strides

@@ -1,26 +1,46 @@
 """Reads the values of tensors, with one wait for the device at most."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from .tensors import storage_of
+
+def storage_of(tensor: Tensor) -> torch.UntypedStorage | None:
+    try:
+        return tensor.untyped_storage()
+    except (RuntimeError, NotImplementedError):  # Sparse tensors and wrappers have none.
+        return None
+
+
+def has_values(tensor: Tensor) -> bool:
+    """Whether it is an ordinary tensor with memory. Reading a subclass could run the user's code, or communicate."""
+    if type(tensor) not in (Tensor, torch.nn.Parameter) or tensor.layout is not torch.strided or tensor.is_nested:
+        return False
+    if tensor.is_meta or (tensor.is_cuda and torch.cuda.is_current_stream_capturing()):
+        return False
+    # FSDP resizes a storage to 0 while views of it live on. Reading through one would crash the process.
+    storage = storage_of(tensor)
+    return storage is not None and storage.nbytes() > tensor.storage_offset() * tensor.element_size()
 
 
 def is_readable(value: object) -> bool:
-    """Whether it is an ordinary floating-point tensor. Reading a subclass could run the user's code, or communicate."""
-    return (
-        isinstance(value, Tensor)
-        and type(value) in (Tensor, torch.nn.Parameter)
-        and value.is_floating_point()
-        and value.element_size() > 1
-        and value.layout is torch.strided
-        and not (value.is_meta or value.is_nested)
-        and value.untyped_storage().nbytes() > 0
-    )
+    """Whether it is a floating-point tensor that has values."""
+    return isinstance(value, Tensor) and has_values(value) and value.is_floating_point() and value.element_size() > 1
+
+
+def numbers(scalars: Sequence[Tensor]) -> list[Any]:
+    """The values of 0-dim tensors, with one wait for each device and dtype."""
+    if len(scalars) <= 1:
+        return [one.item() for one in scalars]
+    groups = defaultdict(list)
+    for one in scalars:
+        groups[one.device, one.dtype].append(one)
+    values = {key: iter(torch.stack(group).tolist()) for key, group in groups.items()}
+    return [next(values[one.device, one.dtype]) for one in scalars]
 
 
 def total(tensor: Tensor) -> Tensor:
@@ -29,9 +49,7 @@ def total(tensor: Tensor) -> Tensor:
 
 
 def are_finite(totals: Sequence[Tensor]) -> list[bool]:
-    if len(totals) > 1 and len({(one.device, one.dtype) for one in totals}) == 1:
-        return list(map(math.isfinite, torch.stack(list(totals)).tolist()))
-    return [math.isfinite(one.item()) for one in totals]
+    return list(map(math.isfinite, numbers(totals)))
 
 
 def is_finite(tensor: Tensor) -> bool:
@@ -49,8 +67,21 @@ def nan_or_inf(tensor: Tensor) -> Literal["NaN", "inf"]:
     return "NaN" if tensor.detach().isnan().any() else "inf"
 
 
+def are_zero(tensors: Sequence[Tensor]) -> list[bool | None]:
+    """None where that is not known: a meta tensor has no values, and a DTensor has only this rank's."""
+    parts = [_local_part(tensor) for tensor in tensors]
+    counts = iter(numbers([part.count_nonzero() for part in parts if part is not None]))
+    zero = [None if part is None else not next(counts) for part in parts]
+    return [None if flag and hasattr(one, "to_local") else flag for flag, one in zip(zero, tensors, strict=True)]
+
+
 def is_zero(tensor: Tensor) -> bool:
-    """False if it has no values, like a meta tensor."""
-    if (storage := storage_of(tensor)) is not None and storage.device.type == "meta":
-        return False
-    return not (tensor.coalesce().values() if tensor.is_sparse else tensor).count_nonzero()
+    return bool(are_zero([tensor])[0])
+
+
+def _local_part(tensor: Tensor) -> Tensor | None:
+    if hasattr(tensor, "to_local"):
+        tensor = tensor.detach().to_local()  # type: ignore[attr-defined]
+    if tensor.is_sparse:
+        tensor = tensor.coalesce().values()
+    return tensor if has_values(tensor) or not tensor.numel() else None

@@ -12,9 +12,10 @@ from typing import Any
 import torch
 
 from .. import torch_private
+from ..model.checksums import differ, fingerprint
 from ..model.events import EventLog
 from ..model.graph import NodeInfo, Slot
-from ..model.tensors import TrackedTensor, differ, fingerprint, shares_foreign_memory
+from ..model.tensors import TrackedTensor, shares_foreign_memory
 from .sites import Sites
 
 _OPENING_LINES = 150

@@ -78,7 +78,7 @@ class LossCurves(Observer):
     def after_backward(self, current: RunningPass) -> None:
         name, loss = current.event.label, current.outputs[0]
         is_due = current.event.accumulates and not current.nested and self._curves.is_due(name)
-        if is_due and isinstance(loss, Tensor) and loss.numel() == 1 and loss.is_floating_point():
+        if is_due and isinstance(loss, Tensor) and loss.numel() == 1 and loss.is_floating_point() and not loss.is_meta:
             self._curves.add(name, loss.item())
 
     def finish(self, trace: Trace, error: BaseException | None) -> None:

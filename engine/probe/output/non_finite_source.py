@@ -12,8 +12,7 @@ from ...words import operation
 from ..model.graph import Call, NodeInfo, path_to
 from ..model.singular_points import SPREADS, Start, first_in_forward, singularity
 from ..model.state import State
-from ..model.tensors import storage_of
-from ..model.values import is_readable, nan_or_inf
+from ..model.values import is_readable, nan_or_inf, storage_of
 from ..observer import OpCall, RunningPass
 from ..torch_private import GraphNode
 
