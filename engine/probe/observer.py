@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec
 
 from msgspec import Struct
 from torch import Tensor
+from torch.autograd import Function
+from torch.autograd.graph import saved_tensors_hooks
 from torch.optim import Optimizer
 
 from ..records import Job, Trace
@@ -87,6 +89,14 @@ class Observer:
 
     def tensor_saved(self, info: NodeInfo, slot: Slot, tensor: Tensor) -> None:
         """A new node saved a tensor that the script could write to unseen. Only during full tracing."""
+
+    def before_function(self, function: type[Function], args: Sequence[Any]) -> None:
+        """A custom Function is about to be applied."""
+
+    def after_function(self, function: type[Function], result: Any) -> None: ...
+
+    def checkpoint_started(self, hooks: saved_tensors_hooks, recomputing: bool) -> None:
+        """A non-reentrant checkpoint is about to run its function under these hooks, which may be wrapped."""
 
     def before_backward(self, current: RunningPass) -> None: ...
 

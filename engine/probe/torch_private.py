@@ -64,6 +64,8 @@ SHOWS_SAVED = hasattr(_needed("_C._autograd.SavedTensor"), "unpack_hook")
 if not SHOWS_SAVED:
     _default_hooks: Callable[[bool], object] = _needed("_C._autograd._top_saved_tensors_default_hooks")
     _keeps_graph: Callable[[], bool] = _needed("_C._autograd._get_current_graph_task_keep_graph")
+# The saved_tensors_hooks of a non-reentrant checkpoint, and whether each is for the recomputation.
+CHECKPOINT_HOOKS = {"_checkpoint_hook": False, "_recomputation_hook": True}
 _UNPACKED = "gradclinic unpacked"
 
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")

@@ -7,6 +7,7 @@ from .facts import (
     GradInput,
     InferenceTensor,
     Leak,
+    Mismatch,
     NonFinite,
     Overwrite,
     ReadyTwice,
@@ -16,6 +17,7 @@ from .facts import (
     UnreducedParameters,
     UnusedGradients,
     ViewWrite,
+    WrongBackward,
     ZeroGradient,
 )
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
@@ -61,6 +63,7 @@ __all__ = [
     "Kind",
     "Leak",
     "Loss",
+    "Mismatch",
     "Node",
     "NonFinite",
     "Optimizer",
@@ -95,5 +98,6 @@ __all__ = [
     "Verdict",
     "ViewWrite",
     "Write",
+    "WrongBackward",
     "ZeroGradient",
 ]

@@ -1,6 +1,8 @@
 """What the observers found, without opinion. The rules in engine.diagnosis decide what it means."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from .base import Record, SiteId
 from .training import Cut, Damage, Holder, Save, Subject
@@ -154,7 +156,7 @@ class SkippedSteps(Fact):
 
 
 class Overwrite(Fact):
-    """A backward pass ran on a saved tensor with the right version and other values."""
+    """A backward pass ran on a saved tensor that had other values, and torch did not notice."""
 
     subject: Subject
     save: Save
@@ -164,6 +166,33 @@ class Overwrite(Fact):
     holders: list[Holder] = []
     path: list[SiteId] = []
     shares_memory: bool = False  # With NumPy, or another owner outside torch.
+    in_checkpoint: bool = False  # A non-reentrant one, which checks no version.
+    error: float | None = None  # Relative, of the gradient that the saving node passed on.
+
+
+class Mismatch(Record):
+    """One of the gradients that a custom backward returns, against a numerical derivative."""
+
+    position: int  # Among forward's inputs.
+    name: str
+    element: list[int]  # The worst one.
+    returned: float
+    expected: float
+    wrong: int  # Elements,
+    tried: int  # out of these.
+    factor: float | None = None  # If it is a constant multiple of the derivative.
+    returned_at: int | None = None  # The position at which the right gradient was returned instead.
+
+
+class WrongBackward(Fact):
+    """A custom Function's backward disagreed with its forward."""
+
+    function: str
+    site: SiteId | None  # Where it was applied.
+    backward: SiteId  # Where that is defined.
+    update: int
+    wrong: Annotated[list[Mismatch], Meta(min_length=1)]
+    right: list[int]  # The positions of the gradients that agreed.
 
 
 class Leak(Fact):

@@ -19,6 +19,7 @@ Kind = Literal[
     "ddp-unused-parameter",
     "ddp-ready-twice",
     "unversioned-write",
+    "wrong-backward",
     "missing-zero-grad",
     "non-finite",
     "zero-gradient",

@@ -1,6 +1,7 @@
 """One observer for each kind of fault."""
 
 from ..observer import Observer
+from .checkpoint_writes import CheckpointWrites
 from .cleared_gradients import ClearedGradients
 from .error_cause import ErrorCause
 from .errors.ddp_errors import DdpErrors
@@ -8,6 +9,7 @@ from .errors.deep_copies import DeepCopies
 from .errors.grad_inputs import GradInputs
 from .errors.inference_tensors import InferenceTensors
 from .errors.view_writes import ViewWrites
+from .functions.custom_backward import CustomBackward
 from .graph_leaks import GraphLeaks
 from .non_finite import NonFiniteValues
 from .replicas import Replicas
@@ -25,6 +27,8 @@ CHECKS: tuple[type[Observer], ...] = (
     InferenceTensors,
     ViewWrites,
     UnversionedWrites,
+    CheckpointWrites,
+    CustomBackward,
     NonFiniteValues,
     ZeroGradients,
     ClearedGradients,

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch.autograd import Variable
+from torch.autograd.graph import saved_tensors_hooks
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Parameter
 from torch.optim import Optimizer
@@ -15,6 +16,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 
 from .. import torch_private
 from ..model.state import State
+from ..observer import Observer
 from . import fast_paths
 from .backward import BackwardHook
 from .function_mode import FunctionMode
@@ -54,6 +56,11 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         mode.guarded(backward.cuts.rewrapped, kind.__name__, args[0] if args else kwargs.get("data"), result)
         return result
 
+    def hooks_made(original: Callable[..., None], hooks: saved_tensors_hooks, *args: Any, **kwargs: Any) -> None:
+        original(hooks, *args, **kwargs)
+        if (recomputing := torch_private.CHECKPOINT_HOOKS.get(type(hooks).__name__)) is not None:
+            backward.observers.notify(Observer.checkpoint_started, hooks, recomputing)
+
     def start(original: Callable[..., None], thread: threading.Thread) -> None:
         thread.run = _watched_thread(mode, thread)  # type: ignore[method-assign]
         original(thread)
@@ -73,6 +80,7 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
             (torch.nn.Module, "zero_grad", steps.zero_grad),
             (torch.utils, "swap_tensors", swap),
             (torch, "compile", compile_),
+            (saved_tensors_hooks, "__init__", hooks_made),
             (threading.Thread, "start", start),
             # Transformers leave their fast path under any mode, which changes their results in the last digits.
             (torch.overrides, "has_torch_function", lambda original, args: _unwatched(mode, original)(args)),
@@ -173,10 +181,11 @@ def _watched_apply(backward: BackwardHook) -> Any:
     """The mode sees what a custom Function does inside, but not the node that stands for it."""
     original = vars(torch.autograd.Function)["apply"]
 
-    def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
+    def apply(cls: type[torch.autograd.Function], *args: Any, **kwargs: Any) -> Any:
         bound = original.__get__(None, cls)  # The kind of descriptor differs between releases.
         if is_dynamo_compiling() or not backward.mode.active or not torch_private.mode_count():
             return bound(*args, **kwargs)
+        backward.observers.notify(Observer.before_function, cls, args)
         first, cuts = torch_private.next_sequence_number(), backward.cuts.made
         backward.cuts.unrecorded = ()
         backward.cuts.open_functions += 1
@@ -185,6 +194,7 @@ def _watched_apply(backward: BackwardHook) -> Any:
         finally:
             backward.cuts.open_functions -= 1
         backward.mode.function_applied(cls.__name__, result, first, cuts)
+        backward.observers.notify(Observer.after_function, cls, result)
         return result
 
     return classmethod(apply)

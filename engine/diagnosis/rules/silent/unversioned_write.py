@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ....records import Finding, Overwrite, Trace
 from ...carriers import carrier_site, short_name
 from ...evidence import GraphEvidence
+from ...layers import in_place_option_sites
 from ...rule import Rule
 from ...wording import Advice, called, found, saver, site, site_and_caller, writer
 
@@ -34,16 +35,19 @@ def _finding(trace: Trace, overwrite: Overwrite) -> Finding:
             trace, holder, f"{short_name(holder)} keeps that graph, so a later loss leads back into it"
         )
     if damage:
-        sites += site(
-            trace, "cause", damage.site, f"changed here by {writer(damage)}; its version stays {save.version}"
-        )
+        unseen = "the checkpoint checks no version" if overwrite.in_checkpoint else f"its version stays {save.version}"
+        sites += site(trace, "cause", damage.site, f"changed here by {writer(damage)}; {unseen}")
+        sites += in_place_option_sites(trace, damage)
     sites += site_and_caller(
         trace, "failure", overwrite.site, "used here, with the new values", damage.site if damage else None
     )
+    off = f" The gradient that {saver(save)} passed on was off by {overwrite.error:.1%}." if overwrite.error else ""
     advice = Advice(
         f"{_how(overwrite)} So nothing was raised, and the gradient of {overwrite.loss} was computed from values that "
-        "the forward pass never used.",
-        "Make the change after the backward pass, or to a copy.",
+        f"the forward pass never used.{off}",
+        "Make that operation out of place."
+        if overwrite.error
+        else "Make the change after the backward pass, or to a copy.",
         "That it runs, and even learns, proves nothing: this is the in-place error with its alarm switched off.",
     )
     message = f"{name} was overwritten before the backward pass that needed it, and PyTorch could not tell"
@@ -54,6 +58,11 @@ def _finding(trace: Trace, overwrite: Overwrite) -> Finding:
 
 def _how(overwrite: Overwrite) -> str:
     damage = overwrite.damage
+    if overwrite.in_checkpoint:
+        return (
+            "A non-reentrant checkpoint computes its saved tensors again during the backward pass, and does not check "
+            "their versions."
+        )
     if damage and damage.kind == "step":
         return f"{damage.label} writes its parameters without counting the write, as fused optimizers and .data do."
     if damage and damage.label == "batch_norm":
