@@ -43,3 +43,9 @@ class Rule:
     def __post_init__(self) -> None:
         if not self.errors and not self.find:
             raise TypeError(f"the rule for {self.kind} needs `errors` or `find`")
+
+
+def shares_a_cause(finding: Finding, earlier: Finding) -> bool:
+    """For `Rule.same_bug`."""
+    first, second = ({(s.file, s.line) for s in one.sites if s.role == "cause"} for one in (finding, earlier))
+    return bool(first & second)

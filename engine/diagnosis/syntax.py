@@ -63,3 +63,13 @@ def rebound(trace: Trace, statement: ast.stmt | None) -> str | None:
     trained = any(p.name == name and p.updates and p.optimizer is not None for p in trace.parameters)
     names = (ast.unparse(part) for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute))
     return name if by_hand or (trained and name in names) else None
+
+
+def expression_at(trace: Trace, index: int | None) -> ast.expr | None:
+    """The call or operator that a site stands for. Its end identifies it, and the outermost has the site's start."""
+    statement, span = statement_at(trace, index), None if index is None else trace.sites[index].span
+    if not statement or not span:
+        return None
+    parts = (one for one in ast.walk(statement) if isinstance(one, ast.expr))
+    ending = [one for one in parts if (one.end_lineno, one.end_col_offset) == (span[1], span[3])]
+    return next((one for one in ending if (one.lineno, one.col_offset) == (span[0], span[2])), next(iter(ending), None))

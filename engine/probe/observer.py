@@ -7,6 +7,7 @@ from msgspec import Struct
 from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.graph import saved_tensors_hooks
+from torch.nn import Module
 from torch.optim import Optimizer
 
 from ..records import Job, Trace
@@ -97,6 +98,12 @@ class Observer:
 
     def checkpoint_started(self, hooks: saved_tensors_hooks, recomputing: bool) -> None:
         """A non-reentrant checkpoint is about to run its function under these hooks, which may be wrapped."""
+
+    def mode_set(self, module: Module, training: bool) -> None:
+        """The script called train() or eval() on this module."""
+
+    def gradients_clipped(self, function: str, parameters: Sequence[Tensor], limit: float) -> None:
+        """clip_grad_norm_ or clip_grad_value_ is about to change their gradients."""
 
     def before_backward(self, current: RunningPass) -> None: ...
 

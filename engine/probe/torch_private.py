@@ -41,6 +41,9 @@ running_node: Callable[[], GraphNode] = _needed("_C._current_autograd_node")
 _running_pass: Callable[[], int] = _needed("_C._current_graph_task_id")
 # A GradScaler tests the gradients with this, and takes no step if it sets its second argument.
 SCALER_CHECK: str = _needed("_amp_foreach_non_finite_check_and_unscale_").__name__
+# clip_grad_norm_ calls this through its module, however it was imported.
+CLIP_ENTRY = "_clip_grads_with_norm_"
+_needed(f"nn.utils.clip_grad.{CLIP_ENTRY}")
 # Keeps our own reads out of every function mode and tensor subclass.
 unobserved: Callable[[], Any] = _needed("_C.DisableTorchFunction")
 # Tensors under torch.func have no storage, and their graphs are not the script's.

@@ -221,3 +221,76 @@ class Replica(Fact):
 
     def as_peer(self) -> "Replica":
         return Replica(self.model, self.rank, "", self.parameters, self.weights, self.gradients, is_peer=True)
+
+
+class ConstantTerm(Fact):
+    """A value that had lost its graph was summed into a loss, in several passes."""
+
+    loss: str
+    backward_site: SiteId | None
+    site: SiteId | None  # Where it was added.
+    cuts: list[Cut]
+    value: float
+    total: float | None
+    guessed: bool = False  # It came back from Python, where only the source shows its way.
+    subtracted: bool = False
+
+
+class Broadcast(Fact):
+    """Two tensors with the same number of samples broadcast to all pairs, and a loss only averaged those."""
+
+    op: str
+    site: SiteId | None
+    shapes: list[list[int]]  # Of the two operands.
+    result: list[int]
+    wide_site: SiteId | None  # Where the one with more dimensions was computed.
+    loss_function: str = ""  # If one such as mse_loss was given two different shapes.
+    loss: str = ""
+    backward_site: SiteId | None = None
+
+
+class AttachedTarget(Fact):
+    """An error of the form V(s) - (constant + discount * V(s')) sent a gradient into both values."""
+
+    loss: str
+    site: SiteId | None
+    target_site: SiteId | None
+    value_site: SiteId | None  # Of V(s').
+    discount: float
+    network: str
+    target: str | None
+
+
+class DoubleSoftmax(Fact):
+    """The output of a softmax or sigmoid went into a function that applies one."""
+
+    first: str
+    function: str
+    second: str
+    site: SiteId | None
+    again_site: SiteId | None
+    classes: int
+
+
+class EvalTraining(Fact):
+    """A network took several updates in eval mode, after a forward pass without a graph."""
+
+    network: str
+    layers: list[str]  # The classes of those that depend on the mode.
+    site: SiteId | None
+    train_site: SiteId | None  # An earlier train() call.
+    backward_site: SiteId | None
+    update: int
+    switched_back: bool = False  # After an earlier eval(), the script did call train().
+
+
+class MisplacedClip(Fact):
+    """No step applied gradients that this line had clipped to its limit."""
+
+    when: Literal["before backward", "after the step", "before unscale_"]
+    function: str
+    site: SiteId | None
+    limit: float
+    scale: float = 1
+    step_site: SiteId | None = None
+    applied: float = 0  # The largest norm that a step applied, or for clip_grad_value_ the largest element.

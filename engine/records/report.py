@@ -26,6 +26,12 @@ Kind = Literal[
     "unused-gradients",
     "graph-leak",
     "never-updated",
+    "constant-term",
+    "broadcast-loss",
+    "attached-target",
+    "double-softmax",
+    "eval-mode",
+    "misplaced-clipping",
     "cross-loss-gradient",
     "replica-drift",
 ]

@@ -1,6 +1,7 @@
 """Every bug in the corpus is one finding, of its kind and on its line. Healthy and repaired scripts get none."""
 
 import json
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -13,16 +14,6 @@ CASES = json.loads((ROOT / "cases.json").read_text())
 HEALTHY = sorted(path.stem for path in ROOT.glob("healthy/*.py"))
 # The cause of these is one observable event. For the other kinds, any site on a labelled line will do.
 LOCATED = {"modified-in-place", "freed-graph", "unversioned-write", "leaf-in-place", "no-grad-path"}
-KNOWN_MISSES = {
-    "buggy/learning_rate_sweep": "the right kind, but no site where the attached losses were stored",
-}
-
-
-def listed(folder, cases):
-    for case in cases:
-        name = f"{folder}/{case['name']}"
-        marks = [pytest.mark.xfail(reason=KNOWN_MISSES[name], strict=True)] if name in KNOWN_MISSES else []
-        yield pytest.param(case, id=case["name"], marks=marks)
 
 
 def run(sandbox, folder, case):
@@ -38,7 +29,7 @@ def summary(findings):
     return [(f.kind, f.severity, f.message, [(site.role, site.line) for site in f.sites]) for f in findings]
 
 
-@pytest.mark.parametrize("case", list(listed("buggy", CASES)))
+@pytest.mark.parametrize("case", CASES, ids=itemgetter("name"))
 def test_a_bug_is_one_finding_on_its_line(sandbox, case):
     findings = diagnose(run(sandbox, "buggy", case))
     said = summary(findings)
@@ -59,13 +50,13 @@ def test_a_bug_is_one_finding_on_its_line(sandbox, case):
         assert lines("carrier") & set(case["carrier_lines"]), said
 
 
-@pytest.mark.parametrize("case", list(listed("fixed", [case for case in CASES if not case.get("slow")])))
+@pytest.mark.parametrize("case", [case for case in CASES if not case.get("slow")], ids=itemgetter("name"))
 def test_a_repaired_script_gets_no_finding(sandbox, case):
     trace = run(sandbox, "fixed", case)
     assert (summary(diagnose(trace)), obstacle(trace)) == ([], None)
 
 
-@pytest.mark.parametrize("case", list(listed("healthy", [{"name": name} for name in HEALTHY])))
+@pytest.mark.parametrize("case", [{"name": name} for name in HEALTHY], ids=itemgetter("name"))
 def test_a_healthy_script_gets_no_finding(sandbox, case):
     trace = run(sandbox, "healthy", case)
     assert (summary(diagnose(trace)), obstacle(trace)) == ([], None)

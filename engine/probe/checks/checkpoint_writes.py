@@ -84,9 +84,9 @@ class CheckpointWrites(Observer):
     def before_backward(self, current: RunningPass) -> None:
         suspects = {}
         for saved in self._saved.values() if len(self._found) < _MOST_FOUND else ():
-            if (writes := saved.writes()) and (site := writes[0].event.site) not in self._found:
-                if self._tries.get(site, 0) < _MOST_TRIES:
-                    suspects[saved.node] = saved, site
+            site = writes[0].event.site if (writes := saved.writes()) else None
+            if writes and site not in self._found and self._tries.get(site, 0) < _MOST_TRIES:
+                suspects[saved.node] = saved, site
         sites = set()
         for info, node in current.nodes.items() if suspects else ():
             if info.order in suspects:
@@ -100,7 +100,7 @@ class CheckpointWrites(Observer):
         self._unpacked = {}
 
     def _hook(self, info: NodeInfo, current: RunningPass) -> Callable[..., None]:
-        return lambda given, incoming: self.state.guarded(self._leaving, info, current, given, incoming)  # type: ignore[no-any-return]
+        return lambda given, incoming: self.state.guarded(self._leaving, info, current, given, incoming)
 
     def _leaving(self, info: NodeInfo, current: RunningPass, given: Sequence[Any], incoming: Sequence[Any]) -> None:
         unpacked, self._unpacked = self._unpacked or {}, None

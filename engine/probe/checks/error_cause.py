@@ -92,6 +92,10 @@ class ErrorCause(Observer):
         node = node_of(tensor)
         roots = [state.graph.info_of(node, Call(state.log.time, site, state.log.updates), -1)] if node else []
         failure.subject = self._subject_at_hand(tensor, roots)
+        for joined in below(roots, 8) if "numpy" in str(error) else ():
+            kept = joined.op.startswith(("Stack", "Cat")) and joined.inputs and joined.inputs[0].freed_by
+            if kept and (name := state.source_names.gathered(joined.call.site)):
+                failure.holders = [Holder(name, joined.inputs[0].call.site, collection=True)]
         event = state.log.add("backward" if backward else "write", site, "")
         event.failed = True
         if backward:

@@ -60,7 +60,7 @@ class FunctionMode(TorchFunctionMode):
             self.guarded(self._after, kind, op, (*args, *kwargs.values()), result, first, before)
         elif (end := next_sequence_number()) != first:
             self.built_one(result, first, end, sys._getframe(1), args)
-        elif (cuts := self._cuts).unrecorded and args and cuts.continues(args[0]):
+        elif (cuts := self._cuts).unrecorded and args and cuts.only_continues(args):
             cuts.mark(result, cuts.unrecorded)
         elif not result.requires_grad:
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))

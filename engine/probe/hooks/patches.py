@@ -1,9 +1,11 @@
 """Every change that we make to torch, made and undone in one place."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
+from types import FrameType
 from typing import Any
 
 import torch
@@ -61,6 +63,25 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         if (recomputing := torch_private.CHECKPOINT_HOOKS.get(type(hooks).__name__)) is not None:
             backward.observers.notify(Observer.checkpoint_started, hooks, recomputing)
 
+    def train(original: Callable[..., Any], module: torch.nn.Module, mode: bool = True) -> Any:
+        if _caller_of_train().f_code is not original.__code__:
+            backward.observers.notify(Observer.mode_set, module, mode)
+        return original(module, mode)
+
+    def clip_norm(original: Callable[..., None], parameters: Any, max_norm: float, *args: Any, **kwargs: Any) -> None:
+        original(clipping("clip_grad_norm_", parameters, max_norm), max_norm, *args, **kwargs)
+
+    def clip_value(
+        original: Callable[..., None], parameters: Any, clip_value: float, *args: Any, **kwargs: Any
+    ) -> None:
+        original(clipping("clip_grad_value_", parameters, clip_value), clip_value, *args, **kwargs)
+
+    def clipping(function: str, parameters: Any, limit: float) -> list[torch.Tensor]:
+        listed = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
+        state.here()  # A line that first runs between samples turns full tracing on.
+        backward.observers.notify(Observer.gradients_clipped, function, listed, limit)
+        return listed
+
     def start(original: Callable[..., None], thread: threading.Thread) -> None:
         thread.run = _watched_thread(mode, thread)  # type: ignore[method-assign]
         original(thread)
@@ -78,6 +99,9 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
             (Optimizer, "__init__", built),
             (Optimizer, "zero_grad", steps.zero_grad),
             (torch.nn.Module, "zero_grad", steps.zero_grad),
+            (torch.nn.Module, "train", train),
+            (torch.nn.utils.clip_grad, torch_private.CLIP_ENTRY, clip_norm),
+            (torch.nn.utils, "clip_grad_value_", clip_value),
             (torch.utils, "swap_tensors", swap),
             (torch, "compile", compile_),
             (saved_tensors_hooks, "__init__", hooks_made),
@@ -107,6 +131,12 @@ def patched_for_curves(backward: BackwardHook, steps: OptimizerHooks) -> Iterato
         register_optimizer_step_post_hook(steps.after),
     ):
         yield
+
+
+def _caller_of_train() -> FrameType:
+    """Past our wrapper, and past eval(). For a submodule, it is torch's own train()."""
+    frame = sys._getframe(3)
+    return frame.f_back or frame if frame.f_code is torch.nn.Module.eval.__code__ else frame
 
 
 @contextmanager

@@ -63,6 +63,11 @@ class Cuts:
         """Whether this comes from the latest cut under no_grad, and not from other work in the same stretch."""
         return type(value) is torch.Tensor and self.behind(value) is self.unrecorded
 
+    def only_continues(self, args: Sequence[object]) -> bool:
+        """The same for a call's first argument, unless the second brings a graph of its own."""
+        has_graph = len(args) > 1 and type(args[1]) is torch.Tensor and args[1].requires_grad
+        return not has_graph and type(args[0]) is torch.Tensor and self.behind(args[0]) is self.unrecorded
+
     def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
         """Variable() and Parameter() start a new graph, and no mode sees them."""
         if not isinstance(source, torch.Tensor):
@@ -143,7 +148,7 @@ class Cuts:
                     self.in_function.update(self._state.tensors.find(one) for one in inputs if one.requires_grad)
                 if torch.is_grad_enabled() or torch.is_inference_mode_enabled():
                     return (self._cut(op, tensor, gives_values=gives_values),)
-                if not self._same_unrecorded(inputs):
+                if node_of(tensor) or not self._same_unrecorded(inputs):
                     self.unrecorded = (self._cut(op, tensor, gives_values=gives_values),)
                 return self.unrecorded
             if not cuts:

@@ -46,6 +46,8 @@ def holders_on(path: list[NodeInfo], before: int, state: State, variables: Varia
         return [holder_of(reference, path[entry]) for reference, info in held if _call(info) == _call(path[entry])][-1:]
     from_the_loss = list(holders.values())
     stores = [holder for holder in reversed(from_the_loss) if holder.written or holder.collection]
+    # Of a list that each iteration starts afresh and a buffer that it is copied into, the buffer outlives the step.
+    stores.sort(key=lambda holder: state.source_names.loops_around(holder.name.partition("[")[0], holder.site))
     return (stores + [holder for holder in from_the_loss if holder not in stores])[:_MOST_HOLDERS]
 
 

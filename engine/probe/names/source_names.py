@@ -144,6 +144,26 @@ class SourceNames:
             return text if text.replace(".", "").isidentifier() and not text.startswith(("torch", "F", "nn")) else None
         return _index(source)[0].get(span)
 
+    def loops_around(self, variable: str, index: int | None) -> int:
+        """How many loops of this site's file assign to the variable."""
+        nodes = _nodes(self._source(self._sites[index].file)) if index is not None else []
+        return sum(
+            any(isinstance(part, ast.Assign) and variable in map(ast.unparse, part.targets) for part in ast.walk(loop))
+            for loop in nodes
+            if isinstance(loop, ast.For | ast.While)
+        )
+
+    def gathered(self, index: int | None) -> str | None:
+        """The `losses` of `torch.stack(losses)`."""
+        if index is None or (span := self._sites[index].span) is None:
+            return None
+        call = _index(self._source(self._sites[index].file))[1].get((span[1], span[3]))
+        return (
+            ast.unparse(call.args[0])
+            if call and call.args and isinstance(call.args[0], ast.Name | ast.Attribute)
+            else None
+        )
+
     def differentiated(self, index: int | None) -> str | None:
         """The `loss` of `loss.backward()` or `autograd.grad(loss, ...)`, as it is written."""
         if index is None or (span := self._sites[index].span) is None:

@@ -62,7 +62,7 @@ class Scenes:
             )
             uses = [Use(source, loss.call) for source in graphs]
         since = fault.node.call.time if fault else event.time
-        earlier = [p for p in self.passes if p.event.time > since and p.event is not event]
+        earlier = [p for p in self.passes if since < p.event.time <= event.time and p.event is not event]
         shown = [p for p in earlier if fault and p.event is fault.cause] or _last_round(earlier, {event.site})
         if not current.roots:  # There is no graph to show but the last one that worked.
             shown = _last_round(self.passes, set())

@@ -1,6 +1,7 @@
 """A tensor that is still in a graph was handed to NumPy."""
 
 from ....records import Failure, Finding, Trace
+from ...carriers import carrier_site
 from ...evidence import GraphEvidence
 from ...rule import KnownError, Rule
 from ...wording import Advice, called, raised, site
@@ -17,6 +18,8 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     sites = site(
         trace, "origin", subject.site if subject and computed else None, "computed here, with its graph attached"
     )
+    for holder in failure.holders:
+        sites = carrier_site(trace, holder, f"stored in {holder.name} with its graph attached") + sites
     sites += site(trace, "cause", failure.site, "handed to NumPy here")
     advice = Advice(
         "NumPy records no operations, so PyTorch will not let a graph be dropped by accident.",

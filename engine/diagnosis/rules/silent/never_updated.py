@@ -19,7 +19,7 @@ from ....records import (
 from ....words import listed
 from ...cuts import cut_sites
 from ...rule import Rule
-from ...syntax import enclosing, line_of, rebound, statement_at
+from ...syntax import enclosing, line_of, parsed, rebound, statement_at
 from ...wording import Advice, found, site
 from ..errors.no_grad_path import reason_for
 
@@ -91,6 +91,10 @@ _CASES = {
     "replaced": (
         "An optimizer keeps the tensors that it was built with, and knows nothing of one that takes over a name.",
         "Keep the one tensor, and change its values in place under no_grad, with clamp_() or copy_() for example.",
+    ),
+    "swapped": (
+        "An optimizer keeps the parameters that it was built with, and knows nothing of a new layer.",
+        "Build the optimizer again after replacing a layer.",
     ),
     "built anew": ("No optimizer holds its parameters.", "Build it once, in __init__, before the optimizer is built."),
 }
@@ -203,14 +207,19 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
     training = {p.network for p in trace.parameters if p.updates}
     # An attack or a style transfer trains the input of a fixed model.
     trains_a_model = any(p.updates and p.is_parameter for p in trace.parameters)
+    trained = {p.name: trace.optimizers[p.optimizer] for p in trace.parameters if p.optimizer is not None and p.updates}
     groups: dict[str, list[Parameter]] = {}
     for p in trace.parameters:
         if p.optimizer is not None or p.received < _LEAST_STEPS or p.written or p.updates:
             continue
-        if p.placement in _CASES and p.is_parameter and p.network in training:
+        if p.name in trained and p.placement == "registered":
+            groups.setdefault("swapped", []).append(p)
+        elif p.placement in _CASES and p.is_parameter and p.network in training:
             groups.setdefault(p.placement, []).append(p)
         elif trains_a_model and (p.is_parameter or (p.placement == "attribute" and not p.differentiated)):
             groups.setdefault("left out" if p.is_parameter else "unregistered", []).append(p)
+    if swapped := groups.pop("swapped", None):
+        yield _swapped(trace, swapped, trained[swapped[0].name])
     for case, group in groups.items():
         sites = site(trace, "cause", group[0].site, f"{group[0].name} first appears here")
         for optimizer in [one for one in trace.optimizers if one.steps][:1]:
@@ -220,6 +229,23 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
             yield _finding(case, "question", f"{message}. Is it meant to train?", group[0].name, sites)
         else:
             yield _finding(case, "warning", message, group[0].name, sites)
+
+
+def _swapped(trace: Trace, group: list[Parameter], optimizer: Optimizer) -> Finding:
+    new = group[0]
+    sites = site(trace, "origin", optimizer.site, f"{optimizer.name} is built with the old {new.name}")
+    if (index := new.site) is not None:
+        place, path = trace.sites[index], new.name.split(".")[1:]
+        endings = tuple(ending for part in path for ending in (f".{part}", f"[{part}]"))
+        assignments = (one for one in ast.walk(parsed(trace.sources[place.file])) if isinstance(one, ast.Assign))
+        stores = (one.lineno for one in assignments if any(end in ast.unparse(one.targets[0]) for end in endings))
+        line = min((line for line in stores if line >= place.line), default=place.line)
+        sites.append(FindingSite("cause", place.file, line, f"a new {new.name} takes its place"))
+    sites += site(trace, "failure", optimizer.step_site, "goes on stepping without it")
+    message = (
+        f"{_first_of([p.name for p in group])} stops training when it is replaced: {optimizer.name} has the old one"
+    )
+    return _finding("swapped", "warning", message, new.name, sites)
 
 
 def _built_anew(trace: Trace) -> Iterator[Finding]:

@@ -49,7 +49,8 @@ def is_negated(mismatch: Mismatch) -> bool:
 def _lines(trace: Trace, fact: WrongBackward, swapped: bool) -> list[FindingSite]:
     """The return, and the statements that only the wrong gradient is computed from."""
     place = trace.sites[fact.backward]
-    body = list(ast.walk(function)) if (function := _definition(trace, place)) else []
+    definition = _definition(trace, place)
+    body = list(ast.walk(definition)) if definition else []
     returns = [node for node in body if isinstance(node, ast.Return) and node.value]
     if not returns:
         return []
@@ -72,7 +73,8 @@ def _lines(trace: Trace, fact: WrongBackward, swapped: bool) -> list[FindingSite
 def _definition(trace: Trace, place: Site) -> ast.FunctionDef | None:
     """A function's code starts at its first decorator."""
     functions = (one for one in ast.walk(parsed(trace.sources.get(place.file, ""))) if isinstance(one, ast.FunctionDef))
-    return next((one for one in functions if (*one.decorator_list, one)[0].lineno == place.line), None)
+    starts = {min([one.lineno, *(mark.lineno for mark in one.decorator_list)]): one for one in functions}
+    return starts.get(place.line)
 
 
 def _computing(value: ast.expr, last_first: list[ast.Assign | ast.AugAssign]) -> list[ast.stmt]:

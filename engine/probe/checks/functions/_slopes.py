@@ -68,8 +68,9 @@ class Replay:
         if position is not None:
             args[position].view(-1)[index] += step
         if self._takes_ctx:
-            args.insert(0, FunctionCtx())
-            args[0].needs_input_grad = self._needs_grad
+            ctx: Any = FunctionCtx()
+            ctx.needs_input_grad = self._needs_grad
+            args.insert(0, ctx)
         with torch.random.fork_rng(self._devices), torch.no_grad(), np.errstate(all="ignore"):
             torch.set_rng_state(self._random_state)
             result = self._forward(*args)

@@ -2,6 +2,7 @@
 
 import textwrap
 
+# ruff: noqa: E501
 import pytest
 
 TEMPLATE = """

@@ -1,0 +1,70 @@
+"""[N] met [N, 1], and the loss is only the average of the [N, N] result."""
+
+import ast
+import math
+from collections.abc import Iterator
+
+from ....records import Broadcast, Finding, Trace
+from ...rule import Rule
+from ...syntax import expression_at, statement_at
+from ...wording import Advice, found, site
+
+_RESHAPES = ("unsqueeze", "view", "reshape", "expand", "t", "T", "transpose", "newaxis")
+_LONGEST_NAME = 40
+
+
+def find(trace: Trace) -> Iterator[Finding]:
+    for fact in trace.all(Broadcast):
+        statement = statement_at(trace, fact.site)
+        if len(fact.shapes) != 2 or (not fact.loss_function and _adds_a_dimension(statement)):  # A pairwise loss.
+            continue
+        names = _operands(trace, fact)
+        first, second = (f"{name} {shape}".strip() for name, shape in zip(names, fact.shapes, strict=True))
+        wide = len(fact.shapes[1]) > len(fact.shapes[0])
+        made = f"{names[wide] or 'this'} has the shape {fact.shapes[wide]}"
+        sites = (
+            site(trace, "origin", fact.wide_site, made) if statement_at(trace, fact.wide_site) is not statement else []
+        )
+        sites += site(trace, "cause", fact.site, f"{first} and {second} broadcast to {fact.result}")
+        sites += site(trace, "failure", fact.backward_site, "gives the gradient of the average over all pairs")
+        pairs, own = math.prod(fact.result), math.prod(fact.shapes[0])
+        advice = Advice(
+            f"Broadcasting pairs each sample on one side with every sample on the other, so {fact.loss} has {pairs:,} "
+            f"terms where {own:,} match. Each sample is then trained on the whole batch's values, not on its own.",
+            f"Give both the shape {fact.shapes[not wide]}, with squeeze, or both {fact.shapes[wide]}, with unsqueeze.",
+            "A falling loss proves nothing: the model learns the batch's average.",
+        )
+        message = f"{first} meets {second}, so {fact.loss} averages over all pairs of samples"
+        if fact.loss_function:
+            yield found("broadcast-loss", "warning", message, names[wide] or None, sites, advice, fact)
+        else:
+            asked = f"{message}. Is that meant?"
+            yield found("broadcast-loss", "question", asked, names[wide] or None, sites, advice, fact)
+
+
+def _adds_a_dimension(statement: ast.stmt | None) -> bool:
+    for node in ast.walk(statement) if statement else ():
+        indices = ast.walk(node.slice) if isinstance(node, ast.Subscript) else ()
+        if getattr(node, "attr", None) in _RESHAPES or any(getattr(one, "value", 0) is None for one in indices):
+            return True
+    return False
+
+
+def _operands(trace: Trace, fact: Broadcast) -> list[str]:
+    """As they are written, or "" if the operation ran inside a library's function."""
+    match expression_at(trace, fact.site):
+        case ast.BinOp(left, _, right):
+            parts = [left, right]
+        case ast.Call(args=[left, right, *_]) if fact.op == fact.loss_function:
+            parts = [left, right]
+        case _:
+            return ["", ""]
+    return [text if len(text := ast.unparse(part)) <= _LONGEST_NAME else "" for part in parts]
+
+
+RULE = Rule(
+    kind="broadcast-loss",
+    looks_for="losses that broadcast",
+    find=find,
+    author_must_decide=None,
+)

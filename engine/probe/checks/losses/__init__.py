@@ -1,0 +1,1 @@
+"""Losses that run, and give another gradient than their author expects."""
