@@ -13,3 +13,9 @@ _STRING_OR_COMMENT = re.compile(STRING_OR_COMMENT, re.VERBOSE)
 def code_only(source: str) -> str:
     """The source with its strings and comments blanked out. Lines and columns stay where they are."""
     return _STRING_OR_COMMENT.sub(lambda found: re.sub(r".", " ", found[0]), source)
+
+
+def comments(source: str) -> list[tuple[int, str]]:
+    """Each comment, with the number of its line."""
+    found = (one for one in _STRING_OR_COMMENT.finditer(source) if one[0].startswith("#"))
+    return [(source.count("\n", 0, one.start()) + 1, one[0]) for one in found]

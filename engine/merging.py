@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from .diagnosis import RULES, diagnose, known_error, obstacle
+from .diagnosis import RULES, known_error, obstacle, reported
 from .records import Finding, ProcessTrace, Replica, Severity, Trace
 from .unconfined import Outcome
 from .words import counted, listed
@@ -50,7 +50,7 @@ def merge(outcome: Outcome, name: str, locate: Locate) -> Merged:
     parts = _without_echoes(parts)
     by_bug: dict[object, MergedFinding] = {}
     for part in parts:
-        for finding in diagnose(part.trace):
+        for finding in reported(part.trace):
             by_bug.setdefault(_bug(finding), MergedFinding(finding)).parts.append(part)
     findings = sorted(by_bug.values(), key=lambda one: get_args(Severity).index(one.finding.severity))
     trained = [part for part in parts if part.trace.backward_passes or part.trace.updates]

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .diagnosis import diagnose
+from .diagnosis import reported
 from .probe.self_check import self_check_warnings
 from .probe.tracer import Tracer, is_tracing
 from .records import Finding, FindingSite, Job, Site, Trace
@@ -64,7 +64,7 @@ class Session:
             trace.failure = None  # It ended an earlier cell.
         elif trace.failure and trace.failure.loss:
             self._shown_error = self._shown_error or trace.failure.message
-        findings = [_with_rerun_advice(finding, trace) for finding in diagnose(trace)]
+        findings = [_with_rerun_advice(finding, trace) for finding in reported(trace)]
         if findings:
             trace.unchecked[:0] = self._warnings
             show(trace, findings)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from .diagnosis import diagnose
+from .diagnosis import SCOPE, reported
 from .records import Finding, Job, Trace
 from .render.terminal import finding_text, printable
 from .words import counted
@@ -47,7 +47,7 @@ def watch() -> Iterator[Report]:
         trace = tracer.finish(ended_by)
         ended_by = None  # Its traceback holds this frame.
         trace.unchecked[:0] = warnings
-        findings = diagnose(trace)
+        findings = reported(trace)
         report.findings = [finding.public() for finding in findings]
         show(trace, findings)
 
@@ -74,4 +74,4 @@ def _nothing_found(trace: Trace) -> str:
         )
     if not trace.backward_passes:
         return "gradclinic: the block ran no backward pass, so there was nothing to check."
-    return f"gradclinic: no problem found in {counted(trace.backward_passes, 'backward pass')}."
+    return f"gradclinic: no problem found in {counted(trace.backward_passes, 'backward pass')}. {SCOPE}"

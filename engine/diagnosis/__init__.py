@@ -4,10 +4,14 @@ from typing import get_args
 
 from ..records import Finding, Severity, Trace
 from . import unseen
+from .comments import without_ignored
 from .obstacles import obstacle
 from .rules import RULES, known_error
 
-__all__ = ["RULES", "diagnose", "known_error", "obstacle"]
+__all__ = ["RULES", "SCOPE", "diagnose", "known_error", "obstacle", "reported"]
+
+_LOOKED_FOR = list(dict.fromkeys(rule.looks_for for rule in RULES.values()))
+SCOPE = f"Looked for: {'; '.join(_LOOKED_FOR)}."  # Goes with every all-clear.
 
 
 def diagnose(trace: Trace) -> list[Finding]:
@@ -21,3 +25,10 @@ def diagnose(trace: Trace) -> list[Finding]:
         found = rule.find(trace) if rule.find else ()
         findings += [one for one in found if not any(rule.same_bug(one, earlier) for earlier in findings)]
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+
+
+def reported(trace: Trace) -> list[Finding]:
+    """For the user's own script, where a comment can settle a finding. The trace gets a note that counts those."""
+    findings, notes = without_ignored(trace, diagnose(trace))
+    trace.unchecked += [note for note in notes if note not in trace.unchecked]
+    return findings

@@ -28,7 +28,9 @@ class Rule:
     """One kind of finding. It explains errors, or finds a silent fault in a trace, or both."""
 
     kind: Kind
-    looks_for: str  # A few words, for the list in an all-clear: "gradients that are never cleared".
+    looks_for: (
+        str  # For the list in an all-clear, which is short because related rules share a phrase: "stray gradients".
+    )
     errors: tuple[KnownError, ...] = ()
     find: Callable[[Trace], Iterable[Finding]] | None = None
     # If a repair depends on what the author meant, what they must decide: "Decide whether it is meant to train."

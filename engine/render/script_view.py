@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from ..diagnosis import diagnose, obstacle
+from ..diagnosis import obstacle, reported
 from ..reading import Script
 from ..records import Run
 from .listing import listing
@@ -14,7 +14,7 @@ from .view import RunView, keep_training_in_sight, run_view
 def script_view(script: Script, run: Run, original: Script | None = None) -> RunView:
     """`original` is the script before it was repaired."""
     trace = run.trace
-    findings = [script.relocate(finding) for finding in diagnose(trace)] if trace else []
+    findings = [script.relocate(finding) for finding in reported(trace)] if trace else []
     problem = obstacle(trace, script.locate) if trace else run.problem or "The run was stopped."
     output = run.output + (script.relocate_traceback(trace.traceback) if trace and problem else "")
     before = original.source if original else None

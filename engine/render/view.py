@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from ..diagnosis import obstacle
+from ..diagnosis import SCOPE, obstacle
 from ..records import Comparison, Curves, Finding, Judgement, RouteCheck, Trace, Verdict
 from ..words import counted
 from .listing import Listing, listing, training_lines
@@ -163,7 +163,7 @@ def _banner(trace: Trace | None, findings: Sequence[Finding], judged: Judgement 
         return Banner("problem", reason=problem or "")
     watched = f"{counted(trace.backward_passes, 'backward pass')} and {counted(trace.updates, 'update')}"
     caveat = "With no reference to compare with, this does not prove that the gradients are the ones you meant."
-    return Banner("clean", reason=f"Watched {watched}. {caveat}")
+    return Banner("clean", reason=f"Watched {watched}. {SCOPE} {caveat}")
 
 
 def _shortened(output: str) -> str:

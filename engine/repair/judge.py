@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..diagnosis import RULES, diagnose, obstacle
+from ..diagnosis import RULES, reported, obstacle
 from ..diagnosis.syntax import line_of
 from ..records import Finding, Job, Overwrite, Trace
 from ..records.training import MOST_GRADIENT_VALUES
@@ -53,7 +53,7 @@ class Judge:
         return finding.severity != "error" and _key(finding) in self._accepted
 
     def _note_findings(self, unedited: Trace, *, oracle: bool = False) -> None:
-        for finding in diagnose(unedited):
+        for finding in reported(unedited):
             # The oracle keeps every graph, so it leaks where the script does not.
             if finding.severity != "error" and not (oracle and RULES[finding.kind].only_wastes_memory):
                 self._before_edits.add(_key(finding))
@@ -136,7 +136,7 @@ class Judge:
             return
         version.trace, version.finished = trace, trace.ending == "finished"
         version.reached = max(version.reached, trace.updates)
-        findings = diagnose(trace)
+        findings = reported(trace)
         version.findings = [one for one in findings if not self._may_remain(version, trace, one)]
         left = [*version.remaining, *(one for one in findings if one not in version.findings)]
         version.remaining = list({_key(one): one for one in left}.values())

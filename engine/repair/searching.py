@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from ..diagnosis import diagnose, obstacle
+from ..diagnosis import reported, obstacle
 from ..records import Job, Run
 from ..sandbox import Sandbox
 from ..words import counted, listed
@@ -50,7 +50,7 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosi
     trial, notes = _first_run(trials, job, report)
     if (trace := trial.run.trace) is None:
         return Search(problem=trial.run.problem, output=trial.run.output)
-    findings = diagnose(trace)
+    findings = reported(trace)
     result = Search(findings, notes=notes, problem=obstacle(trace), output=trial.run.output, sources=trace.sources)
     if result.problem and trace.failure and trace.failure.type != "SystemExit":
         result.output += trace.traceback
@@ -94,7 +94,7 @@ def _first_run(trials: Trials, job: Job, report: Callable[[str], None]) -> tuple
         problem += f" {_more_time(trials)}"
         return Trial(Run(problem=problem), 0), []
     trace = trial.run.trace
-    if not trace or trace.ending != "stopped" or any(has_edits(trace, one) for one in diagnose(trace)):
+    if not trace or trace.ending != "stopped" or any(has_edits(trace, one) for one in reported(trace)):
         return trial, []
     report(f"No fault in the first {trace.updates:,} updates. Running on.")
     (whole,) = trials.run([replace(job, sampled=True)], trials.left, long=True)

@@ -69,6 +69,7 @@ def check(
 
 
 def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -> None:
+    from ...diagnosis import SCOPE
     from ...render.terminal import finding_text, printable
 
     out, trace, findings = console(), merged.totals, merged.findings
@@ -80,6 +81,8 @@ def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
     count = counted(len(findings), "finding") if findings else "No problem found"
     out.print(f"{count} in {extent}{early}.", style="bold")
+    if not findings:
+        out.print(SCOPE, style="dim")
     for note in notes:
         out.print(f"note: {printable(note)}", style="dim")
 

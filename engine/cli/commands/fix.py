@@ -95,6 +95,7 @@ def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Searc
 
 
 def _print_report(script: "Script", result: "Search", write: bool) -> None:
+    from ...diagnosis import SCOPE
     from ..repairs import search_text
 
     out = console()
@@ -103,6 +104,7 @@ def _print_report(script: "Script", result: "Search", write: bool) -> None:
     if not result.findings:
         scope = " in the updates that were examined" if result.notes else ""
         out.print(f"No problem found{scope}, so there is nothing to repair.", style="bold")
+        out.print(SCOPE, style="dim")
     elif not result.repairs:
         out.print("No repair is offered.", style="bold")
     elif not write:

@@ -63,7 +63,10 @@ class State:
             with torch_private.unobserved():
                 return None if torch_private.in_functional_transform() else observe(*args)
         except Exception as error:
-            self.log.note_unchecked(f"Some operations could not be followed ({type(error).__name__}: {error}).")
+            self.log.note_unchecked(
+                f"Some operations could not be followed, and were not checked. That {type(error).__name__} was "
+                "in gradclinic, not in your script, which ran as it would without it."
+            )
 
     def here(self, innermost: FrameType | None = None) -> int | None:
         """The current site. A line that has never run before turns full tracing on."""

@@ -49,7 +49,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="ddp-ready-twice",
-    looks_for="gradients that DistributedDataParallel gets twice",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
 )

@@ -72,7 +72,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="ddp-unused-parameter",
-    looks_for="parameters that DistributedDataParallel waits for",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide="Decide whether it is meant to train: use it in the loss, or freeze it before wrapping.",
 )

@@ -54,7 +54,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="deepcopy-non-leaf",
-    looks_for="a deep copy of a tensor that has a graph",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
 )

@@ -160,7 +160,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="freed-graph",
-    looks_for="a second backward pass through a freed graph",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
     identified_by=("origin", "carrier", "cause", "failure"),

@@ -52,7 +52,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="inference-tensor",
-    looks_for="inference tensors in training",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
 )

@@ -46,7 +46,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="leaf-in-place",
-    looks_for="in-place writes to a leaf",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
 )

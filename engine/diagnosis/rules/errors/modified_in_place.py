@@ -124,7 +124,7 @@ _VIEW_ERROR = KnownError(
 )
 RULE = Rule(
     kind="modified-in-place",
-    looks_for="in-place writes to saved tensors",
+    looks_for="autograd errors",
     errors=(_ERROR, _VIEW_ERROR),
     author_must_decide=None,
 )

@@ -39,7 +39,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="non-scalar-backward",
-    looks_for="a loss that is not one number",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide="Decide whether the loss is the mean or the sum of its elements, and reduce it so before "
     "calling backward.",

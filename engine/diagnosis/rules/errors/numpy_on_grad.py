@@ -45,7 +45,7 @@ _ERROR = KnownError(
 )
 RULE = Rule(
     kind="numpy-on-grad",
-    looks_for="a graph handed to NumPy",
+    looks_for="autograd errors",
     errors=(_ERROR,),
     author_must_decide=None,
 )

@@ -30,7 +30,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="attached-target",
-    looks_for="TD targets left attached",
+    looks_for="stray gradients",
     find=find,
     author_must_decide=None,
     # The error or the stray gradient comes first, and its repair may detach the target.

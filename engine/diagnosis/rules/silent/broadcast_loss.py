@@ -64,7 +64,7 @@ def _operands(trace: Trace, fact: Broadcast) -> list[str]:
 
 RULE = Rule(
     kind="broadcast-loss",
-    looks_for="losses that broadcast",
+    looks_for="broadcast losses",
     find=find,
     author_must_decide=None,
 )

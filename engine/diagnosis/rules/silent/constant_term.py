@@ -43,7 +43,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="constant-term",
-    looks_for="loss terms with no gradient",
+    looks_for="missing gradients",
     find=find,
     author_must_decide=None,
     same_bug=shares_a_cause,

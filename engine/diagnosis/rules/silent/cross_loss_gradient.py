@@ -86,7 +86,7 @@ def _finding(trace: Trace, update: Update, own: Share, foreign: Share, owner: in
 
 RULE = Rule(
     kind="cross-loss-gradient",
-    looks_for="one loss training another's network",
+    looks_for="stray gradients",
     find=find,
     author_must_decide=None,
     identified_by=("carrier", "cause"),

@@ -35,7 +35,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="double-softmax",
-    looks_for="softmax or sigmoid applied twice",
+    looks_for="a double softmax",
     find=find,
     author_must_decide=None,
 )

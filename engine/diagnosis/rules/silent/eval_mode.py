@@ -31,7 +31,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="eval-mode",
-    looks_for="training in eval mode",
+    looks_for="misplaced zero_grad, clipping or eval()",
     find=find,
     author_must_decide=None,
 )

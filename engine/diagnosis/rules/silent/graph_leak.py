@@ -52,7 +52,7 @@ def _same_carrier(finding: Finding, earlier: Finding) -> bool:
 
 RULE = Rule(
     kind="graph-leak",
-    looks_for="graphs kept from old steps",
+    looks_for="graph leaks",
     find=find,
     author_must_decide=None,
     same_bug=_same_carrier,

@@ -41,7 +41,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="misplaced-clipping",
-    looks_for="clipping at the wrong time",
+    looks_for="misplaced zero_grad, clipping or eval()",
     find=find,
     author_must_decide=None,
 )

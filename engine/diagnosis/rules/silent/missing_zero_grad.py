@@ -65,4 +65,6 @@ def _finding(trace: Trace, updates: list[Update]) -> Finding:
     return found("missing-zero-grad", "warning", message, parameter.name, sites, advice, UnclearedGradient(updates[-1]))
 
 
-RULE = Rule(kind="missing-zero-grad", looks_for="gradients that are never cleared", find=find, author_must_decide=None)
+RULE = Rule(
+    kind="missing-zero-grad", looks_for="misplaced zero_grad, clipping or eval()", find=find, author_must_decide=None
+)

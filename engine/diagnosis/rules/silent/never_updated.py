@@ -298,7 +298,7 @@ def _finding(case: str, severity: Severity, message: str, tensor: str | None, si
 
 RULE = Rule(
     kind="never-updated",
-    looks_for="parameters that never train",
+    looks_for="missing gradients",
     find=find,
     author_must_decide="Decide whether it is meant to train.",
 )

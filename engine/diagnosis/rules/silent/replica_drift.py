@@ -65,7 +65,7 @@ def _finding(trace: Trace, own: Replica, step: int, peer: Replica) -> Finding:
 
 RULE = Rule(
     kind="replica-drift",
-    looks_for="ranks whose parameters drift apart",
+    looks_for="drifting ranks",
     find=find,
     author_must_decide="Decide where the ranks are meant to share their gradients.",
     identified_by=("origin",),

@@ -31,7 +31,7 @@ def find(trace: Trace) -> Iterator[Finding]:
 
 RULE = Rule(
     kind="unused-gradients",
-    looks_for="gradients that are cleared unused",
+    looks_for="misplaced zero_grad, clipping or eval()",
     find=find,
     author_must_decide="Decide whether each batch should get its own step, or several should be accumulated.",
 )

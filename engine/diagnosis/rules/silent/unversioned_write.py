@@ -74,6 +74,4 @@ def _how(overwrite: Overwrite) -> str:
     return "Something wrote to this tensor's memory without going through its version counter."
 
 
-RULE = Rule(
-    kind="unversioned-write", looks_for="writes that bypass the version counter", find=find, author_must_decide=None
-)
+RULE = Rule(kind="unversioned-write", looks_for="unseen in-place writes", find=find, author_must_decide=None)

@@ -96,7 +96,7 @@ def _names(node: ast.AST) -> set[str]:
 
 RULE = Rule(
     kind="wrong-backward",
-    looks_for="a custom backward that disagrees with its forward",
+    looks_for="wrong custom backwards",
     find=find,
     author_must_decide=None,
 )

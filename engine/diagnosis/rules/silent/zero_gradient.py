@@ -56,7 +56,7 @@ def _finding(trace: Trace, fact: ZeroGradient) -> Finding:
 
 RULE = Rule(
     kind="zero-gradient",
-    looks_for="gradients that are always zero",
+    looks_for="missing gradients",
     find=find,
     author_must_decide="Decide what gradient should pass through that operation.",
 )

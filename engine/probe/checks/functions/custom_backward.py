@@ -152,14 +152,19 @@ def _is_an_idiom(call: _Call, returned: dict[int, Tensor]) -> bool:
         levels = output[output != 0].abs()
         if len(levels.unique()) <= len(levels) / 2 and any(len(one.unique()) > len(one) / 2 for one in inputs):
             return True
-        outgoing = returned[min(returned)].reshape(-1) if len(returned) == 1 else None
-        if (
-            outgoing is not None
-            and outgoing.shape == incoming.shape
-            and ((outgoing == incoming) | (outgoing == 0)).all()
-        ):
+        if len(returned) == 1 and _passes_on(incoming, returned[min(returned)].reshape(-1)):
             return True
     return False
+
+
+def _passes_on(incoming: Tensor, outgoing: Tensor) -> bool:
+    """Perhaps masked, and damped by one factor."""
+    if incoming.shape != outgoing.shape:
+        return False
+    ratios = (outgoing / incoming)[outgoing != 0]
+    return not len(ratios) or bool(
+        0 < ratios[0] <= 1 and (len(ratios) > 1 or ratios[0] == 1) and ratios.allclose(ratios[0])
+    )
 
 
 def _is_flat(slopes: dict[int, float], returned: Tensor) -> bool:

@@ -94,7 +94,10 @@ class ConstantTerms(NodeCheck):
         event, whole = current.event, current.outputs[0]
         total = whole.item() if is_readable(whole) and whole.numel() == 1 else None
         fact = ConstantTerm(event.label, event.site, info.call.site, list(term.cuts), term.value, total)
-        fact.guessed, fact.subtracted = term.guessed and term.cuts[0].op not in ("item", "__float__"), "ub" in operation(info.op)
+        fact.guessed, fact.subtracted = (
+            term.guessed and term.cuts[0].op not in ("item", "__float__"),
+            "ub" in operation(info.op),
+        )
         user = next((one for one in current.nodes if info in one.inputs), info) if info.leaf else info
         caption = f"A constant, {term.value:.3g}, goes into {event.label} here. No gradient passes back through it"
         self._report(term.cuts[0].site, fact, user, "adds a constant", caption)
