@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..diagnosis import RULES, reported, obstacle
+from ..diagnosis import RULES, obstacle, reported
 from ..diagnosis.syntax import line_of
 from ..records import Finding, Job, Overwrite, Trace
 from ..records.training import MOST_GRADIENT_VALUES

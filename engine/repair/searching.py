@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from ..diagnosis import reported, obstacle
+from ..diagnosis import obstacle, reported
 from ..records import Job, Run
 from ..sandbox import Sandbox
 from ..words import counted, listed

@@ -121,7 +121,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
         host.get_by_role("link", name="Back to the board").click()
 
         # The server dies between acknowledging an answer and grading it, and that learner's tab is closed.
-        with second.expect_response(lambda response: response.url.endswith("do=run")) as acknowledgement:
+        with second.expect_response(lambda response: "/action/run/" in response.url) as acknowledgement:
             run(second, slow_and_right)
         assert "result" in acknowledgement.value.json()
         server.process.kill()

@@ -120,7 +120,9 @@ def test_a_write_inside_layers_that_were_stock(late, change):
     finally:
         torch.nn.modules.module._global_forward_hooks.clear()
     assert run.finding.kind == "modified-in-place"
-    assert run.comments("cause") == (["changed"] if "lambda" in change else ["called"])
+    assert run.comments("cause") == (
+        ["changed"] if "lambda" in change else ["called", "changed"] if "inplace=True" in change else ["called"]
+    )
 
 
 def test_steps_are_counted_between_samples(traced):

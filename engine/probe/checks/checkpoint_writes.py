@@ -11,8 +11,9 @@ from torch.autograd.graph import saved_tensors_hooks
 
 from ...records import Overwrite, Scene, Trace
 from .. import torch_private
+from ..model.checksums import differ, fingerprint
 from ..model.graph import NodeInfo, Slot, path_to
-from ..model.tensors import Change, TrackedTensor, fingerprint, shape_of
+from ..model.tensors import Change, TrackedTensor, shape_of
 from ..observer import Model, Observer, RunningPass
 from ..output.evidence import sites_on
 
@@ -109,7 +110,7 @@ class CheckpointWrites(Observer):
             if not saved or saved.node != info.order or not saved.writes():
                 continue
             if self.state.tensors.find(tensor) is saved.tensor:  # It comes from outside, and the old values are gone.
-                if saved.fingerprint not in (None, fingerprint(tensor)):
+                if differ(saved.fingerprint, fingerprint(tensor)):
                     self._report(info, saved, current, None)
             elif (old := self._before_write.get(id(tensor), (None, None))[1]) is not None and not old.equal(tensor):
                 error = self._error(current.nodes[info], unpacked | {packed: old}, given, incoming)

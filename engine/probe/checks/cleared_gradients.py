@@ -36,7 +36,7 @@ class ClearedGradients(Observer):
             return
         site, window = current.event.site, self.state.window
         if line := self._lines.get(site):
-            if line.window == window:
+            if line.window == window and (line.leaf.optimizers or not line.applied):
                 self._count(line)
             else:
                 line.cleared_since_step = True  # Not known.

@@ -59,4 +59,5 @@ RULE = Rule(
     looks_for="missing gradients",
     find=find,
     author_must_decide="Decide what gradient should pass through that operation.",
+    same_bug=lambda _, earlier: earlier.kind == "unversioned-write",  # The overwritten values may be the flat ones.
 )
