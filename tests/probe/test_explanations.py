@@ -158,7 +158,7 @@ CASES = {
         "import copy\nfor i in range(8):\n    net.zero_grad()\n    net(x).sum().backward()\n    opt.step()\n"
         "    if i == 2:\n        net = copy.deepcopy(net)  # copy",
         ["copy"],
-        "whenever it is replaced",
+        "Build the optimizer again",
     ),
     "weights that are assigned through .data": (
         "main = nn.Linear(4, 1)\nfor _ in range(4):\n    main.weight.data = net(x).t()  # put\n"

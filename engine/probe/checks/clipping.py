@@ -45,8 +45,7 @@ class Clipping(NodeCheck):
         if site in self._cleared or limit >= _ONLY_MEASURES:
             return
         histories = {self.grads.history(one): one for one in parameters if one.is_leaf}
-        for history, leaf in histories.items():
-            self.grads.forget_cleared(history, leaf)
+        self.grads.forget_cleared(histories.items())
         fresh = any(not held.consumed_by for history in histories for held in history.held)
         latest = next((one.kind for one in reversed(self.state.log.events) if one.kind in ("step", "zero-grad")), None)
         fact = MisplacedClip("after the step" if latest == "step" else "before backward", function, site, limit)

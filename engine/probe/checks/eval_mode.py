@@ -21,6 +21,8 @@ class _Switch:
 
     site: int | None
     cuts_before: int
+    update: int
+    examined: bool = False
     validated: bool | None = None  # Whether anything ran without a graph before the next backward pass.
     steps: int = 0
     updates: int = 0
@@ -46,9 +48,13 @@ class EvalMode(NodeCheck):
             elif module not in self._train_sites:
                 self._train_sites[module] = self.state.sites.here()
         elif module in self._switches:  # RL loops may call it before every action.
-            self._switches[module].steps = 0
+            switch = self._switches[module]
+            switch.steps = 0
+            # A validation may run with a graph. Its line comes again, and had not run before training began.
+            if 0 < switch.update < self.state.log.updates and module not in self._switched_back:
+                switch.validated = switch.validated or not switch.examined
         else:
-            self._switches[module] = _Switch(self.state.sites.here(), self.cuts.made)
+            self._switches[module] = _Switch(self.state.sites.here(), self.cuts.made, self.state.log.updates)
 
     def before_backward(self, current: RunningPass) -> None:
         for module, switch in list(self._switches.items()) if self._switches else ():
@@ -70,7 +76,7 @@ class EvalMode(NodeCheck):
         own = {id(one) for one in module.parameters()}
         if not any(id(leaf) in own for _, leaf in current.leaves):
             return
-        switch.updates, switch.validated = 0, False
+        switch.updates, switch.validated, switch.examined = 0, False, True
         layers = [type(one).__name__ for one in module.modules() if _depends_on_mode(one)]
         # One layer in training mode shows that the others were chosen. So does a call on a single layer.
         if not layers or any(one.training for one in module.modules()) or not any(module.children()):

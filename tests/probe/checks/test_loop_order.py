@@ -97,6 +97,12 @@ def test_training_in_eval_mode_is_named(traced, layer, before, steps, severity):
     assert (run.finding.kind, run.finding.severity, run.comments("cause")) == ("eval-mode", severity, ["bug"])
 
 
+def test_a_validation_that_runs_with_a_graph_counts_too(traced):
+    script = EPOCHS.format(layer="nn.Dropout()", before="", start="", steps=5)
+    run = traced(script.replace("range(2)", "range(3)").replace("with torch.no_grad()", "if True"))
+    assert (run.finding.kind, run.comments("cause")) == ("eval-mode", ["bug"])
+
+
 @pytest.mark.parametrize(
     ("layer", "start"),
     [

@@ -30,7 +30,7 @@ FAULTS = {
         "loss = base\nfor w in net.parameters():\n    loss += 0.01 * w.data.norm()  # bug",
         "with torch.no_grad():\n    entropy = logits.log_softmax(1).mean()  # bug\nloss = base - 0.1 * entropy",
         "right = (logits.argmax(1) == label).float().mean()  # bug\nloss = base + (1 - right)",
-        "values = out.detach().numpy()  # bug\nloss = base + float(np.abs(values).mean())",
+        "values = out.detach().numpy()  # bug\nloss = base + np.abs(values).mean()",
         "loss = torch.stack([base, out.detach().abs().mean()]).sum()  # bug",
     ],
     ("broadcast-loss", "warning"): [
@@ -40,6 +40,7 @@ FAULTS = {
         "loss = base + F.mse_loss(logits.view(6, 1, 3), torch.rand(6, 3))  # bug",
     ],
     ("broadcast-loss", "question"): [
+        "loss = base + (logits.gather(1, label.unsqueeze(1)) - y).square().mean()  # bug",
         "error = out - y  # bug\nloss = base + (error**2).mean()",
         "advantage = y - out.detach()  # bug\nloss = base - (logits[:, 0] * advantage).sum(1).mean()",
         "loss = base - torch.distributions.Normal(out, 1.0).log_prob(y).mean()  # bug",
@@ -61,6 +62,9 @@ FAULTS = {
     ],
 }
 IDIOMS = [
+    "flood = 0.5 * base.item()\nloss = (base - flood).abs() + flood",
+    "with torch.no_grad():\n    p = nn.Linear(4, 3)(x).softmax(1)\nloss = base + (p * p.log()).mean()",
+    "column = out[:, 0].unsqueeze(1)\nloss = base + (column - y).abs().mean()",
     "soft = logits.softmax(1)[:, 0].mean()\nloss = base + soft + (soft.round() - soft).detach()",
     "soft = out.sigmoid().mean()\nloss = base + (out > 0).float().mean() + soft - soft.detach()",
     "extra = out.abs().mean()\nextra.backward(retain_graph=True)\nloss = base + extra.item()",

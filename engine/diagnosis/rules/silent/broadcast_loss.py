@@ -9,14 +9,16 @@ from ...rule import Rule
 from ...syntax import expression_at, statement_at
 from ...wording import Advice, found, site
 
-_RESHAPES = ("unsqueeze", "view", "reshape", "expand", "t", "T", "transpose", "newaxis")
+_RESHAPES = ("unsqueeze", "view", "reshape", "t", "T", "transpose")
 _LONGEST_NAME = 40
 
 
 def find(trace: Trace) -> Iterator[Finding]:
     for fact in trace.all(Broadcast):
         statement = statement_at(trace, fact.site)
-        if len(fact.shapes) != 2 or (not fact.loss_function and _adds_a_dimension(statement)):  # A pairwise loss.
+        if len(fact.shapes) != 2 or (
+            not fact.loss_function and _adds_a_dimension(expression_at(trace, fact.site))
+        ):  # A pairwise loss.
             continue
         names = _operands(trace, fact)
         first, second = (f"{name} {shape}".strip() for name, shape in zip(names, fact.shapes, strict=True))
@@ -42,10 +44,14 @@ def find(trace: Trace) -> Iterator[Finding]:
             yield found("broadcast-loss", "question", asked, names[wide] or None, sites, advice, fact)
 
 
-def _adds_a_dimension(statement: ast.stmt | None) -> bool:
-    for node in ast.walk(statement) if statement else ():
-        indices = ast.walk(node.slice) if isinstance(node, ast.Subscript) else ()
-        if getattr(node, "attr", None) in _RESHAPES or any(getattr(one, "value", 0) is None for one in indices):
+def _adds_a_dimension(operation: ast.expr | None) -> bool:
+    """Whether an operand is written as `x.unsqueeze(1)` or `x[:, None]`."""
+    operands = [operation.left, operation.right] if isinstance(operation, ast.BinOp) else getattr(operation, "args", [])
+    for one in operands:
+        indices = ast.walk(one.slice) if isinstance(one, ast.Subscript) else ()
+        if any(isinstance(index, ast.Constant) and index.value is None for index in indices):
+            return True
+        if getattr(one.func if isinstance(one, ast.Call) else one, "attr", None) in _RESHAPES:
             return True
     return False
 

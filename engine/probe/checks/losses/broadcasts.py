@@ -68,6 +68,8 @@ class Broadcasts(NodeCheck):
         if (result := torch.broadcast_shapes(*shapes)).numel() == first.numel():
             return None
         wide = self.state.graph.find(max(first, second, key=Tensor.dim).grad_fn)
+        if wide and wide.op.startswith("Unsqueeze") and op not in _LOSSES:  # As a pairwise loss does.
+            return None
         fact = Broadcast(op, self.state.sites.here(), shapes, list(result), wide.call.site if wide else None)
         fact.loss_function = op if op in _LOSSES else ""
         return _Pairs(fact, tuple(result), None)

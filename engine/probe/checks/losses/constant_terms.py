@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from ....records import ConstantTerm, Cut
 from ....words import operation
+from ...model.cuts import CutOff
 from ...model.graph import NodeInfo, below
 from ...model.values import is_readable
 from ...observer import Model, OpCall, RunningPass
@@ -23,7 +25,7 @@ _DELIBERATE = ("frozen", "paused", "fresh", "library", "copied", "constant")
 class _Term(NamedTuple):
     cuts: tuple[Cut, ...]
     value: float
-    graph: NodeInfo | None  # What the cut left behind.
+    behind: CutOff | None
     guessed: bool  # It came back from Python, where only the source shows its way.
 
 
@@ -61,7 +63,7 @@ class ConstantTerms(NodeCheck):
         if isinstance(value, Tensor) and is_readable(value):
             value = value.mean().item()
         latest = self.cuts.latest.get(cuts[0].site)
-        return _Term(cuts, float(value), latest and latest.graph, guessed) if isinstance(value, float) else None
+        return _Term(cuts, float(value), latest, guessed) if isinstance(value, float | np.floating) else None
 
     def before_backward(self, current: RunningPass) -> None:
         if not current.accumulation or current.nested:
@@ -72,11 +74,10 @@ class ConstantTerms(NodeCheck):
         if len(current.leaves) > 1:
             terms += [(info, term) for info in summed if info.leaf for term in self._rewrapped(info, current)]
         # `soft + (hard - soft).detach()` passes the gradient straight through.
-        if any(term.graph and not summed.isdisjoint(below([term.graph], _NEARBY)) for _, term in terms):
+        graphs = (term.behind.graph for _, term in terms if term.behind and term.behind.graph)
+        if any(not summed.isdisjoint(below([graph], _NEARBY)) for graph in graphs):
             return
-        # A term that had its own backward pass gave its gradient there.
-        spent = {term.graph for _, term in terms if term.graph and term.graph.needed_at} - current.nodes.keys()
-        unused = {term.cuts[0].site: (info, term) for info, term in terms if term.graph not in spent}
+        unused = {term.cuts[0].site: (info, term) for info, term in terms if _loses_a_gradient(term, current)}
         for site, (info, term) in unused.items():
             self._passes[site] += 1
             varies = self._first_values.setdefault(site, term.value) != term.value
@@ -101,6 +102,15 @@ class ConstantTerms(NodeCheck):
         user = next((one for one in current.nodes if info in one.inputs), info) if info.leaf else info
         caption = f"A constant, {term.value:.3g}, goes into {event.label} here. No gradient passes back through it"
         self._report(term.cuts[0].site, fact, user, "adds a constant", caption)
+
+
+def _loses_a_gradient(term: _Term, current: RunningPass) -> bool:
+    if not term.behind or term.cuts[0].how == "gradient":
+        return True
+    if not (graph := term.behind.graph):  # A teacher's term trains nothing either way.
+        return any(id(leaf) == term.behind.leaf_id for _, leaf in current.leaves)
+    # A single number that is also in the loss, or had its own backward pass, gives its gradient there.
+    return bool(graph.shape) if graph in current.nodes else not graph.needed_at
 
 
 def _summed(roots: list[NodeInfo]) -> Iterator[NodeInfo]:
