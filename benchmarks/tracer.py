@@ -42,6 +42,7 @@ def variants(workload: str) -> dict[str, Variant]:
     plain, gradclinic = script(workload), str(Path(sys.executable).with_name("gradclinic"))
     found = {
         "check": Variant(plain, (gradclinic, "check", "train.py", "--")),
+        "check --html": Variant(plain, (gradclinic, "check", "train.py", "--html", "report.html", "--")),
         "full trace": Variant(plain, (sys.executable, "-c", FULL_TRACE, "train.py"), 0.5),
         "anomaly mode": Variant(script(workload, first="torch.autograd.set_detect_anomaly(True)"), share=0.5),
     }
@@ -82,11 +83,11 @@ def measure(workload: str, seconds: float, rounds: int, only: list[str] | None) 
     for name, variant in variants(workload).items():
         if only and name not in only:
             continue
-        steps = int(seconds / per_step) // (1 if name == "check" else 4)
+        steps = int(seconds / per_step) // (1 if name.startswith("check") else 4)
         with ThreadPoolExecutor(2) as pool:
             pairs = [list(pool.map(run, (variant, plain), (steps, steps))) for _ in range(rounds)]
         whole, step = ([ours[part] / theirs[part] for ours, theirs in pairs] for part in (0, 1))
-        process = f", whole process {summary(whole)}" if name == "check" else ""
+        process = f", whole process {summary(whole)}" if name.startswith("check") else ""
         print(f"  {name:13} per step {summary(step)}{process}", flush=True)
 
 

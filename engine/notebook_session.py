@@ -14,7 +14,7 @@ from .records import Finding, FindingSite, Job, Site, Trace
 from .watching import show
 
 _LEAST_UPDATES = 3  # A cell with this many has trained, and is judged apart from the cells after it.
-_JOB = Job("", "<notebook>", sampled=True)
+_JOB = Job("", "<notebook>", sampled=True, pictures=True)
 _sessions: dict[int, "Session"] = {}
 
 

@@ -33,7 +33,7 @@ def watch() -> Iterator[Report]:
         return
     warnings = self_check_warnings()
     caller = sys._getframe(2)
-    tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True), caller.f_globals)
+    tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True, pictures=_in_notebook()), caller.f_globals)
     del caller
     report = Report()
     ended_by = None
@@ -52,11 +52,15 @@ def watch() -> Iterator[Report]:
         show(trace, findings)
 
 
+def _in_notebook() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return getattr(shell, "kernel", None) is not None
+
+
 def show(trace: Trace, findings: list[Finding]) -> None:
     parts = [finding_text(finding, trace.sources).plain for finding in findings] or [_nothing_found(trace)]
     text = "\n".join([*parts, *(f"note: {printable(note)}" for note in trace.unchecked)])
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if getattr(shell, "kernel", None) is None:
+    if not _in_notebook():
         print(text, file=sys.stderr)
         return
     shown = {"text/plain": text}

@@ -100,7 +100,7 @@ class Examiner:
         is_toggle = fixes is not None and normalised(source) == normalised(compose(lesson, fixes))
         matches = _matches(trace, self._traces(lesson, job, solutions(lesson)), TOGGLE if is_toggle else ANSWER)
         if not is_toggle and not any(match.agrees for _, match in matches):
-            job = replace(job, source=normalised(source), draws_by_iteration=True)
+            job = replace(job, source=normalised(source), draws_by_iteration=True, pictures=False)
             again = pending.submit(job)
             references = self._traces(lesson, job, solutions(lesson) + further_answers(lesson))
             if not (redrawn := trace_of(again.wait())).failure:

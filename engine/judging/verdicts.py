@@ -16,7 +16,9 @@ from .gradients import Match, closest, moves
 
 def job_for(lesson: Lesson, source: str, train: bool = False) -> Job:
     """The short run that is judged or, with `train`, the whole run, for its curves."""
-    return Job(source, curves_only=True) if train else Job(source, steps=lesson.steps, gradients=True)
+    if train:
+        return Job(source, curves_only=True, pictures=True)
+    return Job(source, steps=lesson.steps, gradients=True, pictures=True)
 
 
 def note_for(lesson: Lesson, fixes: Iterable[str]) -> Note | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec
 
-from msgspec import Struct
+from msgspec import Struct, field
 from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.graph import saved_tensors_hooks
@@ -13,6 +13,7 @@ from torch.optim import Optimizer
 from ..records import Job, Trace
 from .model.cuts import Cuts
 from .model.events import LoggedEvent
+from .model.flow import PassFlow
 from .model.grad_tracker import Accumulation, GradTracker, LeafHistory, OptimizerRecord
 from .model.graph import Call, NodeInfo, Slot
 from .model.state import State
@@ -55,10 +56,11 @@ class RunningPass(Struct):
     first_run: list[NodeInfo] = []  # Those of them that no earlier pass needed.
     leaves: list[tuple[LeafHistory, Tensor]] = []  # Whose `.grad` it adds to.
     accumulation: Accumulation | None = None
+    flow: PassFlow = field(default_factory=PassFlow)
 
     def record(self) -> BackwardPass:
         """The part that holds no tensor, and may be kept."""
-        return BackwardPass(self.event, self.roots)
+        return BackwardPass(self.event, self.roots, self.flow)
 
 
 class Observer:

@@ -21,6 +21,8 @@ from .observer import Model, Observer, Observers
 from .output.curves import Curves, LossCurves
 from .output.evidence import Evidence
 from .output.grad_records import add_grad_records
+from .output.gradient_flow import GradientFlow
+from .output.gradient_norms import GradientNorms
 from .output.scenes import Scenes
 from .output.snapshots import Snapshots
 
@@ -60,6 +62,8 @@ class Tracer:
         cuts = Cuts(state, grads.without_gradient)
         self._model = model = Model(job, state, grads, cuts, Scenes(state, cuts.edges), Evidence(state))
         checks = [check(model) for check in CHECKS if check.wanted(job)]
+        if job.pictures:
+            checks += [GradientFlow(model), GradientNorms(model, self.curves)]
         if on_snapshot:
             checks.append(Snapshots(model, self.save_snapshot))
         self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])

@@ -27,8 +27,27 @@ from .facts import (
     ZeroGradient,
 )
 from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
-from .run import Curves, Job, ProcessTrace, Progress, Run, Site, Trace, Usage
-from .scene import NO_GRAPH, Carrier, CutEdge, DeadEnd, Event, Focus, Node, Saved, Scene, Tensor, Write
+from .run import NORM_OF, Curves, Job, ProcessTrace, Progress, Run, Site, Trace, Usage
+from .scene import (
+    MOST_VALUES,
+    NO_GRAPH,
+    Carrier,
+    CutEdge,
+    DeadEnd,
+    Event,
+    Flow,
+    Focus,
+    LeafGrad,
+    Node,
+    Numbers,
+    Received,
+    Saved,
+    Scene,
+    Sent,
+    Tensor,
+    Term,
+    Write,
+)
 from .training import (
     Cut,
     Damage,
@@ -46,6 +65,8 @@ from .training import (
 )
 
 __all__ = [
+    "MOST_VALUES",
+    "NORM_OF",
     "NO_GRAPH",
     "AttachedTarget",
     "Broadcast",
@@ -65,6 +86,7 @@ __all__ = [
     "Failure",
     "Finding",
     "FindingSite",
+    "Flow",
     "Focus",
     "GradInput",
     "Holder",
@@ -72,12 +94,14 @@ __all__ = [
     "Job",
     "Judgement",
     "Kind",
+    "LeafGrad",
     "Leak",
     "Loss",
     "Mismatch",
     "MisplacedClip",
     "Node",
     "NonFinite",
+    "Numbers",
     "Optimizer",
     "Overwrite",
     "Parameter",
@@ -86,6 +110,7 @@ __all__ = [
     "ProcessTrace",
     "Progress",
     "ReadyTwice",
+    "Received",
     "Record",
     "Replica",
     "Role",
@@ -95,6 +120,7 @@ __all__ = [
     "Save",
     "Saved",
     "Scene",
+    "Sent",
     "Severity",
     "Share",
     "Singularity",
@@ -102,6 +128,7 @@ __all__ = [
     "SkippedSteps",
     "Subject",
     "Tensor",
+    "Term",
     "Trace",
     "UnreducedParameters",
     "UnusedGradients",

@@ -15,6 +15,7 @@ else:
 
 # Losses under their variable's name, and printed figures such as "return". x counts that curve's own points.
 Curves = dict[str, list[tuple[int, float]]]
+NORM_OF = "gradient norm of "  # Before a network's name. workbench/curves.js has the same words.
 
 
 class Job(Key, frozen=True):
@@ -37,6 +38,7 @@ class Job(Key, frozen=True):
     seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
     curves_only: bool = False  # Follow no operation, so run as fast as `python`. The trace is not for diagnosis.
+    pictures: bool = False  # It will be drawn: also record gradient flow, and each network's gradient norm.
 
 
 class Progress(Record):

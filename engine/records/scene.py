@@ -3,12 +3,43 @@
 `time` is one clock for the whole run, ticking once per torch call. `site` indexes `Trace.sites`.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Literal
 
 from .base import NodeId, Record, SiteId, TensorId, check_indices
 from .training import Holder
 
 NO_GRAPH = "None"  # The `op` of a node that stands for a loss with no grad_fn.
+MOST_VALUES = 4  # A tensor with more elements is only summarised.
+
+
+class Numbers(Record, array_like=True):
+    """What a tensor held. `norm`, `low` and `high` are of its finite elements."""
+
+    shape: list[int]
+    norm: float
+    values: list[float] = []  # All of them, if they are few and finite.
+    low: float = 0.0
+    high: float = 0.0
+    zeros: int = 0
+    nans: int = 0
+    infs: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape[:16])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Numbers"]) -> "Numbers":
+        """As if the elements of several tensors were in one row."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            [sum(one.size for one in parts)], math.hypot(*(one.norm for one in parts)), [],
+            min(one.low for one in parts), max(one.high for one in parts), sum(one.zeros for one in parts),
+            sum(one.nans for one in parts), sum(one.infs for one in parts),
+        )  # fmt: skip
 
 
 class Tensor(Record):
@@ -32,6 +63,8 @@ class Saved(Record):
     # values; "freed" was released by an earlier backward pass.
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
     view: str | None = None  # If only a view of part of it was saved, what the script calls that.
+    value: float | None = None  # Of a scalar, when it was saved.
+    value_now: float | None = None  # When it was last needed, if it is not intact.
 
 
 class Node(Record):
@@ -49,6 +82,7 @@ class Node(Record):
     needed_at: int | None = None  # The last backward pass that ran it, or would have.
     freed_at: int | None = None  # The backward pass that released its saved tensors.
     cut_off: bool = False  # It lies behind a cut, where none of the scene's backward passes reaches.
+    value: Numbers | None = None  # Its output, if that has few elements.
 
 
 class CutEdge(Record):
@@ -81,6 +115,45 @@ class Write(Record):
     after: int
 
 
+class Term(Record):
+    """The loss of a backward pass, or one named term of it."""
+
+    name: str
+    node: NodeId
+
+
+class Received(Record, array_like=True):
+    """The gradient of a node's output."""
+
+    node: NodeId
+    gradient: Numbers
+
+
+class Sent(Record, array_like=True):
+    """What a node passed back to one of its inputs. It has no `low`, `high` or `zeros`."""
+
+    node: NodeId
+    input: NodeId
+    gradient: Numbers
+
+
+class LeafGrad(Record, array_like=True):
+    """A leaf's `.grad` after the pass, and the losses of earlier passes whose gradients it still held."""
+
+    node: NodeId
+    grad: Numbers
+    earlier: list[str]
+
+
+class Flow(Record):
+    """The gradients of one backward pass, in the order in which its nodes ran."""
+
+    terms: list[Term]
+    received: list[Received]
+    sent: list[Sent]
+    grads: list[LeafGrad] = []
+
+
 class Event(Record):
     """Anything but a forward operation: those are the nodes."""
 
@@ -93,6 +166,7 @@ class Event(Record):
     roots: list[NodeId] = []  # Where a backward pass started, if its graph is in the scene.
     retains: bool = False
     failed: bool = False
+    flow: Flow | None = None  # With Job.pictures, for a backward pass that was traced in full.
 
 
 class Carrier(Record):

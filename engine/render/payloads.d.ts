@@ -22,11 +22,14 @@ export type Box = {
   labels?: Label[];
   cut_off?: boolean;
   edited?: boolean;
+  flows?: BoxFlow[];
+  values?: Reading[];
   x?: number;
   y?: number;
   width?: number;
   height?: number;
 };
+export type BoxFlow = [stop: number, text: string, state: "finite" | "none" | "not-finite" | "zero", losses: number[], detail: string];
 export type Comparison = {
   network: string;
   update: number;
@@ -51,7 +54,9 @@ export type Edge = {
   loop?: boolean;
   failing?: boolean;
   cut?: Cut | null;
+  flows?: EdgeFlow[];
 };
+export type EdgeFlow = [stop: number, text: string, state: "finite" | "none" | "not-finite" | "zero", losses: number[], width: number, at?: [number, number] | null];
 export type Finding = {
   kind: string;
   severity: "error" | "question" | "warning";
@@ -85,6 +90,7 @@ export type Graphs = {
   cause: number | null;
   failure: number | null;
   path_label: string;
+  losses: string[];
 };
 export type Heading = {
   title: string;
@@ -160,6 +166,7 @@ export type Stop = {
   caption: string;
   role: "carrier" | "cause" | "failure" | "origin" | "";
   edited: boolean;
+  flow_from: number | null;
 };
 export type Symptom = {
   label: string;

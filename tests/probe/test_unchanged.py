@@ -58,7 +58,7 @@ def assert_same(source, file, capsys):
             error = str(raised)
     printed = capsys.readouterr().out
     with recording_steps(most) as watched:
-        trace = run_script(Job(source, file))
+        trace = run_script(Job(source, file, pictures=True))
     assert (trace.failure.message if trace.failure and not trace.failure.caught else None) == error
     assert watched == plain or (threaded and sorted(watched) == sorted(plain))
     assert capsys.readouterr().out == printed

@@ -7,13 +7,19 @@ from engine.records import (
     CutEdge,
     DeadEnd,
     Event,
+    Flow,
     Focus,
     Holder,
+    LeafGrad,
     Node,
+    Numbers,
+    Received,
     Saved,
     Scene,
+    Sent,
     Site,
     Tensor,
+    Term,
     Trace,
     Write,
 )
@@ -133,5 +139,20 @@ def nonsense(seed):
     focus = Focus(rng.randrange(count), some(count), rng.randrange(20), maybe(4), maybe(20), carriers)
     cuts = [CutEdge(node, rng.randrange(count), rng.randrange(20), maybe(5), name() or "") for node in some(count)]
     ends = [DeadEnd(node, name(), rng.randrange(20), maybe(5), "detach") for node in some(count)]
+
+    def numbers():
+        odd = [0.0, -1.0, 1e-300, 1e300, float("nan"), float("inf")]
+        shape, values = rng.choice([[], [2], [-1, 0]]), rng.choices(odd, k=rng.randrange(3))
+        return Numbers(shape, rng.choice(odd), values, *rng.choices(odd, k=2), *rng.choices([0, 0, 3], k=3))
+
+    for node in nodes:
+        node.value = numbers()
+    for event in events[::2]:
+        event.flow = Flow(
+            [Term(name() or "", node) for node in some(count)],
+            [Received(node, numbers()) for node in some(count) + some(count)],
+            [Sent(node, rng.randrange(count), numbers()) for node in some(count) + some(count)],
+            [LeafGrad(node, numbers(), [name() or ""] * rng.randrange(2)) for node in some(count)],
+        )
     scene = Scene(nodes, tensors, events, rng.choice([None, focus, focus]), cuts=cuts, dead_ends=ends)
     return Trace("raised", sites=sites, scene=scene)

@@ -82,7 +82,7 @@ def test_a_script_of_the_corpus_agrees_with_itself(sandbox, case):
     file, module = f"{case['name']}.py", case.get("module")
     source = (CORPUS / "buggy" / file).read_text()
     modules = ((module, (CORPUS / "buggy" / module).read_text()),) if module else ()
-    trace = sandbox.run(Job(source, file, modules=modules)).trace
+    trace = sandbox.run(Job(source, file, modules=modules, pictures=True)).trace
     assert disagreements(trace, run_view(source, trace, diagnose(trace))) == []
 
 

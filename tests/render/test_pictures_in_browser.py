@@ -11,10 +11,11 @@ import pytest
 from playwright.sync_api import expect
 
 from engine import render
-from engine.records import CutEdge, Trace
+from engine.records import CutEdge, Job, Trace
 from engine.render.pictures import draw
 from tests.browser.conftest import new_page, tab_pool  # noqa: F401  (fixtures)
 from tests.render.scenes import deep, recurrent
+from tests.render.test_flow import SUMMED
 
 PAGE = """<!doctype html><meta charset="utf-8">
 <link rel="stylesheet" href="workbench/theme.css"><link rel="stylesheet" href="pictures/assets/pictures.css">
@@ -141,3 +142,15 @@ def test_a_run_with_no_scene_shows_sentences(mount):
     page.evaluate("show(0)")
     expect(page.locator("#graph")).to_contain_text("no graph to draw")
     expect(page.locator("#timeline")).to_contain_text("no version counters")
+
+
+def test_gradients_show_at_a_backward_pass_and_name_their_losses(mount, sandbox):
+    page = mount(sandbox.run(Job(SUMMED, pictures=True)).trace)
+    advantage = page.locator(".pic-box", has_text="advantage")
+    expect(advantage.locator(".pic-mark")).to_have_text(["A", "B"])
+    expect(page.locator("#graph .pic-legend")).to_contain_text("Aactor_lossBcritic_loss")
+    advantage.click()
+    expect(page.locator(".pic-detail")).to_contain_text("Gradient from actor_loss and critic_loss: shape [8, 1], norm")
+    assert "‖grad‖" in download(page, "graph")
+    page.evaluate("show(0)")
+    expect(page.locator(".pic-gradient, .pic-flow")).to_have_count(0)

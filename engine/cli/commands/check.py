@@ -48,7 +48,7 @@ def check(
         raise UserError(f"{pasted}\nLesson: {lesson}" if lesson else str(pasted)) from None
     if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == Path(job.path).resolve()):
         raise UserError(f"The report cannot be written to {html}. Name a new file in a folder that exists.")
-    job = replace(job, steps=steps, sampled=True)
+    job = replace(job, steps=steps, sampled=True, pictures=html is not None)
     merged = merge(run_unconfined(job, output_to_stderr=as_json, on_updates=_progress_line()), text.name, text.locate)
     problem = merged.problem and with_module_advice(merged.problem, job, "check")
     notes = [*text.notes, *merged.notes]

@@ -11,7 +11,7 @@ from ..output import JsonFlag, console, print_json
 from .lessons import LessonArgument, LessonsOption, course_for
 
 if TYPE_CHECKING:
-    from ...records import Run
+    from ...records import Curves, Run
     from ...sandbox import Ticket
 
 
@@ -55,7 +55,7 @@ def run(
     if not judgement or not last.trace:
         raise UserError(attempt.problem or last.problem)
     if train:
-        curves = {name: [y for _, y in points if math.isfinite(y)] for name, points in last.trace.curves.items()}
+        curves = {name: [y for _, y in points if math.isfinite(y)] for name, points in _figures(last.trace.curves)}
         if last.trace.failure and judgement.verdict != "raises":  # It failed after the judged steps.
             judgement = judge(lesson, last.trace, [], chosen)
 
@@ -71,6 +71,13 @@ def run(
     raise typer.Exit(0 if judgement.verdict == "correct" else 1)
 
 
+def _figures(curves: "Curves") -> list[tuple[str, list[tuple[int, float]]]]:
+    """The losses and printed figures. Gradient norms are only drawn."""
+    from ...records import NORM_OF
+
+    return [(name, points) for name, points in curves.items() if not name.startswith(NORM_OF)]
+
+
 def _follow(ticket: "Ticket") -> "Run":
     """Wait for a training run, showing how far it has got if standard error is a terminal."""
     from rich.console import Console
@@ -81,6 +88,6 @@ def _follow(ticket: "Ticket") -> "Run":
     with Console(file=sys.stderr).status("Training") as status:
         while (result := ticket.wait(0.2)) is None:
             progress = ticket.progress()
-            latest = [f"{name} {points[-1][1]:.4g}" for name, points in progress.curves.items() if points]
+            latest = [f"{name} {points[-1][1]:.4g}" for name, points in _figures(progress.curves) if points]
             status.update(Text(printable(", ".join([f"Training: update {progress.updates}", *latest[:4]]))))
     return result

@@ -9,6 +9,7 @@ from typing import Literal
 import torch
 from msgspec import Struct
 
+from ...records import Numbers
 from .. import torch_private
 from ..torch_private import GraphNode
 from .checksums import Checksum, checksum, differ, read, storage_checksum
@@ -41,6 +42,8 @@ class Slot(Struct, eq=False):
     checksum: Checksum = None
     awaits_escape: bool = False
     state: Literal["intact", "stale", "overwritten", "freed"] = "intact"
+    value: float | None = None  # See Saved.
+    value_now: float | None = None
 
 
 _Checksums = tuple[Slot, Checksum, Checksum]  # When it was saved, and now.
@@ -60,6 +63,7 @@ class NodeInfo(Struct, eq=False):
     shape: tuple[int, ...] | None = None
     needed_at: int | None = None
     freed_by: LoggedEvent | None = None
+    value: Numbers | None = None
 
 
 class Generation:

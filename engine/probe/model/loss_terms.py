@@ -88,12 +88,12 @@ class LossTerms:
 
         layers = sum(bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
         fed = [(decode(weights), decode(values)) for weights, values in feeds if weights & layers]
-        parts = self._split(name, roots)
+        parts = self.split(name, roots)
         return [
             Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data) for part, top in parts
         ]
 
-    def _split(self, name: str, roots: list[NodeInfo]) -> list[tuple[str, NodeInfo]]:
+    def split(self, name: str, roots: list[NodeInfo]) -> list[tuple[str, NodeInfo]]:
         variables = self._scalar_variables()
         pending = roots[::-1]
         parts: list[tuple[str | None, NodeInfo]] = []

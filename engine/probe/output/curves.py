@@ -14,7 +14,7 @@ from ..model.events import EventLog
 from ..observer import Model, Observer, RunningPass
 
 _MOST_POINTS = 2_000
-_MOST_CURVES = 12
+_MOST_CURVES = 18
 _SECONDS_BETWEEN_MESSAGES = 0.1
 _FIGURE = re.compile(
     r"(?<![a-z])(return|reward|accuracy|acc|score)s?[\s=:]+(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)", re.IGNORECASE

@@ -3,13 +3,34 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from msgspec import Struct
 
-from ...records import NO_GRAPH, Carrier, Cut, CutEdge, DeadEnd, Event, Focus, Holder, Node, Saved, Scene, Tensor, Write
+from ...records import (
+    NO_GRAPH,
+    Carrier,
+    Cut,
+    CutEdge,
+    DeadEnd,
+    Event,
+    Flow,
+    Focus,
+    Holder,
+    LeafGrad,
+    Node,
+    Received,
+    Saved,
+    Scene,
+    Sent,
+    Tensor,
+    Term,
+    Write,
+)
 from ..model.cut_edges import CutEdges, Use
 from ..model.events import LoggedEvent
+from ..model.flow import PassFlow
 from ..model.graph import Call, NodeInfo, below, path_to
 from ..model.state import State
 from ..model.tensors import TrackedTensor
@@ -25,6 +46,7 @@ class BackwardPass(Struct):
 
     event: LoggedEvent
     roots: list[NodeInfo]
+    flow: PassFlow | None = None
 
 
 @dataclass(slots=True)
@@ -121,9 +143,12 @@ class Scenes:
         start = min((info.call.time for info in reached if not info.leaf), default=end)
         events = _events(logged, tensors, start, end)
         for shown in passes:
-            events.setdefault(shown.event, _event(shown.event)).roots = [
-                numbers[r] for r in shown.roots if r in numbers
-            ]
+            drawn = events.setdefault(shown.event, _event(shown.event))
+            drawn.roots = [numbers[root] for root in shown.roots if root in numbers]
+            if shown.flow and shown.flow.terms:
+                _add_flow(shown.flow, drawn, nodes, numbers)
+            elif shown.flow:  # The pass may be about to run.
+                shown.flow.when_over.append(partial(_add_flow, shown.flow, drawn, nodes, numbers))
         ordered = sorted(events, key=lambda event: event.time)
         kept = ordered
         if len(ordered) > MOST_EVENTS:
@@ -166,6 +191,7 @@ class Scenes:
             shape=None if info.shape is None else list(info.shape),
             leaf=tensors.setdefault(info.leaf, len(tensors)) if info.leaf else None,
             cut_off=cut_off,
+            value=info.value,
         )
         if cut_off:
             return node
@@ -174,7 +200,7 @@ class Scenes:
                 tensors.setdefault(slot.tensor, len(tensors)),
                 view_name(info, slot, self._state.source_names),
             )
-            node.saved.append(Saved(slot.name, tensor, slot.version, slot.now, slot.state, view))
+            node.saved.append(Saved(slot.name, tensor, slot.version, slot.now, slot.state, view, slot.value))
         for written in call.touched[:1] if name else ():  # Its version goes up, even if no node saved it.
             written.name = written.name or name
             tensors.setdefault(written, len(tensors))
@@ -216,6 +242,20 @@ def _event(event: LoggedEvent) -> Event:
     return Event(
         event.time, event.kind, event.site, event.label, event.update, retains=event.retains, failed=event.failed
     )
+
+
+def _add_flow(flow: PassFlow, event: Event, nodes: list[Node], numbers: dict[NodeInfo, int]) -> None:
+    event.flow = Flow(
+        [Term(name, numbers[top]) for name, top in flow.terms if top in numbers],
+        [Received(numbers[info], found) for info, found in flow.received.items() if info in numbers],
+        [Sent(numbers[a], numbers[b], found) for a, b, found in flow.sent if a in numbers and b in numbers],
+        [LeafGrad(numbers[info], *found) for info, found in flow.grads.items() if info in numbers],
+    )
+    for info, number in numbers.items():
+        node = nodes[number]
+        node.value = flow.values.get(info, node.value)
+        for saved, slot in zip(node.saved, info.slots, strict=False):
+            saved.value_now = slot.value_now
 
 
 def _events(

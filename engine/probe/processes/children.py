@@ -127,7 +127,15 @@ def _traced_command(host: Host, parent: Job, args: object, folder: Path) -> list
         file = module_file(module, folder.absolute()) if module else folder.absolute() / words[0]
         if file.suffix != ".py" or not file.is_file() or (is_library(str(file)) and module not in _LAUNCHERS):
             return None
-        job = Job("", words[0], tuple(words[2 if module else 1 :]), module=module, steps=parent.steps, sampled=True)
+        job = Job(
+            "",
+            words[0],
+            tuple(words[2 if module else 1 :]),
+            module=module,
+            steps=parent.steps,
+            sampled=True,
+            pictures=parent.pictures,
+        )
         (job_file := host.folder / f"{uuid.uuid4().hex}.job").write_bytes(msgspec.json.encode(job))
     except (UserError, OSError, TypeError, ValueError, IndexError):  # Popen runs it, or says what is wrong with it.
         return None

@@ -58,7 +58,7 @@ class _TraceEachTest(_KeepsFirstError):
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         recorder = Recorder(self._host, test=item.nodeid)
         recorder.save_at_os_exit()
-        job = Job("", str(Path(item.path)), steps=self._job.steps, sampled=True)
+        job = Job("", str(Path(item.path)), steps=self._job.steps, sampled=True, pictures=self._job.pictures)
         tracer = Tracer(job, getattr(getattr(item, "module", None), "__dict__", {}), on_snapshot=recorder.snapshot)
         self.error, self._is_expected_to_fail = None, False
         with tracer.tracing():

@@ -5,15 +5,17 @@ from statistics import multimode
 
 from ...records import NO_GRAPH, Saved
 from ...words import counted, listed, operation, shared_length
+from .flow_words import number
 from .parts import Part
 from .records import Box, Label, Reading
 from .stops import Stops
 from .story import Line, Story, shared_prefix, shorten
 from .tags import MAX_TAGS, tags_of
 
-BODY, BADGE, TAG_LINE = 34, 15, 14
+BODY, BADGE, TAG_LINE, NUMBERS = 34, 15, 14, 17
 MAX_TITLE, MAX_CONTENTS = 18, 12
 _SHORTEST_LABEL = 11  # A box grows to give this many characters to a title that it shows at only one stop.
+_FLOW_WIDTH, _NUMBERS_WIDTH = 60, 124  # For "‖grad‖ 0.012", and for that beside a value.
 _CODE_WIDTH, _TEXT_WIDTH, _BOLD_WIDTH = 6.95, 5.4, 5.9  # Of a character.
 
 
@@ -41,11 +43,25 @@ def describe(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> Box:
     for label in box.labels:
         widths += [min(len(label.title), _SHORTEST_LABEL) * _CODE_WIDTH + padding]
         widths += [len(label.subtitle) * _TEXT_WIDTH + padding]
+    if story.is_scalar and (value := parts[-1].node.value) and (len(parts) == 1 or not parts[0].leaf):
+        box.values = _values(story, stops, parts[-1], number(value))
+        widths += [_NUMBERS_WIDTH + _BOLD_WIDTH * max(len(number(value)) - 3, 0) * 2]
+    elif stops.flows:
+        widths += [_FLOW_WIDTH + padding]
     box.width = round(max(widths))
     for label in box.labels:
         label.title = shorten(label.title, round((box.width - padding) / _CODE_WIDTH))
     box.height = BODY + BADGE * bool(box.badge) + sum(TAG_LINE * (1 + bool(tag.name)) + 3 for tag in box.tags)
+    box.height += NUMBERS * bool(box.values)
     return box
+
+
+def _values(story: Story, stops: Stops, part: Part, value: str) -> list[Reading]:
+    """Only the value that the forward pass used is known."""
+    used = min((user.time for user in part.users), default=0)
+    writes = story.writes.get(part.node.leaf, []) if part.node.leaf is not None else []
+    later = [Reading(stops.of_event(event.time), f"was {value}", "spent") for event, _ in writes if event.time > used]
+    return [Reading(0, f"value {value}", "intact"), *later[:1]]
 
 
 def _outcome(story: Story) -> str:
@@ -95,7 +111,7 @@ def _operations(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> B
         title + (f" ×{repeats:,}" if repeats > 1 else ""),
         [Reading(0, " · ".join(filter(None, [detail and shorten(detail, 16), where])), "intact")],
         built,
-        sorted(stop for stop in lit.union(*(part.passes for part in parts)) if stop >= built),
+        sorted(stop for stop in lit.union(*(part.passes | part.runs for part in parts)) if stop >= built),
         [],
         file,
         line,

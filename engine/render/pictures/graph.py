@@ -9,6 +9,7 @@ import msgspec
 from ...records import NO_GRAPH, CutEdge
 from ...words import counted
 from .boxes import MAX_TITLE, contents, describe
+from .flow import Flows
 from .folding import COLUMN_GAP, Folder, Group, Shape, by_structure, in_chunks, with_earlier_turn_joined
 from .layout import close_gaps, lay_out, route
 from .parts import split
@@ -41,18 +42,24 @@ def draw_graphs(story: Story, stops: Stops, unfixed: Unfixed | None) -> Graphs:
         return Graphs([], "There is no graph to draw: " + _why_empty(story))
     drawing = _Drawing(story, stops)
     foldings = list(by_structure(drawing.parts))
-    levels = [(drawing.like(unfixed) if unfixed else None) or drawing.overview(foldings)[0]]
+    flows = Flows(story, stops)
+
+    def with_flow(graph: Graph, groups: list[Group]) -> Graph:
+        flows.add_to(graph, [[node for at in group for node in drawing.parts[at].members] for group in groups])
+        return graph
+
+    levels = [with_flow(*((drawing.like(unfixed) if unfixed else None) or drawing.overview(foldings)))]
     for most in (MAX_BOXES, MAX_UNFOLDED):
         groups = next((f for f in foldings if len(f) <= most), None) or in_chunks(drawing.parts, foldings[-1], most)
         adds_enough = len(groups) > len(levels[-1].boxes) * (1 if most == MAX_UNFOLDED else 1.4)
         if adds_enough and len(drawing.folder.shape(groups).edges) <= _MAX_EDGES:
-            levels.append(drawing.graph(groups, roomy=True))
+            levels.append(with_flow(drawing.graph(groups, roomy=True), groups))
     note = counted(sum(node.op != NO_GRAPH for node in scene.nodes), "node")
     if scene.omitted_nodes:
         note += f", {scene.omitted_nodes:,} more left out"
     cause = stops.of_event(story.cause.time) if story.cause else None
     path = "failing path" if story.failed else "path to the fault" if story.holder is None else "kept alive"
-    return Graphs(levels, note, cause, stops.failure if story.holder is None else stops.opening, path)
+    return Graphs(levels, note, cause, stops.failure if story.holder is None else stops.opening, path, flows.losses)
 
 
 def _why_empty(story: Story) -> str:
@@ -102,7 +109,7 @@ class _Drawing:
             height = max(self.folder.extent(groups, self.folder.shape(groups))[1]) * HEIGHT // graph.height - 1
         return close_gaps(graph, HEIGHT), groups
 
-    def like(self, unfixed: Unfixed) -> Graph | None:
+    def like(self, unfixed: Unfixed) -> tuple[Graph, list[Group]] | None:
         """None if the run differs too much from the unfixed one to reuse its layout."""
         homes, before = [unfixed.home(self.story, part) for part in self.parts], unfixed.graph
         groups = fold_like(self.parts, homes)
@@ -120,7 +127,7 @@ class _Drawing:
                 continue
             graph = route(boxes, edges, before.width, before.height)
             if graph.width <= max(before.width, WIDTH) * _STEADY_SLACK and graph.height <= _TALLEST * _STEADY_SLACK:
-                return graph
+                return graph, groups
         return None
 
     def _boxes(self, groups: list[Group], roomy: bool) -> list[Box]:

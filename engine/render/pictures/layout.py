@@ -6,7 +6,7 @@ from functools import lru_cache
 import graphviz
 import pygraphviz
 
-from .cut_marks import place_cuts
+from .edge_marks import place_cuts
 from .folding import ROW_GAP
 from .records import Box, Edge, Graph
 

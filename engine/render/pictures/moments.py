@@ -23,6 +23,7 @@ class Moment:
     events: list[Event] = field(default_factory=list)
     cuts: list[CutEdge] = field(default_factory=list)
     kept: Kept | None = None  # This line stores a graph beyond its step.
+    running: tuple[Event, int] | None = None  # One node of a backward pass, in a graph of scalars.
     skipped: list["Moment"] = field(default_factory=list)  # Earlier lines that had no room for a stop of their own.
 
 
@@ -47,7 +48,16 @@ def moments_of(story: Story) -> list[Moment]:
         moments.append(first)
     for kept in story.carriers:
         _add_store(story, moments, kept)
-    return _thin(moments)
+    moments = _thin(moments)
+    singly = [one for moment in moments for one in (*_node_by_node(story, moment), moment)]
+    return singly if len(singly) <= MAX_STOPS else moments
+
+
+def _node_by_node(story: Story, moment: Moment) -> list[Moment]:
+    if not (story.is_scalar and moment.events and (flow := (event := moment.events[-1]).flow)):
+        return []
+    ran = dict.fromkeys(sent.node for sent in flow.sent)
+    return [Moment(story.line(story.scene.nodes[at].site), time=event.time, running=(event, at)) for at in ran]
 
 
 def _place(story: Story, moment: Moment) -> Hashable:

@@ -22,6 +22,7 @@ class Part:
     statement: tuple[Line, ...]
     module: str | None  # For a leaf, the tensor's name.
     late: bool  # Made after the damage was done.
+    members: list[int] = field(default_factory=list)  # Its nodes.
     repeats: int = 0
     time: int = 0
     inputs: set[int] = field(default_factory=set)
@@ -31,6 +32,7 @@ class Part:
     built: set[int] = field(default_factory=set)  # Stops.
     lit: set[int] = field(default_factory=set)  # The stops on its line.
     passes: set[int] = field(default_factory=set)  # The stops of the backward passes that run it.
+    runs: set[int] = field(default_factory=set)  # The stops at which it runs alone, in a graph of scalars.
     saved: int = 0
     harmed: list[tuple[Node, Saved]] = field(default_factory=list)
     freed_at: int | None = None  # When the last of its saved tensors was released, if they all were.
@@ -38,6 +40,7 @@ class Part:
     carrier: Kept | None = None
     edited: bool = False
     loss: str | None = None
+    term: bool = False  # One of the two terms of a summed loss. More, or a fault as well, would not fit.
     cause: bool = False  # The loss whose pass freed the graph, or the leaf that was changed.
 
     @property
@@ -46,7 +49,7 @@ class Part:
 
     @property
     def pinned(self) -> bool:
-        return self.focus or self.carrier is not None or self.loss is not None
+        return self.focus or self.carrier is not None or self.loss is not None or self.term
 
 
 def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
@@ -65,6 +68,7 @@ def split(story: Story, stops: Stops) -> tuple[list[Part], list[int]]:
             times.append(set())
         owners.append(known[key])
         part = parts[owners[-1]]
+        part.members.append(len(owners) - 1)
         times[owners[-1]].add(node.time)
         if node.time >= part.time:
             part.node, part.time = node, node.time
@@ -130,6 +134,8 @@ def _keys(story: Story) -> Iterator[Hashable]:
 def _mark_passes(story: Story, stops: Stops, parts: list[Part], owners: list[int]) -> None:
     losses = 0
     for stop, moment in reversed(list(enumerate(stops.moments))):
+        if moment.running:
+            parts[owners[moment.running[1]]].runs.add(stop)
         if not moment.events or moment.events[-1].kind != "backward":
             continue
         event = moment.events[-1]
@@ -139,6 +145,8 @@ def _mark_passes(story: Story, stops: Stops, parts: list[Part], owners: list[int
             if parts[root].loss is None and (losses < MAX_LOSSES or moment.role):
                 parts[root].loss = event.label
                 losses += 1
+        for term in event.flow.terms if event.flow and len(event.flow.terms) == 2 and not story.focus else ():
+            parts[owners[term.node]].term = not parts[owners[term.node]].leaf
         while pending:
             part = parts[pending.pop()]
             if stop not in part.passes:

@@ -13,6 +13,7 @@ from ...records import Record, Role
 StopKind = Literal["forward", "backward", "step", "zero-grad", "write", "cut"]
 # "spent" was released by a backward pass, as is normal; "freed" is the same, but a later pass needs it.
 Condition = Literal["intact", "spent", "stale", "overwritten", "freed"]
+FlowState = Literal["finite", "zero", "not-finite", "none"]
 
 
 class Stop(msgspec.Struct):
@@ -25,6 +26,7 @@ class Stop(msgspec.Struct):
     caption: str
     role: Role | Literal[""]
     edited: bool = False
+    flow_from: int | None = None  # If it shows gradients, the first stop of that backward pass.
 
 
 class Reading(Record, array_like=True):
@@ -50,6 +52,27 @@ class Label(Record, array_like=True):
     subtitle: str
 
 
+class BoxFlow(Record, array_like=True):
+    """The gradient of a box's output in one backward pass or, for a parameter, its `.grad` afterwards."""
+
+    stop: int  # From this stop to the end of its pass.
+    text: str
+    state: FlowState
+    losses: list[int]  # Those that it came from, in Graphs.losses.
+    detail: str  # Shown when the box is selected.
+
+
+class EdgeFlow(Record, array_like=True):
+    """The gradient that goes back along an edge in one backward pass."""
+
+    stop: int
+    text: str
+    state: FlowState
+    losses: list[int]
+    width: float
+    at: tuple[int, int] | None = None  # Of the text. None if there is no room, or its box says the same.
+
+
 class Box(Record):
     """One or more nodes of the autograd graph, and where they are drawn."""
 
@@ -68,6 +91,8 @@ class Box(Record):
     labels: Sequence[Label] = ()
     cut_off: bool = False  # No gradient reaches it.
     edited: bool = False  # It holds a line that a fix changed.
+    flows: Sequence[BoxFlow] = ()
+    values: Sequence[Reading] = ()  # In a graph of scalars, its output. The box then has a row for its numbers.
     x: int = 0
     y: int = 0
     width: int = 0
@@ -95,6 +120,7 @@ class Edge(Record):
     loop: bool = False  # Into the next repeat.
     failing: bool = False
     cut: Cut | None = None
+    flows: Sequence[EdgeFlow] = ()
 
 
 class Graph(Record):
@@ -114,6 +140,7 @@ class Graphs(msgspec.Struct):
     cause: int | None = None  # The stop at which the damage is done.
     failure: int | None = None  # The stop from which the failing path shows.
     path_label: str = ""
+    losses: Sequence[str] = ()  # Whose gradients are shown.
 
 
 class Timeline(msgspec.Struct):

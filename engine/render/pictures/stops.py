@@ -7,6 +7,7 @@ from statistics import multimode
 
 from ...records import NO_GRAPH, CutEdge, Event
 from ...words import counted, listed, operation
+from .flow_words import node_caption, pass_caption
 from .moments import Moment, moments_of
 from .records import Stop, StopKind
 from .story import HIDDEN, Story, shorten
@@ -33,7 +34,21 @@ class Stops:
             self._of_cut |= {cut.site: index for cut in moment.cuts}
             self._shown.update(node.time for node in moment.nodes)
         self.failure = next((index for index, stop in enumerate(self.stops) if stop.role == "failure"), None)
-        self.opening = max(len(self.stops) - 1, 0) if self.failure is None else self.failure
+        self.flows = {  # The passes whose gradients are shown, by their last stop.
+            index: moment.events[-1]
+            for index, moment in enumerate(self.moments)
+            if moment.events and moment.events[-1].flow
+        }
+        for last in self.flows:
+            first = last
+            while first and self.moments[first - 1].running:
+                first -= 1
+            for stop in self.stops[first : last + 1]:
+                stop.flow_from = first
+        end = max(len(self.stops) - 1, 0)
+        if not story.focus:
+            end = max(self.flows, default=end)
+        self.opening = end if self.failure is None else self.failure
 
     def of_node(self, time: int) -> int:
         return self._of_node[time] if time in self._of_node else self._next(time)
@@ -61,6 +76,8 @@ def _stop(story: Story, moment: Moment) -> Stop:
     kind: StopKind = moment.events[-1].kind if moment.events else "forward"
     if moment.events:
         text = _happening(story, moment)
+    elif moment.running:
+        kind, text = "backward", node_caption(story, *moment.running)
     elif moment.cuts and not moment.nodes:
         kind, text = "cut", _cut(story, moment.cuts[-1])
     else:
@@ -169,4 +186,6 @@ def _backward(story: Story, event: Event, role: str) -> str:
         return f"{who} fails: {event.label} has no graph to follow"
     if event.failed:
         return f"{who} fails"
+    if gradients := pass_caption(story, event):
+        return f"{who}: {gradients}"
     return f"{who} computes gradients and {'keeps' if event.retains else 'frees'} its graph’s saved tensors"

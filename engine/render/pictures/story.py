@@ -15,6 +15,7 @@ from .edit import Edit
 Line = tuple[str, int]
 Locate = Callable[[str, int], Line]
 HIDDEN = -1  # In place of a tensor, for a node such as CopySlices that does not show what it saved.
+_MOST_SCALARS = 10
 _MOST_CUTS, _MOST_CARRIERS = 24, 5
 _DEEPEST = 50  # Frames. Beyond them, only the innermost is kept.
 _MODULE_METHODS = {"forward", "__call__", "<listcomp>", "<genexpr>", "<dictcomp>", "<lambda>"}
@@ -55,6 +56,10 @@ class Story:
                 self.writes[write.tensor].append((event, write))
         self.writes_at = {event.time: event.writes for event in scene.events}
         self.passes = {event.time: event for event in scene.events if event.kind == "backward"}
+        # Few enough numbers to show them all, and to follow a backward pass one node at a time.
+        self.is_scalar = 0 < len(scene.nodes) <= _MOST_SCALARS and all(
+            node.value and node.value.size == 1 for node in scene.nodes if node.op != NO_GRAPH
+        )
         self.victim = self._victim()
         self.failed = any(event.failed for event in scene.events)
         self.carriers: list[Kept] = []

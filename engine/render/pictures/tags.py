@@ -1,6 +1,7 @@
 """The saved tensors that are listed under a box, and how their labels change from stop to stop."""
 
 from ...records import Node, Saved
+from .flow_words import figure
 from .parts import Part
 from .records import Condition, Reading, Tag
 from .stops import Stops
@@ -28,7 +29,14 @@ def tags_of(story: Story, stops: Stops, parts: list[Part], roomy: bool) -> list[
 
 
 def _named(story: Story, stops: Stops, node: Node, saved: Saved) -> Tag:
-    return Tag(_readings(story, stops, node, saved), shorten(story.saved_view(node, saved), _MAX_NAME))
+    name = shorten(story.saved_view(node, saved), _MAX_NAME)
+    readings = _readings(story, stops, node, saved)
+    if story.is_scalar and saved.value is not None:
+        name += f" = {figure(saved.value)}"
+        for reading in readings:
+            if reading.condition == "overwritten" and saved.value_now is not None:
+                reading.text += f" by {figure(saved.value_now)}"
+    return Tag(readings, name)
 
 
 def _counted(story: Story, stops: Stops, savers: list[Part]) -> Tag:

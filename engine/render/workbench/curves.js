@@ -14,6 +14,7 @@ import { button, colour, download, fill, h, icon, panel, smallestText } from "./
 
 const MOST_PLOTS = 4;
 const MOST_POINTS = 300;
+const NORM_OF = "gradient norm of "; // As in records/run.py.
 const UNSMOOTHED = 60;
 const REST = 4; // Wait this many times as long as the last drawing took, to leave a slow machine time to train.
 const plain = (/** @type {string} */ text) =>
@@ -84,9 +85,10 @@ function figure(names, own, reference, revision, size) {
     const length = Math.max(mine.length, theirs.length);
     const mean = smoothed(mine, length);
     const latest = mean.length ? `  ${Number(mean[mean.length - 1][1].toPrecision(3))}` : "";
-    const long = i > 0 && name.length > 16; // It would run off the right edge.
+    const title = i ? name.replace(NORM_OF, "") : name;
+    const long = i > 0 && title.length > 16; // It would run off the right edge.
     layout.annotations.push({
-      text: `<b>${plain(name)}</b>${latest}`,
+      text: `<b>${plain(title)}</b>${latest}`,
       xref: "paper",
       yref: "paper",
       x: across[long ? 1 : 0],
@@ -128,13 +130,14 @@ export function createCurves(host) {
   const action = button("", { onclick: () => (running ? stop("Stopped") : start({})) });
   const picker = h("select", { "aria-label": "Largest curve", hidden: true, onchange: () => draw() });
   const legend = h(".gc-legend");
+  const norms = button(".gc-quiet", { "aria-pressed": "false", hidden: true, onclick: showNorms }, "Gradient norms");
   const save = button(".gc-quiet", { "aria-label": "Download the curves as SVG", onclick: saveSvg }, "SVG");
   const element = panel(
     "curves",
     "Training",
     [bar, status, h(".gc-spacer"), action],
     h(".gc-stage", plot, hint),
-    h("footer", legend, h(".gc-spacer"), picker, save),
+    h("footer", legend, h(".gc-spacer"), picker, norms, save),
   );
   const [own, reference] = /** @type {CurveMap[]} */ ([new Map(), new Map()]);
   let training = /** @type {Offer | null} */ (null);
@@ -143,6 +146,11 @@ export function createCurves(host) {
   let [revision, restedAt, resting] = [0, 0, 0];
   let queued = false;
 
+  function showNorms() {
+    norms.ariaPressed = String(norms.ariaPressed !== "true");
+    draw();
+  }
+
   async function saveSvg() {
     if ("data" in plot) download("curves.svg", await Plotly.toImage(plot, { format: "svg", width: 900, height: 420 }));
   }
@@ -150,14 +158,19 @@ export function createCurves(host) {
   async function drawNow() {
     if (own.size) Plotly ??= await host.plotly();
     queued = false;
-    const all = [...own.keys()].sort((a, b) => rank(a) - rank(b));
+    const kinds = new Set([...own.keys()].map((name) => name.startsWith(NORM_OF)));
+    norms.hidden = kinds.size < 2;
+    const ofNorms = norms.hidden ? kinds.has(true) : norms.ariaPressed === "true";
+    const all = [...own.keys()]
+      .filter((name) => name.startsWith(NORM_OF) === ofNorms)
+      .sort((a, b) => rank(a) - rank(b));
     hint.hidden = all.length > 0;
     plot.style.visibility = save.style.visibility = all.length ? "" : "hidden";
     if (!all.length || !plot.offsetWidth) return;
     if (all.join() !== [...picker.options].map(({ value }) => value).join())
       fill(
         picker,
-        all.map((name) => h("option", { value: name }, name)),
+        all.map((name) => h("option", { value: name }, name.replace(NORM_OF, ""))),
       );
     picker.hidden = all.length < 2;
     const names = [picker.value, ...all.filter((name) => name !== picker.value)].slice(0, MOST_PLOTS);

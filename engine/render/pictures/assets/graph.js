@@ -1,6 +1,7 @@
 // The autograd graph: levels of detail, selection, and following the stepper.
 
 import { fill, h, svg } from "../../workbench/dom.js";
+import { flowAt, flowLegend } from "./flow.js";
 import { mountFrame, mountSentence, saveSvg, tool } from "./frame.js";
 import { drawLegend, drawLevel } from "./shapes.js";
 import { mountViewport } from "./viewport.js";
@@ -35,7 +36,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   const viewport = mountViewport(canvas, group);
   let stop = pictures.opening;
   let depth = 0;
-  let drawn = drawLevel(levels[0], pictures.graphs);
+  let drawn = drawLevel(levels[0], pictures);
 
   const unfold = tool("Unfold", "Show more of the graph’s operations", () => setDepth((depth + 1) % levels.length));
   unfold.classList.add("pic-unfold");
@@ -50,16 +51,21 @@ export function mountGraph(element, pictures, { onLine } = {}) {
 
   /** @param {number} next */
   function setDepth(next) {
-    if (next !== depth) drawn = drawLevel(levels[next], pictures.graphs);
+    if (next !== depth) drawn = drawLevel(levels[next], pictures);
     depth = next;
     drawn.show(stop);
     group.replaceChildren(drawn.node);
-    fill(legend, drawLegend(levels[depth], pathLabel));
+    showLegend();
     const deepest = depth === levels.length - 1;
     unfold.textContent = deepest ? "Fold" : "Unfold";
     unfold.title = unfold.ariaLabel = deepest ? "Fold the graph back to its overview" : "Unfold the graph";
     select(-1);
     resize();
+  }
+
+  function showLegend() {
+    const keys = flowLegend(levels[depth], pictures, stop);
+    fill(legend, keys, drawLegend(levels[depth], pathLabel, keys.length > 0));
   }
 
   function resize() {
@@ -85,7 +91,8 @@ export function mountGraph(element, pictures, { onLine } = {}) {
       return row;
     });
     const heading = h("header", h("code", box.title), tool("×", "Close", close));
-    card.replaceChildren(heading, h("ul", ...rows));
+    const flow = flowAt(box.flows, pictures, stop);
+    fill(card, heading, flow && h("p.pic-detail", flow[4]), h("ul", ...rows));
     const { left, width } = drawn.boxes[index].getBoundingClientRect();
     card.classList.toggle("pic-left", left + width / 2 > stage.getBoundingClientRect().left + stage.clientWidth / 2);
     if (box.file && box.line) onLine?.(box.file, box.line);
@@ -127,6 +134,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
 
   // The file has no style sheet, so each element gets its computed style as attributes.
   function downloadSvg() {
+    for (const animation of drawn.node.getAnimations({ subtree: true })) animation.finish();
     const copy = /** @type {Element} */ (drawn.node.cloneNode(true));
     const copies = copy.querySelectorAll("*");
     drawn.node.querySelectorAll("*").forEach((node, index) => {
@@ -148,6 +156,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
     show(index) {
       stop = index;
       drawn.show(stop);
+      showLegend();
       select(-1);
       const current = levels[depth].boxes.filter((box) => box.active.includes(stop));
       const kind = pictures.stops[stop]?.kind;

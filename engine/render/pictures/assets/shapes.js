@@ -1,14 +1,17 @@
 // One level of the graph as SVG. The measures match boxes.py, which sized the boxes for Graphviz.
 
 import { svg } from "../../workbench/dom.js";
+import { arrowhead, pointsOf } from "./arrows.js";
+import { drawBoxFlow, drawEdgeFlow, endsPass, flowAt } from "./flow.js";
 import { key } from "./frame.js";
 
-/** @import { Box, Cut, Edge, Graph, Graphs, Reading } from "../../payloads.js" */
+/** @import { Box, Cut, Edge, Graph, Pictures, Reading } from "../../payloads.js" */
 /** @typedef {{node: SVGGElement, show(stop: number): void}} Piece */
 
 const BODY = 34;
 const BADGE = 15;
 const TAG_LINE = 14;
+const NUMBERS = 17;
 
 /** @type {Record<Box["shape"] | "saved", (width: number, height: number) => SVGElement>} */
 const outlines = {
@@ -71,8 +74,9 @@ function drawCut(cut) {
   return { node, show };
 }
 
-/** @type {(box: Box, graphs: Graphs) => Piece} */
-function drawBox(box, { cause, failure }) {
+/** @type {(box: Box, level: Graph, pictures: Pictures) => Piece} */
+function drawBox(box, level, pictures) {
+  const { cause, failure } = pictures.graphs;
   const { width = 0, shape } = box;
   /** @type {(className: string, y: number, content?: string) => SVGElement} */
   const text = (className, y, content = "") => svg("text", { class: className, x: width / 2, y }, content);
@@ -96,6 +100,15 @@ function drawBox(box, { cause, failure }) {
 
   let y = top + BODY;
   const inset = shape === "loss" ? 8 : 0;
+  const place = box.values ? { x: width * 0.75, y: y + 14, top } : { x: width / 2, y: top + 28, top };
+  const value = svg("text.pic-value", { x: width / 4, y: y + 14 });
+  if (box.values) {
+    const [half, height] = [width / 2, NUMBERS - 2];
+    node.append(svg("path.pic-numbers", { d: `M0,${y + 2}h${width}v${height}H0ZM${half},${y + 2}v${height}` }), value);
+    y += NUMBERS;
+  }
+  const gradient = drawBoxFlow(box, level, pictures, place);
+  node.append(gradient.node);
   const tags = (box.tags ?? []).map((tag) => {
     const height = TAG_LINE * (tag.name ? 2 : 1) + 1;
     const reading = text("pic-reading", y + height - 2);
@@ -114,6 +127,11 @@ function drawBox(box, { cause, failure }) {
     const label = box.labels?.find(([at]) => at === stop);
     title.textContent = label?.[1] ?? box.title;
     subtitle.textContent = label?.[2] ?? readingAt(box.subtitle, stop)[1];
+    const flow = flowAt(box.flows, pictures, stop);
+    gradient.show(stop);
+    value.textContent = box.values ? readingAt(box.values, stop)[1] : "";
+    subtitle.style.display = flow && !box.values ? "none" : "";
+    node.classList.toggle("pic-no-gradient", flow?.[2] === "none");
     for (const { group, reading, readings } of tags) {
       const [, words, condition] = readingAt(readings, stop);
       reading.textContent = words;
@@ -123,6 +141,8 @@ function drawBox(box, { cause, failure }) {
     const words = [
       title.textContent,
       subtitle.textContent,
+      value.textContent,
+      flow?.[4],
       box.edited && "edited",
       box.cut_off && "behind a cut",
       box.badge,
@@ -133,17 +153,11 @@ function drawBox(box, { cause, failure }) {
   return { node, show };
 }
 
-/** @type {(to: number[], from: number[], className: string) => SVGElement} */
-function arrowhead([x, y], [fromX, fromY], className) {
-  const angle = (Math.atan2(y - fromY, x - fromX) * 180) / Math.PI;
-  return svg("path", { class: className, d: "M0,0L-7,-3.2V3.2Z", transform: `translate(${x},${y}) rotate(${angle})` });
-}
-
-/** @type {(edge: Edge, boxes: Box[], failure: number | null) => Piece} */
-function drawEdge(edge, boxes, failure) {
-  const points = (edge.path ?? "").match(/-?\d+,-?\d+/g)?.map((pair) => pair.split(",").map(Number));
-  if (!points) return { node: svg("g"), show() {} };
-  if (edge.loop) points.reverse();
+/** @type {(edge: Edge, boxes: Box[], pictures: Pictures) => Piece} */
+function drawEdge(edge, boxes, pictures) {
+  const { failure } = pictures.graphs;
+  const points = pointsOf(edge);
+  if (!points.length) return { node: svg("g"), show() {} };
   const node = svg(
     "g",
     { class: `pic-edge ${edge.cut ? cutClass(edge.cut) : edge.loop ? "pic-loop" : ""}` },
@@ -155,6 +169,7 @@ function drawEdge(edge, boxes, failure) {
   /** @param {number} stop */
   function show(stop) {
     node.classList.toggle("pic-ghost", stop < built);
+    node.classList.toggle("pic-flowing", Boolean(flowAt(edge.flows, pictures, stop)));
     node.classList.toggle("pic-failing", Boolean(edge.failing) && stop >= (failure ?? 0));
   }
   return { node, show };
@@ -162,19 +177,23 @@ function drawEdge(edge, boxes, failure) {
 
 /**
  * @param {Graph} level
- * @param {Graphs} graphs
+ * @param {Pictures} pictures
  */
-export function drawLevel(level, graphs) {
+export function drawLevel(level, pictures) {
   const edges = level.edges
     .toSorted((a, b) => Number(a.failing ?? 0) - Number(b.failing ?? 0))
-    .map((e) => drawEdge(e, level.boxes, graphs.failure));
-  const boxes = level.boxes.map((box) => drawBox(box, graphs));
-  const pieces = [...edges, ...boxes, ...level.edges.flatMap(({ cut }) => (cut ? drawCut(cut) : []))];
+    .map((e) => drawEdge(e, level.boxes, pictures));
+  const boxes = level.boxes.map((box) => drawBox(box, level, pictures));
+  const flows = level.edges.filter((edge) => edge.flows && edge.path).map((e) => drawEdgeFlow(e, level, pictures));
+  const cuts = level.edges.flatMap(({ cut }) => (cut ? drawCut(cut) : []));
+  const pieces = [...edges, ...flows.map(([wire]) => wire), ...boxes, ...flows.map(([, label]) => label), ...cuts];
+  const node = svg("g", ...pieces.map((piece) => piece.node));
   return {
-    node: svg("g", ...pieces.map((piece) => piece.node)),
+    node,
     boxes: boxes.map((box) => box.node),
     /** @param {number} stop */
     show(stop) {
+      node.classList.toggle("pic-passed", endsPass(pictures, stop));
       for (const piece of pieces) piece.show(stop);
     },
   };
@@ -183,8 +202,9 @@ export function drawLevel(level, graphs) {
 /**
  * @param {Graph} level
  * @param {string} pathLabel
+ * @param {boolean} brief Leaves out the shapes, to make room for the gradients' keys.
  */
-export function drawLegend(level, pathLabel) {
+export function drawLegend(level, pathLabel, brief) {
   /** @param {Box["shape"]} name */
   const shape = (name) => svg("g", { class: `pic-${name}` }, outline(name, 18, 10, "pic-body", 1, 1));
   /** @param {(box: Box) => unknown} test */
@@ -194,12 +214,15 @@ export function drawLegend(level, pathLabel) {
   const stack = [outline("operation", 15, 8, "pic-body", 4, 0.5), outline("operation", 15, 8, "pic-body", 1, 3.5)];
   const cuts = level.edges.flatMap(({ cut }) => cut ?? []);
   const unlabelled = cuts.length === 1 && !cuts[0].text_at;
-  return [
+  const shapes = [
     key("operation", shape("operation")),
     has((box) => box.folded) && key("several", ...stack),
     has((box) => box.shape === "parameter") && key("parameter", shape("parameter")),
     has((box) => box.tags) && key("saved tensor", outline("saved", 16, 11, "pic-note", 2, 0.5)),
     has((box) => box.shape === "loss") && key("loss", shape("loss")),
+  ];
+  return [
+    !brief && shapes,
     level.edges.some((edge) => edge.failing) && key(pathLabel, wire("pic-failing")),
     level.edges.some((edge) => edge.loop && !edge.cut) && key("loop", wire("pic-loop")),
     cuts.length > 0 &&

@@ -1,9 +1,12 @@
-"""Finds room for a cut's scissors on its edge, and for its text beside them."""
+"""Finds room along edges: for a cut's scissors and its text, and for a gradient's number."""
 
-from .records import Box, Cut
+import re
+
+from .records import Box, Cut, Edge, EdgeFlow, Graph
 
 Point = tuple[int, int]
 _CHARACTER, _LINE, _MARK = 6.2, 13, 9  # Pixels: the text's measures, and the scissors' radius.
+_DIGIT = 5.5
 _SAMPLES = 8  # Of each piece of a curve.
 
 
@@ -35,6 +38,27 @@ def place_cuts(boxes: list[Box], cuts: list[tuple[Cut, list[Point]]], height: in
         if cut.text_at:
             x, y = cut.text_at
             taken.append((x - half, y - _LINE // 2, x + half, y + _LINE // 2))
+
+
+def place_numbers(graph: Graph, flows: list[tuple[Edge, EdgeFlow]]) -> None:
+    """For the edges of one backward pass. A number goes on its edge, as near to the middle as there is room."""
+    taken = [(box.x, box.y - 3, box.x + box.width + 2, box.y + box.height) for box in graph.boxes]
+    for cut in (edge.cut for edge in graph.edges if edge.cut):
+        taken.append(_around(cut.at, _MARK, _MARK))
+        taken += [_around(cut.text_at, round(len(cut.text) * _CHARACTER / 2), _LINE // 2)] if cut.text_at else []
+    for edge, flow in flows:
+        curve = [(int(x), int(y)) for x, y in re.findall(r"(-?\d+),(-?\d+)", edge.path)]
+        points = list(enumerate(_along(curve))) if curve else []
+        for _, point in sorted(points, key=lambda pair: abs(2 * pair[0] - len(points))):
+            a, b, c, d = wanted = _around(point, round(len(flow.text) * _DIGIT / 2), _LINE // 2)
+            if all(c < left or right < a or d < top or bottom < b for left, top, right, bottom in taken):
+                flow.at = point
+                taken.append(wanted)
+                break
+
+
+def _around(centre: Point, half_width: int, half_height: int) -> tuple[int, int, int, int]:
+    return centre[0] - half_width, centre[1] - half_height, centre[0] + half_width, centre[1] + half_height
 
 
 def _along(curve: list[Point]) -> list[Point]:
