@@ -47,5 +47,5 @@ def with_module_advice(problem: str, job: "Job", command: str) -> str:
     if job.module or file.suffix != ".py" or not any(sign in problem for sign in signs):
         return problem
     where = "" if root == Path.cwd() else f" in {root}"
-    cause = problem.partition(" It must be installed")[0].rstrip(".")
+    cause = problem.partition(" If it is a file of yours")[0].rstrip(".")
     return f"{cause}. {job.file} is part of a package, so run this{where}: gradclinic {command} -m {'.'.join(parts)}"

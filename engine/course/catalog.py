@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from .loader import FILES, load_lesson
+from .nearest import nearest
 from .schema import Lesson
 
 BUILT_IN = Path(__file__).resolve().parents[2] / "lessons"
@@ -45,10 +46,9 @@ class Course:
         valid = ", ".join(lesson.id for lesson in self.everything)
         raise UserError(f"There is no lesson {lesson_id!r}. The lessons are: {valid}.")
 
-    def lesson_for(self, kind: str, pattern: str = "") -> Lesson | None:
-        """The first lesson about this kind of finding, with the same pattern if there is one."""
-        alike = [lesson for lesson in self.lessons if lesson.kind == kind]
-        return min(alike, key=lambda lesson: lesson.pattern != pattern, default=None)
+    def lesson_for(self, kind: str, pattern: str = "", source: str = "") -> Lesson | None:
+        """The lesson about this kind of finding that is nearest to the script `source`, or else the first."""
+        return nearest(self.lessons, kind, pattern, source)
 
 
 def _by_chapter(lessons: list[Lesson]) -> dict[str, list[Lesson]]:

@@ -17,6 +17,7 @@ from ..errors import UserError
 
 FORMAT = 1
 OWN_SCRIPT = "/script"  # The key of "Your script". No lesson's id has a slash.
+OWN_FILE = "/script/file"  # Its draft is the file that was last uploaded there.
 MAX_DRAFT = 1 << 20
 MAX_OTHER_DRAFTS = 5
 

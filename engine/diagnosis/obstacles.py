@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from ..records import Failure, NonFinite, Trace
+from . import missing_modules
 from .rules import known_error
-from .syntax import reads_grad, statement_at
+from .syntax import line_of, reads_grad, statement_at
 
 _NO_GPU = (
     "not compiled with CUDA",
@@ -15,16 +16,19 @@ _NO_GPU = (
 )
 
 
-def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = None) -> str | None:
+def obstacle(
+    trace: Trace, locate: Callable[[int], tuple[str, int]] | None = None, *, sandboxed: bool = False
+) -> str | None:
     """A sentence for a run that ended for a reason other than autograd, or had nothing to examine.
 
     `locate` turns a line of the script into the place that the user sees, such as a notebook's cell.
+    `sandboxed` is for a run that had none of the user's files, arguments or input.
     """
     failure = trace.failure
     if failure and (known_error(failure.message) or any(one.raised for one in trace.all(NonFinite))):
         return None
     if failure and not failure.caught:
-        return _unrelated(trace, failure, locate)
+        return _unrelated(trace, failure, locate, sandboxed)
     if trace.backward_passes or trace.updates:
         return None
     if trace.ending == "interrupted":
@@ -35,7 +39,7 @@ def obstacle(trace: Trace, locate: Callable[[int], tuple[str, int]] | None = Non
     )
 
 
-def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str, int]] | None) -> str:
+def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str, int]] | None, sandboxed: bool) -> str:
     where = ""
     if stack := trace.stack(failure.site):
         file, line = stack[0].file, stack[0].line
@@ -46,7 +50,10 @@ def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str
     if failure.type in ("SyntaxError", "IndentationError", "TabError"):
         return f"There is a syntax error{where}: {failure.message}."
     if failure.type == "ModuleNotFoundError":
-        return f"A module is missing{where}: {failure.message}. It must be installed where gradclinic is."
+        remedy = missing_modules.remedy(failure.message, trace.torch_version, sandboxed)
+        return f"A module is missing{where}: {failure.message[:500]}. {remedy}"
+    if sandboxed and (lack := _lack_of_sandbox(trace, failure)):
+        return f"The script failed{where}: {error.rstrip('.')}. {lack}"
     if failure.type == "SystemExit":
         return f"The script exited by itself{where}, with {failure.message!r}."
     if any(phrase in failure.message for phrase in _NO_GPU):
@@ -60,3 +67,18 @@ def _unrelated(trace: Trace, failure: Failure, locate: Callable[[int], tuple[str
             f"and zero_grad() sets it back to None. {error}"
         )
     return f"The script failed{where}, for a reason that is not an autograd fault that gradclinic knows. {error}"
+
+
+def _lack_of_sandbox(trace: Trace, failure: Failure) -> str | None:
+    line = "".join(line_of(trace, site.file, site.line) for site in trace.stack(failure.site)[:1])
+    if failure.type == "FileNotFoundError":
+        return "This page has none of your files. Make the data in the script, or run: gradclinic check SCRIPT"
+    if failure.type in ("IndexError", "ValueError") and "argv" in line:
+        return (
+            "This page passes no arguments. Put the values in the script, or run: gradclinic check SCRIPT -- ARGUMENTS"
+        )
+    if failure.type == "EOFError" and "input(" in line:
+        return "Nothing can be typed in here. Put the value in the script."
+    if failure.type == "AssertionError" and "is_available" in line:
+        return "There is no GPU here. Remove that line, and the script runs on the CPU."
+    return None

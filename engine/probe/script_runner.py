@@ -1,6 +1,8 @@
 """Runs a script's text in this process as `python` would, with the tracer on."""
 
+import ast
 import builtins
+import inspect
 import io
 import sys
 import threading
@@ -23,6 +25,7 @@ from .model.state import StopRun
 from .module_overrides import overlaid
 from .names.sites import register_source
 from .output.curves import StdoutReader
+from .processes.spawned_main import importable_by_children
 from .self_check import self_check_warnings
 from .tracer import Tracer
 
@@ -59,10 +62,17 @@ def execute(
     raised = None
     drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
     stdout = StdoutReader(sys.stdout, tracer.curves)
-    with _as_main(main, job, stdout), overlaid(job), _thread_errors(thread_errors), drawing as draws:
+    with (
+        _as_main(main, job, stdout),
+        overlaid(job),
+        importable_by_children(job),
+        _thread_errors(thread_errors),
+        drawing as draws,
+    ):
         try:
             source = counting_iterations(job.source, job.file) if job.draws_by_iteration else job.source
-            code = tracer.state.sites.outermost = compile(source, job.path or job.file, "exec", dont_inherit=True)
+            code = compile(source, job.path or job.file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+            tracer.state.sites.outermost = code
             with tracer.tracing():
                 already_running = set(threading.enumerate())
                 _run_main(job, main, code)
@@ -99,6 +109,8 @@ def _run_main(job: Job, main: ModuleType, code: CodeType) -> None:
     vars(main).update(found, __builtins__=builtins, **({"__annotations__": {}} if sys.version_info < (3, 14) else {}))
     if job.module == "pytest":
         import_module(".processes.pytest_plugin", __package__).run_until_first_error(job.args)
+    elif code.co_flags & inspect.CO_COROUTINE:  # It has a top-level await, as a notebook may.
+        import_module("asyncio").run(eval(code, vars(main)))
     else:
         exec(code, vars(main))
 

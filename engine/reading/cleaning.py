@@ -24,9 +24,12 @@ _PROMPT = re.compile(r"\s*+(?:>>> ?|In ?\[[\d *]*+\]: ?)")
 _NEXT_PROMPT = re.compile(r"\s*+\.{3,}+:?(?: |$)")
 _TRACEBACK = re.compile(
     r"""\s*+(?: (?:\[rank\d++\]:\ )?Traceback\ \(most\ recent | File\ ["“].*,\ line\ \d | -{20,}+\s*+$
-              | \w++\ ++Traceback\ \(most\ recent | \S++\ UserWarning:\ Error\ detected )""",
+              | \w++\ ++Traceback\ \(most\ recent | \S++\ UserWarning:\ Error\ detected
+              | (?:\[rank\d++\]:\ ++)File\ " | Cell\ In\ ?\[[\d ]*+\],\ line | Input\ In\ \[\d++\],
+              | (?:<ipython-input-\S++|/\S+\.py)\ in\ [\w<] )""",
     re.VERBOSE,
 )
+_WARNING = re.compile(r"\s*+[^\s#].*?:\d++: \w*Warning: ")
 EXCEPTION = re.compile(r"\s*+(?:\[rank\d++\]: |E +)?[\w.]+(?:Error|Exception): \S++ \S")
 
 
@@ -122,16 +125,25 @@ def _strip_prompts(lines: Sequence[Line]) -> str | None:
 
 
 def skip_tracebacks(lines: Sequence[Line]) -> str | None:
-    """From a traceback's first line to the end of its message, which may be wrapped."""
+    """From a traceback's first line to the end of its message, which may be wrapped. Warnings go too."""
     found, state = False, "code"
     for line, position in zip(lines, positions(lines), strict=True):
         if state == "message" and (not line.code.strip() or looks_like_code([line])):
+            state = "code"
+        elif state == "warning":  # It may be wrapped. Python then quotes the line that caused it.
+            if not line.code.strip() or line.code.startswith(("import ", "from ", "#")):
+                state = "code"
+            elif line.indent or looks_like_code([line]):
+                state = "quoted"
+        elif state == "quoted":
             state = "code"
         if state == "frames" or position == "statement":
             if EXCEPTION.match(line.code[:300]):
                 state = "message"
             elif _TRACEBACK.match(line.code[:300]):
                 state = "frames"
+            elif state != "frames" and _WARNING.match(line.code[:300]):
+                state = "warning"
         if state != "code":
             line.skip()
             found = True

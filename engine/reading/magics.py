@@ -17,7 +17,7 @@ _MAGIC = re.compile(
 
 
 def skip_magics(lines: Sequence[Line]) -> str | None:
-    first = next((line for line in lines if line.code.strip()), None)
+    first = next((line for line in lines if line.has_code), None)  # Colab puts `#@title` above a cell magic.
     if first and first.cell and first.code.startswith("%%") and not _RUNS_ITS_BODY.match(first.code):
         for line in lines:
             line.skip()

@@ -13,7 +13,16 @@ from .lines import join, split
 from .syntax import looks_like_code, problem_in
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
-_FRAME = re.compile(r'File "([^"\n]++)", line (\d++)|File (\S+?):(\d++)|Cell (In ?\[\d++\]), line (\d++)')
+_FRAME = re.compile(
+    r"""File\ "([^"\n]++)",\ line\ (\d++) | File\ (\S+?):(\d++) | Cell\ (In\ ?\[\d++\]),\ line\ (\d++)
+      | ^([^\s:]{1,200}\.py):(\d++):(?:\ in\ |\ \w*Error$|\ *+$)  # pytest
+      # Colab and old IPythons give the line only by an arrow in the listing below.
+      | ^(?:Input\ )?(In\ \[\d++\]|<ipython-input-\S++|\S{1,200}\.py),?\ in\ .*+\n
+        (?:[ \d].*+\n|\n){0,40}? -*+>\ *+(\d++)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_CELL = re.compile(r"<ipython-input-(\d+)-\w+>|.*(?:ipython-input-[\d-]+|ipykernel_\d+.\d+)\.py")
+_NARROWEST_TERMINAL = 40
 _LIBRARY = re.compile(r"(?:site|dist)-packages|[/\\]torch[/\\]|[/\\]lib[/\\]python\d|^<frozen", re.IGNORECASE)
 
 
@@ -78,13 +87,30 @@ def _decode(text: str) -> DecodedError | None:
 
 def _plain(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", _COLOUR.sub("", text)).translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
-    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+    text = re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+    return re.sub(r"(?m)^\[rank\d++\]: ?", "", _unwrapped(text))
+
+
+def _unwrapped(text: str) -> str:
+    """A terminal breaks lines at its width, even inside a word, and some mark that with a backslash."""
+    if re.search(r"\w\\\n\w", text):
+        return text.replace("\\\n", "")
+    lines = text.split("\n")
+    width = max(map(len, lines))
+    # A line is broken only if another is as long. One that broke at a space may have lost it.
+    if width < _NARROWEST_TERMINAL or sum(len(line) >= width - 1 for line in lines) < 2:
+        return text
+    return "".join(line + {width: "", width - 1: " "}.get(len(line), "\n") for line in lines)
 
 
 def _holds_code(text: str) -> bool:
     if not problem_in(join(split(text))):
         return True
-    lines = split(_COLOUR.sub("", text))
+    return all(map(_has_statements, {_COLOUR.sub("", text), _plain(text)}))  # It may be wrapped, or only seem so.
+
+
+def _has_statements(text: str) -> bool:
+    lines = split(text)
     clean(lines)
     skip_tracebacks(lines)
     return looks_like_code(lines)
@@ -92,5 +118,11 @@ def _holds_code(text: str) -> bool:
 
 def _last_own_frame(text: str) -> str | None:
     frames = [[part for part in match.groups() if part] for match in _FRAME.finditer(text)]
-    own = [f"{file}, line {line}" for file, line in frames if not _LIBRARY.search(file)]
+    own = [f"{_named(file)}, line {line}" for file, line in frames if not _LIBRARY.search(file)]
     return own[-1] if own else None
+
+
+def _named(file: str) -> str:
+    if cell := _CELL.fullmatch(file):
+        return f"In[{cell[1]}]" if cell[1] else "a notebook cell"
+    return file

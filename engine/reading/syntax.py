@@ -1,5 +1,6 @@
 """Whether text is Python, and what to tell the user when it is not."""
 
+import ast
 import re
 import warnings
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ def looks_like_code(lines: Sequence[Line]) -> bool:
 def problem_in(source: str) -> SyntaxError | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # The run will give them, with the file's name.
-            compile(source, "<script>", "exec", dont_inherit=True)
+            compile(source, "<script>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         return error
     except (RecursionError, MemoryError):

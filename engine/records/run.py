@@ -36,6 +36,7 @@ class Job(Key, frozen=True):
     follows: str = ""  # A script to run first. After each step, this one's weights are set to that one's.
     oracle: bool = False  # Clone on save and retain every graph: the gradients that the code meant.
     seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
+    stand_ins: bool = False  # The sandbox replaces what it lacks, such as a GPU, and says so in Trace.replaced.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
     curves_only: bool = False  # Follow no operation, so run as fast as `python`. The trace is not for diagnosis.
     pictures: bool = False  # It will be drawn: also record gradient flow, and each network's gradient norm.
@@ -79,6 +80,7 @@ class Trace(Record):
     updates: int = 0
     backward_passes: int = 0
     curves: Curves = {}  # Thinned evenly on long runs.
+    replaced: list[str] = []  # Sentences for the user, from Job.stand_ins.
     unchecked: list[str] = []  # Sentences for the user: what was sampled, cut or out of sight.
 
     def __post_init__(self) -> None:

@@ -1,12 +1,13 @@
 """A run of the user's own script as the workbench draws it: a notebook by its cells, a repair as a diff."""
 
 import hashlib
+from collections.abc import Sequence
 
 import msgspec
 
 from ..diagnosis import obstacle, reported
 from ..reading import Script
-from ..records import Run
+from ..records import Finding, Run, Trace
 from .listing import listing
 from .view import RunView, keep_training_in_sight, run_view
 
@@ -14,9 +15,23 @@ from .view import RunView, keep_training_in_sight, run_view
 def script_view(script: Script, run: Run, original: Script | None = None) -> RunView:
     """`original` is the script before it was repaired."""
     trace = run.trace
-    findings = [script.relocate(finding) for finding in reported(trace)] if trace else []
-    problem = obstacle(trace, script.locate) if trace else run.problem or "The run was stopped."
-    output = run.output + (script.relocate_traceback(trace.traceback) if trace and problem else "")
+    stopped = script.by_cell(run.problem or "The run was stopped.")
+    problem = obstacle(trace, script.locate, sandboxed=True) if trace else stopped
+    printed = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in run.output.split("\n"))  # Progress bars.
+    output = printed + (script.relocate_traceback(trace.traceback) if trace and problem else "")
+    return located_view(script, trace, reported(trace) if trace else [], problem, output, original)
+
+
+def located_view(
+    script: Script,
+    trace: Trace | None,
+    findings: Sequence[Finding],
+    problem: str | None = None,
+    output: str = "",
+    original: Script | None = None,
+) -> RunView:
+    """With every line numbered as the user sees it. `findings` have the lines of `script.source`."""
+    findings = [script.relocate(finding) for finding in findings]
     before = original.source if original else None
     if script.name in script.listings:
         return run_view(
@@ -31,7 +46,7 @@ def script_view(script: Script, run: Run, original: Script | None = None) -> Run
     named = {site.file for finding in findings for site in finding.sites}
     named |= {stop.file or "" for stop in (view.pictures.stops if view.pictures else ())}
     shown = [cell for cell, text in cells.items() if cell in named or text != earlier.get(cell)] or list(cells)
-    view.files = [listing(cell, cells[cell], earlier.get(cell)) for cell in shown]
+    view.files[:1] = [listing(cell, cells[cell], earlier.get(cell)) for cell in shown]
     for file in view.files:
         keep_training_in_sight(file, view.pictures)
     view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()

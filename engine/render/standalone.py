@@ -11,10 +11,12 @@ from functools import cache
 import jinja2
 import msgspec
 
+from ..reading import Script
 from ..records import Finding, Trace
 from ..words import counted
 from . import assets
 from .recorded import RecordedTraining, Recording, State
+from .script_view import located_view
 from .view import Heading, run_view
 
 RELATIVE_IMPORT = re.compile(r'(?<=from ")\.{1,2}/[^"]+(?=")')
@@ -27,10 +29,14 @@ def report_html(
     title: str | None = None,
     output: str = "",
     notices: Sequence[str] = (),
+    script: Script | None = None,
 ) -> str:
-    """A report on one run. It lists the files in `trace.sources`, the first as the script."""
+    """A report on one run. It lists the files in `trace.sources`, the first as the script, by cell if it has any."""
     name, source = next(iter(trace.sources.items()), ("train.py", ""))
-    run = run_view(source, trace, findings, name=name, output=output)
+    if script and script.name == name:
+        run = located_view(script, trace, findings, output=output)
+    else:
+        run = run_view(source, trace, findings, name=name, output=output)
     heading = Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}")
     states = {"": State(0, 0, 0 if trace.curves and not trace.failure else None)}
     training = RecordedTraining("report", counted(trace.updates, "update"), trace.curves)

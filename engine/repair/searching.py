@@ -39,7 +39,9 @@ def search(
     """
     trials = Trials(sandbox, owner, seconds, cancelled)
     try:
-        job = Job(job.source, job.file, job.args, job.modules, job.path, job.module, seeded=True)
+        job = Job(
+            job.source, job.file, job.args, job.modules, job.path, job.module, seeded=True, stand_ins=job.stand_ins
+        )
         return _search(trials, job, on_progress or (lambda _: None), on_diagnosis or (lambda _: None))
     except Cancelled:
         return Search(cancelled=True)

@@ -51,6 +51,7 @@ class Child:
     messages: IO[bytes]
     output: IO[bytes]
     end: Callable[[], int | None]  # Kills it and gives its exit status; None if that was lost with the fork server.
+    packages_changed: int = 0  # When a package had last been installed, as it was confined.
 
 
 def _start(

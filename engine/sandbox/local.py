@@ -5,6 +5,7 @@ import errno
 import os
 import queue
 import sys
+import sysconfig
 import threading
 from pathlib import Path
 
@@ -55,13 +56,16 @@ class LocalRunner:
 
     def execute(self, task: Task) -> None:
         # Every spare may have died or failed earlier, so go on until a newly made one has been tried.
-        problem = ""
+        problem = "Packages are being installed. Run again when that has finished."
         for _ in range(2 * self._keeper_count + 1):
             spare = self._take(task)
             if spare is None:
                 return
             if isinstance(spare, str):
                 problem = spare
+                continue
+            if spare.packages_changed != _packages_changed():  # It may not read a package that is newer than it.
+                _discard(spare)
                 continue
             supervisor = Supervisor(spare, task, self._settings)
             try:
@@ -109,7 +113,9 @@ class LocalRunner:
         with contextlib.ExitStack() as undo:
             folder = scratch.new_folder(self._root)
             undo.callback(scratch.remove, folder)
+            changed = _packages_changed()
             child = self._launcher.launch(folder)
+            child.packages_changed = changed
             undo.callback(_discard, child)
             if not (greeting := child.messages.readline()):
                 child.end()
@@ -118,6 +124,12 @@ class LocalRunner:
             child.pid = protocol.decode(greeting, Message).ready or child.pid
             undo.pop_all()
         return child
+
+
+def _packages_changed() -> int:
+    with contextlib.suppress(OSError):
+        return Path(sysconfig.get_path("purelib")).stat().st_mtime_ns
+    return 0
 
 
 def _discard(child: Child) -> None:

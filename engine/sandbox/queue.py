@@ -159,7 +159,9 @@ class Queue:
             task.finish(Run(problem=f"The sandbox failed: {type(error).__name__}: {error}"))
 
     def _finish(self, task: Task, run: Run) -> None:
-        data = protocol.encode(run) if self._reuse and run.trace else None
+        failure = run.trace and run.trace.failure
+        may_change = failure and failure.type in ("ModuleNotFoundError", "ImportError")  # After an install.
+        data = protocol.encode(run) if self._reuse and run.trace and not may_change else None
         with self._changed:
             if data:
                 self._caches[task.long].put(task.key, data)

@@ -7,7 +7,7 @@ from .limits import MB, Limits
 
 # Well above what the probe writes. The rules search the source for each item of the short lists.
 _LONGEST = {
-    **dict.fromkeys(("damage", "holders", "cuts", "shares", "unchecked", "repeated_draws"), 30),
+    **dict.fromkeys(("damage", "holders", "cuts", "shares", "unchecked", "replaced", "repeated_draws"), 30),
     "facts": 100,
     **dict.fromkeys(("update_kinds", "losses", "events"), 2_000),
     **dict.fromkeys(("nodes", "parameters", "inferred", "optimizers", "routes"), 10_000),

@@ -92,6 +92,17 @@ def test_a_notebook_is_shown_by_cell(clinic, tmp_path):
     assert json.loads(repaired)["cells"][0] == cells[0]
     assert b"y = y + 1" in repaired
 
+    write(clinic, editor_text(clinic).replace("range(20)", "range(21)"))
+    await_save(clinic)
+    clinic.goto(clinic.url.partition("?")[0])
+    expect(clinic.locator(".gc-draft h2")).to_have_text("work.ipynb")
+    assert "range(21)" in editor_text(clinic)
+    clinic.get_by_role("button", name="Run", exact=True).click()
+    expect(clinic.locator(".gc-workbench .gc-source")).to_contain_text("work.ipynb, cell 2")
+    run(clinic, "import torch\ntorch.ones(1, requires_grad=True).cuda().backward()\n")
+    expect(clinic.locator(".gc-workbench h1")).to_have_text("train.py")
+    expect(clinic.locator(".gc-workbench")).to_contain_text("There is no GPU here")
+
 
 def test_what_cannot_be_checked_is_named(clinic, tmp_path):
     side = clinic.locator(".gc-side")

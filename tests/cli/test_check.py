@@ -1,7 +1,10 @@
 """`gradclinic check`, through its real entry point. Each call imports torch afresh, so each covers several things."""
 
+import base64
+import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -142,3 +145,30 @@ def test_a_report_is_never_written_over_the_script(write):
     write("train.py", "import torch")
     assert check("train.py", "--html", "train.py").returncode == 2
     assert Path("train.py").read_text() == "import torch"
+
+
+@pytest.mark.exhaustive
+def test_a_notebook_has_spawned_workers_and_a_report_by_cell(write):
+    setup = """\
+import asyncio, torch
+SIZE = 2
+class Rows(torch.utils.data.Dataset):
+    def __len__(self): return 4
+    def __getitem__(self, index): return torch.ones(SIZE)
+net = torch.nn.Linear(SIZE, 1)
+await asyncio.sleep(0)
+"""
+    loop = """\
+for x in torch.utils.data.DataLoader(Rows(), num_workers=1, multiprocessing_context="spawn"):
+    y = net(x).exp()
+    y += 1
+    y.sum().backward()
+"""
+    write("work.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": text} for text in (setup, loop)]}))
+    done = check("work.ipynb", "--json", "--html", "report.html", timeout=300)
+    (finding,) = json.loads(done.stdout)["findings"]
+    packed = max(re.findall(r"H4sI[\w+/=]+", Path("report.html").read_text()), key=lambda text: -len(text))
+    (run,) = json.loads(gzip.decompress(base64.b64decode(packed)))["runs"]
+    assert [(site["file"], site["line"]) for site in finding["sites"]] == [("work.ipynb, cell 2", n) for n in (2, 3, 4)]
+    assert run["findings"][0]["sites"] == finding["sites"]
+    assert {file["name"]: file["text"] for file in run["files"]}["work.ipynb, cell 2"] == loop

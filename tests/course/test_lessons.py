@@ -69,3 +69,17 @@ def test_the_bug_is_traced_to_its_lines(course, examiner, lesson_id):
     shown = [(site.role, lesson.source.split("\n")[site.line - 1]) for site in finding.sites]
     for role, text in GUILTY[lesson_id].items():
         assert any(role == other and text in line for other, line in shown), (role, shown)
+
+
+@pytest.mark.parametrize(
+    ("code", "pattern", "lesson"),
+    [
+        ("net = nn.LSTM(4, 4)  # No reward.", "carried", "rnn-state"),
+        ("loss = -(log_prob * reward).sum()", "carried", "reinforce-replay"),
+        ("loss = -(ratio * advantage).sum()", "carried", "ppo-old-policy"),
+        ("loss = criterion(netD(fake), ones)", "", "backward-frees"),
+        ("torch.autograd.grad(u, t)", "", "gradient-penalty"),
+    ],
+)
+def test_a_finding_links_to_the_lesson_that_is_nearest_in_topic(course, code, pattern, lesson):
+    assert course.lesson_for("freed-graph", pattern, code).id == lesson

@@ -91,3 +91,10 @@ def test_an_edit_changes_only_its_cells(style, as_lines):
 def test_broken_notebooks(text, said):
     with pytest.raises(UserError, match=said):
         read_text(text, "a.ipynb")
+
+
+@pytest.mark.parametrize(("magic", "runs"), [("%%time", True), ("%%bash", False)])
+def test_a_cell_magic_may_stand_below_a_title(magic, runs):
+    cells = [{"cell_type": "code", "source": text} for text in ("await f()", f"#@title Set up\n{magic}\nls = 1")]
+    source = read_text(json.dumps({"cells": cells}), "work.ipynb").source
+    assert ("await f()" in source, "ls = 1" in source) == (True, runs)

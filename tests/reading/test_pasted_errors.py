@@ -34,6 +34,28 @@ File ~/venv/lib/python3.11/site-packages/torch/_tensor.py:626, in Tensor.backwar
 
 \x1b[0;31mRuntimeError\x1b[0m{IN_PLACE.removeprefix("RuntimeError")}
 """
+COLAB_TRACEBACK = f"""\
+<ipython-input-12-3f2a1b9c0d4e> in <cell line: 5>()
+     12     loss = criterion(out, y)
+---> 14     loss.backward()
+     15     opt.step()
+
+2 frames
+/usr/local/lib/python3.10/dist-packages/torch/autograd/graph.py in _engine_run_backward(t_outputs, *args, **kwargs)
+    824     try:
+--> 825         return Variable._execution_engine.run_backward(
+
+{IN_PLACE}
+"""
+WARNING = """\
+C:\\my work\\agent.py:90: UserWarning: Using a target size (torch.Size([8])) that is different to the input size.
+  value_loss = F.mse_loss(values, returns)
+"""
+
+
+def wrapped(text, width, mark=""):
+    lines = [[line[at : at + width] for at in range(0, len(line), width)] for line in text.split("\n")]
+    return "\n".join(f"{mark}\n".join(parts) for parts in lines)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +68,11 @@ File ~/venv/lib/python3.11/site-packages/torch/_tensor.py:626, in Tensor.backwar
         ("leaf-in-place", "w[0] = 1"),
         ("non-scalar-backward", "w.exp().backward()"),
         ("numpy-on-grad", "w.numpy()"),
+        ("no-grad-path", "torch.autograd.grad(w.sum(), torch.ones(1))"),
+        ("no-grad-path", "torch.autograd.grad(w.sum(), torch.ones(1, requires_grad=True))"),
+        ("deepcopy-non-leaf", "import copy; copy.deepcopy(w * 2)"),
+        ("inference-tensor", "w * torch.inference_mode()(torch.ones)(2)"),
+        ("modified-in-place", "(w * 2).chunk(2)[0].mul_(2)"),
     ],
 )
 def test_the_installed_torchs_own_wording(sandbox, kind, code):
@@ -63,6 +90,13 @@ def test_the_installed_torchs_own_wording(sandbox, kind, code):
         ("leaf-in-place", "RuntimeError: a leaf Variable that requires grad has been used in an in-place operation."),
         ("leaf-in-place", "RuntimeError: leaf variable has been moved into the graph interior"),
         ("numpy-on-grad", "Can’t call numpy() on Variable that requires grad. Use var.detach().numpy() instead."),
+        ("no-grad-path", "RuntimeError: One of the differentiated Tensors appears to not have been used in the graph."),
+        (
+            "deepcopy-non-leaf",
+            "Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol",
+        ),
+        ("ddp-unused-parameter", "[rank1]: RuntimeError: Expected to have finished reduction in the prior iteration"),
+        ("ddp-ready-twice", "[rank0]: RuntimeError: Expected to mark a variable\n[rank0]: ready only once."),
     ],
 )
 def test_older_wordings(kind, message):
@@ -81,8 +115,17 @@ def test_older_wordings(kind, message):
         (f"Hi! It's failing with:\n```\n{TRACEBACK}```\nAny idea?", "/home/me/agent.py, line 7"),
         (f"epoch 1 loss=0.53\n{TRACEBACK}", "/home/me/agent.py, line 7"),
         (NOTEBOOK_TRACEBACK, "In[4], line 3"),
+        (COLAB_TRACEBACK, "In[12], line 14"),
+        (
+            COLAB_TRACEBACK.replace("<ipython-input-12-3f2a1b9c0d4e>", "/tmp/ipython-input-31.py"),
+            "a notebook cell, line 14",
+        ),
+        (WARNING + TRACEBACK, "/home/me/agent.py, line 7"),
+        (wrapped(WARNING + TRACEBACK, 40), "/home/me/agent.py, line 7"),
+        (wrapped(WARNING + TRACEBACK, 27, "\\"), "/home/me/agent.py, line 7"),
+        ("\n".join(map(str.strip, wrapped(WARNING + TRACEBACK, 80).split("\n"))), "/home/me/agent.py, line 7"),
     ],
-    ids=["bare", "wrapped", "no-break", "traceback", "crlf", "ranks", "forum", "log", "notebook"],
+    ids=lambda value: value and value[:12],
 )
 def test_however_it_was_pasted(text, where):
     with pytest.raises(PastedError) as raised:
@@ -95,7 +138,12 @@ def test_however_it_was_pasted(text, where):
 
 
 def test_code_beside_the_error_is_run_instead():
-    for text in (f"import torch\n\n{TRACEBACK}", f"{TRACEBACK}\nimport torch\n", f"import torch  # {IN_PLACE}"):
+    for text in (
+        f"import torch\n\n{TRACEBACK}",
+        f"{TRACEBACK}\nimport torch\n",
+        f"import torch  # {IN_PLACE}",
+        f"{WARNING}import torch\n",
+    ):
         assert decode_error(text) is None
         assert read_text(text).source.split()[:2] == ["import", "torch"]
 

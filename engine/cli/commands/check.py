@@ -15,6 +15,7 @@ from ..target import ModuleOption, ScriptArgument, ScriptArguments, read_target,
 
 if TYPE_CHECKING:
     from ...merging import Merged
+    from ...reading import Script
     from ...records import Kind, Pattern
 
 _QUIET_SECONDS = 5
@@ -56,7 +57,7 @@ def check(
     if problem and not merged.findings:
         raise UserError(problem)
     if html:
-        _write_report(html, merged, [*text.notes, *filter(None, [problem])])
+        _write_report(html, text, merged, [*text.notes, *filter(None, [problem])])
     for one in merged.findings:
         one.finding = text.relocate(one.finding)
     if as_json:
@@ -73,9 +74,10 @@ def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -
     from ...render.terminal import finding_text, printable
 
     out, trace, findings = console(), merged.totals, merged.findings
+    code = "\n".join(sources.values())
     out.print()
     for one in findings:
-        text = finding_text(one.finding, sources, _lesson_for(one.finding.kind, one.finding.pattern))
+        text = finding_text(one.finding, sources, _lesson_for(one.finding.kind, one.finding.pattern, code))
         out.print(text.append(one.seen_in and f"{printable(one.seen_in)}\n", "bold"))
     extent = f"{counted(trace.updates, 'update')} and {counted(trace.backward_passes, 'backward pass')}"
     early = {"stopped": ", stopped by --steps", "interrupted": ", interrupted"}.get(trace.ending, "")
@@ -87,14 +89,14 @@ def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -
         out.print(f"note: {printable(note)}", style="dim")
 
 
-def _lesson_for(kind: "Kind", pattern: "Pattern" = "") -> str | None:
+def _lesson_for(kind: "Kind", pattern: "Pattern" = "", source: str = "") -> str | None:
     from ...course import load_course
 
-    lesson = load_course().lesson_for(kind, pattern)
+    lesson = load_course().lesson_for(kind, pattern, source)
     return lesson.id if lesson else None
 
 
-def _write_report(path: Path, merged: "Merged", notices: list[str]) -> None:
+def _write_report(path: Path, script: "Script", merged: "Merged", notices: list[str]) -> None:
     """The pictures are of one trace, so findings from other processes or tests are only listed."""
     from ...render.standalone import report_html
 
@@ -105,7 +107,7 @@ def _write_report(path: Path, merged: "Merged", notices: list[str]) -> None:
         if one.seen_in or one.parts[0].trace is not trace:
             notices.append(f"{one.finding.kind}: {one.finding.message}. {one.seen_in}".strip())
     try:
-        path.write_text(report_html(trace, findings, notices=notices), encoding="utf-8")
+        path.write_text(report_html(trace, findings, notices=notices, script=script), encoding="utf-8")
     except OSError as error:  # The findings are still printed: the run may have taken hours.
         print(f"gradclinic: the report could not be written to {path}: {error.strerror}.", file=sys.stderr)
 

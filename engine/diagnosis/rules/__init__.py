@@ -35,5 +35,5 @@ def comes_from_backward(message: str) -> bool:
 
 
 def _says(message: str, phrases: Sequence[str]) -> bool:
-    flat = " ".join(message.split())
-    return any(phrase in flat for phrase in phrases)
+    flat = "".join(message.split())  # A pasted message may be wrapped inside a word.
+    return any(phrase.replace(" ", "") in flat for phrase in phrases)

@@ -71,8 +71,6 @@ class Guards:
         self._settings = settings
         confined = settings.landlock and not settings.trial_in
         self._folders = _python_paths() if confined else []
-        # Installed from a wheel, the lessons and their answers lie inside site-packages.
-        self._readable = [ENGINE, *without(self._folders, [ENGINE.parent / "lessons", Path(settings.root)])]
         if settings.landlock:
             has_landlock()  # The library finds libc by running a program, which a child may not.
         if settings.seccomp:
@@ -127,7 +125,9 @@ class Guards:
         rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
         rules.add_path_rule(*(path for path in self._folders if path.is_dir()), access=AccessFs.READ_DIR)
         rules.add_path_rule(ENGINE, access=AccessFs.READ_DIR)
-        rules.add_path_rule(*(path for path in self._readable if path.exists()), access=AccessFs.READ_FILE)
+        # Installed from a wheel, the lessons and their answers lie inside site-packages.
+        readable = [ENGINE, *without(self._folders, [ENGINE.parent / "lessons", Path(self._settings.root)])]
+        rules.add_path_rule(*(path for path in readable if path.exists()), access=AccessFs.READ_FILE)
         rules.apply()
 
 

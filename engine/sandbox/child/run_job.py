@@ -23,7 +23,7 @@ from .. import protocol, scratch
 from ..launch import FIXED
 from ..limits import MB
 from ..protocol import Message, Settings
-from . import confine, refusals, trial
+from . import confine, refusals, stand_ins, trial
 
 ENVIRONMENTS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 MODULES = ("torch._dynamo", "torch.utils.checkpoint", "torch.utils.data", "numpy.random", "argparse", "statistics")
@@ -104,7 +104,9 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
 def _run(job: Job, send: Callable[[Message], None], settings: Settings) -> Message:
     out_of_memory = Message(problem=settings.limits.out_of_memory())
     try:
+        replaced = stand_ins.install(job.source, Path.cwd()) if job.stand_ins and not settings.trial_in else []
         trace = probe.run_script(job, lambda progress: send(Message(progress=progress)))
+        trace.replaced = replaced
         return Message(trace=trace, gpu=_used_gpu())
     except MemoryError:
         return out_of_memory

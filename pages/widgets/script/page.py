@@ -72,7 +72,7 @@ def script_page(learner: Learner) -> None:
     cancel_run()
     tab, entry, limits = current_tab(), learner.entry(OWN_SCRIPT), Limits()
     submissions = tab.state(Submissions)
-    submissions.open(tab.visit, entry.draft)
+    submissions.open(tab.visit, entry.draft, learner.store)
     example = services.course().lesson_for("modified-in-place")
     page = ScriptPage(
         draft_data(OWN_SCRIPT, learner, entry, ""),
@@ -83,6 +83,7 @@ def script_page(learner: Learner) -> None:
         action("script/run", str, submissions.run),
         action("script/upload", Upload, submissions.upload),
         action("script/stop", NoneType, lambda _: submissions.stop()),
+        name=submissions.name,
     )
     if latest := submissions.latest:
         page.serial, page.name, page.ran = latest.serial, latest.name, latest.text
@@ -97,8 +98,8 @@ def script_page(learner: Learner) -> None:
     mount("script/page", page, poll=POLL if page.results and page.results.working else None)
 
 
-def _lesson_link(kind: str, pattern: str = "") -> Link | None:
-    lesson = services.course().lesson_for(kind, pattern)
+def _lesson_link(kind: str, pattern: str = "", source: str = "") -> Link | None:
+    lesson = services.course().lesson_for(kind, pattern, source)
     return Link(f"Lesson: {lesson.title}", lesson_href(lesson)) if lesson else None
 
 
@@ -115,16 +116,18 @@ def _results(submissions: Submissions, submitted: Submitted, script: Script, lea
             session.look_for_repairs(PATIENCE if variant.staged.done else 0)
     searching = session.searching  # Before `found`, which the search's thread may set at any moment.
 
-    lessons = (_lesson_link(finding.kind, finding.pattern) for finding in session.unedited.findings)
+    lessons = (_lesson_link(finding.kind, finding.pattern, script.source) for finding in session.unedited.findings)
     links = list({link.href: link for link in lessons if link}.values())[:MOST_LESSONS]
     found = session.found if session.unedited.findings else None  # The whole run may clear what its start suggested.
     whole = whole_job(variant.script.source, variant.script.name)
+    trace = variant.staged.run and variant.staged.run.trace
+    notes = [*script.notes, *(trace.replaced if trace else ())]
     workbench = workbench_data(
         run,
         Heading(script.name, "Your script", links=links),
         toggles=found.toggles() if found else [],
         training=offer_training(whole, learner.owner()) if run.trainable else None,
-        notices=[" ".join(script.notes)] if script.notes else [],
+        notices=[" ".join(notes)] if notes else [],
     )
     fetch = action("script/fetch", str, partial(_repaired_file, session, submitted.uploaded))
     working = searching or not variant.staged.done

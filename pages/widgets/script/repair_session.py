@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from engine.errors import UserError
 from engine.reading import Script, read_text
-from engine.records import Finding, Job
+from engine.records import Finding
 from engine.render.repair_view import SearchView, Tried, search_view
 from engine.render.script_view import script_view
 from engine.render.view import Banner, waiting_view
@@ -18,7 +18,7 @@ from engine.repair.searching import search
 from engine.sandbox import Sandbox
 
 from ..common.workbench import EncodedRun
-from .staged_run import StagedRun
+from .staged_run import StagedRun, whole_job
 
 
 class Variant:
@@ -106,7 +106,7 @@ class RepairSession:
         try:
             found = search(
                 self._sandbox,
-                Job(self._script.source, self._script.name),
+                whole_job(self._script.source, self._script.name),
                 owner=self._owner,
                 on_progress=lambda status: setattr(self, "status", status),
                 cancelled=self._cancelled.is_set,

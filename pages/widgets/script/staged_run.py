@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from engine.records import Job, Run
 from engine.sandbox import Sandbox, Ticket
 from engine.words import counted
@@ -12,7 +14,7 @@ FEWEST_TO_HALVE = 2
 
 def whole_job(source: str, name: str) -> Job:
     """Also the job for the curves, so that the sandbox runs it once for both."""
-    return Job(source, name, sampled=True, pictures=True)
+    return Job(source, name, sampled=True, pictures=True, stand_ins=True)
 
 
 class StagedRun:
@@ -57,9 +59,7 @@ class StagedRun:
 
     def _first(self, steps: int) -> Ticket:
         self._steps = steps
-        return self._sandbox.submit(
-            Job(self._source, self._name, steps=steps, sampled=True, pictures=True), owner=self._owner
-        )
+        return self._sandbox.submit(replace(whole_job(self._source, self._name), steps=steps), owner=self._owner)
 
     def _after_first(self, run: Run, updates: int) -> None:
         if run.problem and updates >= FEWEST_TO_HALVE and self._steps == FIRST_UPDATES:

@@ -1,0 +1,112 @@
+"""A pasted script runs on past what the sandbox lacks, and its autograd bugs stay as they are."""
+
+import textwrap
+
+import pytest
+
+from engine.diagnosis import diagnose, obstacle
+from engine.records import Job
+
+
+@pytest.fixture
+def run(sandbox):
+    return lambda source: sandbox.run(Job(f"import os, torch\n{textwrap.dedent(source)}", stand_ins=True))
+
+
+def finished(result):
+    assert result.trace, result.problem
+    assert result.trace.ending == "finished", result.trace.traceback
+    return result.trace
+
+
+def test_files_go_to_scratch_and_can_be_read_back(run, tmp_path):
+    (tmp_path / "best.pt").write_text("precious")
+    result = run(f"""
+        import numpy, pathlib, shutil
+        for folder in ({str(tmp_path)!r}, "checkpoints/run 1", "/content/drive/My Drive", "../out"):
+            torch.save(torch.ones(1), f"{{folder}}/last.pt")
+            shutil.copy(f"{{folder}}/last.pt", f"{{folder}}/best.pt")
+            assert torch.load(pathlib.Path(folder, "best.pt")).item() == 1
+            numpy.savetxt(f"{{folder}}/curves/loss.txt", [1])
+            os.makedirs(f"{{folder}}/logs", exist_ok=True)
+            os.makedirs(f"{{folder}}/logs", exist_ok=True)
+            with open(f"{{folder}}/logs/log.txt", "a") as log:
+                log.write("done")
+            assert os.listdir(f"{{folder}}/logs") == ["log.txt"]
+        os.chdir("/content/project")
+    """)
+    assert ["scratch folder" in note for note in finished(result).replaced] == [True]
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"best.pt": "precious"}
+
+
+def test_only_a_move_between_devices_is_a_copy(run):
+    result = run("""
+        device = torch.device("cuda:0")
+        net = torch.nn.Linear(2, 2).to(device)
+        made = torch.ones(2, device="cuda", requires_grad=True)
+        derived = (torch.ones(2).cuda() * 2).requires_grad_()
+        assert all(one.cuda() is one and one.to(device) is one for one in (made, derived, net.weight, net(made)))
+        assert not torch.ones(2, requires_grad=True).cuda().is_leaf
+        assert not torch.ones(2, requires_grad=True).to(device, torch.float32, non_blocking=True).is_leaf
+        made.detach().cpu().numpy()[:] = 0
+        assert made.sum() == 2
+        torch.cuda.synchronize()
+    """)
+    assert ["no GPU" in note for note in finished(result).replaced] == [True]
+
+
+def test_a_colab_script_is_diagnosed_at_its_own_lines(run):
+    result = run("""\
+        import asyncio, matplotlib, matplotlib.pyplot as plt
+        from google.colab import drive
+        from tqdm.notebook import tqdm
+        matplotlib.use("TkAgg")
+        drive.mount("/content/drive")
+        plt.plot([1, 2]); plt.savefig("/content/drive/MyDrive/loss.png"); plt.show()
+        await asyncio.sleep(0.01)
+        assert await asyncio.to_thread(int, "3") == 3
+        net = torch.nn.Linear(2, 1).cuda()
+        for x in tqdm(torch.utils.data.DataLoader(torch.ones(4, 2), num_workers=2, persistent_workers=True)):
+            y = net(x.cuda()).exp()
+            y += 1
+            y.sum().backward()
+    """)
+    (finding,) = diagnose(result.trace)
+    assert [site.line for site in finding.sites if site.role == "cause"] == [13]
+    assert len(result.trace.replaced) == 4
+    assert "Warning" not in result.output
+
+
+def test_a_script_that_needs_nothing_has_nothing_replaced(run):
+    source = """
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        torch.save(torch.ones(1).to(device), "here.pt")
+        list(torch.utils.data.DataLoader([1]))
+    """
+    assert finished(run(source)).replaced == []
+
+
+@pytest.mark.parametrize(
+    ("source", "remedy"),
+    [
+        ("import argparse; p = argparse.ArgumentParser(); p.add_argument('--data', required=True); p.parse_args()",
+         "passes no arguments to the script, and argparse says: the following arguments are required: --data"),
+        ("import sys; sys.argv[1]", "passes no arguments"),
+        ("open('/content/drive/MyDrive/data.csv')", "none of your files"),
+        ("input()", "Nothing can be typed"),
+        ("import skimage.io", "-m pip install scikit-image"),
+        ("import torchtext", "-m pip install torchtext torch=="),
+    ],
+)  # fmt: skip
+def test_what_cannot_be_replaced_is_named_with_its_remedy(run, source, remedy):
+    result = run(source)
+    assert remedy in (result.problem or obstacle(result.trace, sandboxed=True))
+
+
+def test_no_package_is_suggested_for_a_file_of_the_users_own(run):
+    assert "pip" not in obstacle(run("from utils import load").trace, sandboxed=True)
+
+
+def test_a_failed_import_is_run_again(sandbox):
+    job = Job("import random; print(random.random()); import no_such_module")
+    assert sandbox.run(job).output != sandbox.run(job).output
