@@ -247,13 +247,14 @@ class Broadcast(Fact):
     loss_function: str = ""  # If one such as mse_loss was given two different shapes.
     loss: str = ""
     backward_site: SiteId | None = None
+    used_site: SiteId | None = None  # Where the pairs first went into a graph.
 
 
 class AttachedTarget(Fact):
     """An error of the form V(s) - (constant + discount * V(s')) sent a gradient into both values."""
 
     loss: str
-    site: SiteId | None
+    backward_site: SiteId | None
     target_site: SiteId | None
     value_site: SiteId | None  # Of V(s').
     discount: float
@@ -270,6 +271,7 @@ class DoubleSoftmax(Fact):
     site: SiteId | None
     again_site: SiteId | None
     classes: int
+    backward_site: SiteId | None = None
 
 
 class EvalTraining(Fact):
@@ -281,6 +283,7 @@ class EvalTraining(Fact):
     train_site: SiteId | None  # An earlier train() call.
     backward_site: SiteId | None
     update: int
+    loss_site: SiteId | None = None
     switched_back: bool = False  # After an earlier eval(), the script did call train().
 
 
@@ -292,5 +295,7 @@ class MisplacedClip(Fact):
     site: SiteId | None
     limit: float
     scale: float = 1
+    loss_site: SiteId | None = None
+    backward_site: SiteId | None = None
     step_site: SiteId | None = None
     applied: float = 0  # The largest norm that a step applied, or for clip_grad_value_ the largest element.

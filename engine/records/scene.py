@@ -185,9 +185,10 @@ class Focus(Record):
     tensor: TensorId | None = None
     cause_time: int | None = None  # The event that did the damage.
     carriers: list[Carrier] = []  # The first is on `path`.
-    # For a silent fault that `node` itself causes: a few words for its box, and a sentence for its step.
+    # For a silent fault that shows at `node`: a few words for its box, a sentence for its step, and its line's role.
     badge: str = ""
     caption: str = ""
+    role: Literal["origin", "cause"] = "origin"
 
 
 class Scene(Record):

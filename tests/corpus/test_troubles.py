@@ -21,6 +21,8 @@ CORRECT = sorted([*ROOT.glob("fixed/*.py"), *ROOT.glob("healthy/*.py")])
 def traced(path):
     torch.set_num_threads(1)
     trace = run_script(Job(path.read_text(), sampled=True))
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
     assert not [note for note in trace.unchecked if "could not be followed" in note]
     return trace
 

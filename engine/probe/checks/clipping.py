@@ -37,6 +37,7 @@ class Clipping(NodeCheck):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._clips: dict[int | None, _Clip] = {}
+        self._passes: dict[int | None, tuple[int | None, int | None]] = {}  # The sites of a loss and its backward.
         self._cleared: set[int | None] = set()
         self._in_order: set[LeafHistory] = set()  # Clipped by a line that is cleared.
 
@@ -76,6 +77,7 @@ class Clipping(NodeCheck):
                 fact.when = "before unscale_"
             clip.steps += 1
             fact.step_site = site
+            fact.loss_site, fact.backward_site = self._passes.get(fact.site, (None, None))
             order = 2 if fact.function == "clip_grad_norm_" else torch.inf
             norms = torch.stack([torch.linalg.vector_norm(one, order).float().cpu() for one in gradients])
             fact.applied = float(torch.linalg.vector_norm(norms, order)) / (1 if fused_scale is None else fact.scale)
@@ -84,11 +86,13 @@ class Clipping(NodeCheck):
                 self._found[fact.site] = fact
 
     def before_backward(self, current: RunningPass) -> None:
-        for site, clip in self._clips.items() if not self._focus else ():
-            fact = self._found.get(site)
-            if isinstance(fact, MisplacedClip) and any(history in clip.leaves for history, _ in current.leaves):
+        for site, clip in self._clips.items():
+            if not any(history in clip.leaves for history, _ in current.leaves):
+                continue
+            self._passes[site] = current.roots[0].call.site, current.event.site
+            if isinstance(fact := self._found.get(site), MisplacedClip):
                 caption = f"The gradient of {current.event.label} is clipped {fact.when}"
-                self._report(site, fact, current.roots[0], f"clipped {fact.when}", caption)
+                self._report(site, fact, current.roots[0], f"clipped {fact.when}", caption, "origin")
 
     def finish(self, trace: Trace, error: BaseException | None) -> None:
         self._found = {

@@ -84,8 +84,10 @@ class EvalMode(NodeCheck):
         self.state.search_for_names()
         name, event = self.state.names.get(id(module), type(module).__name__), current.event
         fact = EvalTraining(name, layers, switch.site, self._train_sites.get(module), event.site, event.update)
-        fact.switched_back = module in self._switched_back
-        self._report(switch.site, fact, current.roots[0], "in eval mode", f"This comes from {name} in eval mode")
+        fact.loss_site, fact.switched_back = current.roots[0].call.site, module in self._switched_back
+        self._report(
+            switch.site, fact, current.roots[0], "in eval mode", f"This comes from {name} in eval mode", "origin"
+        )
 
 
 def _depends_on_mode(layer: nn.Module) -> bool:

@@ -157,7 +157,7 @@ class FunctionMode(TorchFunctionMode):
         elif len(watched) > 1:
             destinations = [tensor for tensor, _ in changed if not tensor.requires_grad]
             self._cuts.follow(op, [tensor for tensor, _ in watched[:_LONGEST_LIST]], destinations)
-            if any(tensor.requires_grad and tensor.is_leaf for tensor, _ in changed[:1]):
+            if any(tensor.requires_grad and base_of(tensor).is_leaf for tensor, _ in changed[:1]):
                 self._cuts.copied(op, args[1:])
 
     def _change(self, tensor: Tensor, old: int, site: int | None) -> tuple[TrackedTensor, int, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct
 
@@ -62,6 +63,7 @@ class FaultNodes:
     names: dict[NodeInfo, str] = field(default_factory=dict)  # Those that the finding uses.
     badge: str = ""  # See Focus.
     caption: str = ""
+    role: Literal["origin", "cause"] = "origin"
 
 
 class Scenes:
@@ -90,9 +92,18 @@ class Scenes:
             shown = _last_round(self.passes, set())
         return self._build([*shown[-3:], current], [*self._state.log.events, event], event.time, fault, uses=uses)
 
-    def at_node(self, current: BackwardPass, node: NodeInfo, badge: str, caption: str) -> Scene:
-        """For a silent fault that one operation in this pass's graph causes."""
-        fault = FaultNodes(node, path_to(node, current.roots), current.event.time, badge=badge, caption=caption)
+    def at_node(
+        self,
+        current: BackwardPass,
+        node: NodeInfo,
+        badge: str,
+        caption: str,
+        role: Literal["origin", "cause"] = "cause",
+    ) -> Scene:
+        """For a silent fault that shows at one operation. The finding gives its line `role`, and backward "failure"."""
+        fault = FaultNodes(
+            node, path_to(node, current.roots), current.event.time, badge=badge, caption=caption, role=role
+        )
         return self.at_fault(current, fault)
 
     def of_leak(self, holder: Holder, held: list[NodeInfo]) -> Scene:
@@ -296,6 +307,7 @@ def _focus(
         [Carrier(numbers[info], holder) for info, holder in fault.carriers.items()],
         fault.badge,
         fault.caption,
+        fault.role,
     )
 
 

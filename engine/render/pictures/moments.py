@@ -94,7 +94,7 @@ def _operations(story: Story) -> list[Moment]:
     for node in sorted(nodes, key=lambda node: node.time):
         if node.leaf is None and node.op != NO_GRAPH:
             repeats[story.repeat_of(node)].append(node)
-    role: Role = "cause" if story.focus and story.focus.badge else "origin"
+    role: Role = story.focus.role if story.focus else "origin"
     moments = []
     for same in repeats.values():
         last = same[-1]

@@ -113,7 +113,7 @@ def _marked(story: Story, moment: Moment) -> str:
         stored = "this value" if name in (None, kept.holder) else name
         outcome = "and so keeps its whole graph alive" if story.holder is not None else "with its graph attached"
         return f"{kept.holder} keeps {stored} for later, {outcome}"
-    if story.focus and story.focus.caption and moment.role == "cause":
+    if story.focus and story.focus.caption and moment.role == story.focus.role:
         return story.focus.caption
     if not (story.focus and story.victim and moment.role == "origin"):
         return ""

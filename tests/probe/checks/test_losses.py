@@ -62,6 +62,7 @@ FAULTS = {
     ],
 }
 IDIOMS = [
+    "with torch.no_grad():\n    other.weight[0].mul_(1.0).add_(other.weight[1] * 0)\nloss = base",
     "flood = 0.5 * base.item()\nloss = (base - flood).abs() + flood",
     "with torch.no_grad():\n    p = nn.Linear(4, 3)(x).softmax(1)\nloss = base + (p * p.log()).mean()",
     "column = out[:, 0].unsqueeze(1)\nloss = base + (column - y).abs().mean()",
@@ -98,7 +99,8 @@ def source(lines):
 def test_a_faulty_loss_is_named_and_drawn(traced, found, lines):
     run = traced(source(lines))
     assert (run.finding.kind, run.finding.severity) == found
-    assert "bug" in run.comments("cause") and run.trace.scene.focus and not run.trace.unchecked
+    assert "bug" in run.comments("origin" if found[0] == "attached-target" else "cause")
+    assert run.trace.scene.focus and not run.trace.unchecked
 
 
 @pytest.mark.parametrize("lines", IDIOMS)

@@ -11,12 +11,12 @@ def find(trace: Trace) -> Iterator[Finding]:
     for fact in trace.all(AttachedTarget):
         target = fact.target or "the target"
         sites = site(
-            trace, "cause", fact.value_site, f"the next state's value comes from {fact.network}, with its graph"
+            trace, "origin", fact.value_site, f"the next state's value comes from {fact.network}, with its graph"
         )
         sites += site(
-            trace, "carrier", fact.target_site, f"{target} is a constant plus {fact.discount:.3g} times that value"
+            trace, "cause", fact.target_site, f"{target} is a constant plus {fact.discount:.3g} times that value"
         )
-        sites += site(trace, "failure", fact.site, "sends a gradient into both the prediction and the target")
+        sites += site(trace, "failure", fact.backward_site, "sends a gradient into both the prediction and the target")
         advice = Advice(
             f"Temporal-difference learning treats its target as a constant. Here {fact.loss} also moves the next "
             f"state's value towards the current one, with {fact.discount:.3g} times the gradient. That is the "

@@ -28,6 +28,8 @@ def find(trace: Trace) -> Iterator[Finding]:
             site(trace, "origin", fact.wide_site, made) if statement_at(trace, fact.wide_site) is not statement else []
         )
         sites += site(trace, "cause", fact.site, f"{first} and {second} broadcast to {fact.result}")
+        if fact.used_site != fact.site:
+            sites += site(trace, "origin", fact.used_site, f"takes the {fact.result} values into the loss")
         sites += site(trace, "failure", fact.backward_site, "gives the gradient of the average over all pairs")
         pairs, own = math.prod(fact.result), math.prod(fact.shapes[0])
         advice = Advice(

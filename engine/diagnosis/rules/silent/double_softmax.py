@@ -14,7 +14,8 @@ _CERTAIN |= {("sigmoid", "multilabel_soft_margin_loss")}
 def find(trace: Trace) -> Iterator[Finding]:
     for fact in trace.all(DoubleSoftmax):
         sites = site(trace, "cause", fact.site, f"{fact.first} turns the logits into probabilities")
-        sites += site(trace, "failure", fact.again_site, f"{fact.function} applies {fact.second} to them")
+        sites += site(trace, "cause", fact.again_site, f"{fact.function} applies {fact.second} to them")
+        sites += site(trace, "failure", fact.backward_site, "sends the gradient back through both")
         if fact.second == "softmax":
             most = math.e / (math.e + max(fact.classes, 1) - 1)
             limit = f"none of the {fact.classes:,} classes can get a probability above {most:.2f}"

@@ -13,6 +13,7 @@ def find(trace: Trace) -> Iterator[Finding]:
         name = fact.network
         sites = site(trace, "origin", fact.train_site, f"puts {name} in training mode, before that")
         sites += site(trace, "cause", fact.site, f"puts {name} in eval mode, and no train() follows")
+        sites += site(trace, "origin", fact.loss_site, "is then computed in eval mode")
         sites += site(
             trace, "failure", fact.backward_site, f"still trains it in eval mode after {fact.update:,} updates"
         )

@@ -34,7 +34,12 @@ def find(trace: Trace) -> Iterator[Finding]:
                 _ORDER,
                 "A lower limit will not help.",
             )
-        sites = site(trace, "cause", fact.site, label) + site(trace, "failure", fact.step_site, applied)
+        sites = site(trace, "origin", fact.loss_site, "the loss")
+        clip, backward = (
+            site(trace, "cause", fact.site, label),
+            site(trace, "failure", fact.backward_site, "fills .grad"),
+        )
+        sites += sorted([*clip, *backward, *site(trace, "failure", fact.step_site, applied)], key=lambda one: one.line)
         message = f"{fact.function} runs {fact.when}, so {effect}"
         yield found("misplaced-clipping", "warning", message, None, sites, advice, fact)
 

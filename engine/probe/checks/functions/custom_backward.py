@@ -122,7 +122,7 @@ class CustomBackward(Observer):
         if self._wrong_node in current.nodes and self._wrong_node and not self._scene:
             fact = next(iter(self._found.values()))
             caption = f"{fact.function} runs here, and its backward gives a wrong gradient for {fact.wrong[0].name}"
-            self._scene = self.scenes.at_node(current.record(), self._wrong_node, "wrong gradient", caption)
+            self._scene = self.scenes.at_node(current.record(), self._wrong_node, "wrong gradient", caption, "origin")
 
     def stop(self) -> None:
         self._started.clear()

@@ -44,11 +44,11 @@ class AttachedTargets(NodeCheck):
             op = operation(info.op)
             squares = op == "Mul" and len(info.inputs) == 2 and info.inputs[0] is info.inputs[1]
             if op in _DIFFERENCES and len(info.inputs) == 2:
-                self._examine(info, [_Value(info.inputs[0], 1), _Value(info.inputs[1], -1)], current)
+                self._examine([_Value(info.inputs[0], 1), _Value(info.inputs[1], -1)], current)
             elif (op in _DISTANCES or squares) and info.inputs:
-                self._examine(info, [_Value(info.inputs[0], 1)], current)
+                self._examine([_Value(info.inputs[0], 1)], current)
 
-    def _examine(self, error: NodeInfo, pending: list[_Value], current: RunningPass) -> None:
+    def _examine(self, pending: list[_Value], current: RunningPass) -> None:
         values: list[_Value] = []
         for value in pending:
             if len(pending) > _MOST_NODES or value.node not in current.nodes:
@@ -66,7 +66,7 @@ class AttachedTargets(NodeCheck):
             return
         first, target = min(shared, key=lambda leaf: leaf.serial), following.reward
         fact = AttachedTarget(
-            current.event.label, error.call.site, target.call.site, following.node.call.site, following.discount,
+            current.event.label, current.event.site, target.call.site, following.node.call.site, following.discount,
             first.network or first.name or "the network", self.state.source_names.assigned_name(target.call.site),
         )  # fmt: skip
         caption = "This target has a graph, so the loss pulls it towards the prediction too"

@@ -1,6 +1,6 @@
 """Finds a loss that averages over all pairs of samples, because [N] met [N, 1]."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ....records import Broadcast
 from ...model.graph import NodeInfo
-from ...model.tensors import StorageNotes, base_of, shape_of
+from ...model.tensors import StorageNotes, base_of, node_of, shape_of
 from ...observer import Model, OpCall, RunningPass
 from .._base import NodeCheck
 
@@ -49,7 +49,7 @@ class Broadcasts(NodeCheck):
         pairs = (self._continued(call.op, tensors) if self._has_marks else None) or self._started(call.op, tensors)
         if not pairs or (result.numel() == 1 and not result.requires_grad):
             return
-        info = self.state.graph.find(result.grad_fn)
+        info = self.state.graph.find(node_of(result))
         pairs = _Pairs(pairs.fact, shape_of(result), pairs.node or info)
         if result.numel() > 1:
             self._has_marks = True
@@ -67,7 +67,7 @@ class Broadcasts(NodeCheck):
             return None
         if (result := torch.broadcast_shapes(*shapes)).numel() == first.numel():
             return None
-        wide = self.state.graph.find(max(first, second, key=Tensor.dim).grad_fn)
+        wide = self.state.graph.find(node_of(max(first, second, key=Tensor.dim)))
         if wide and wide.op.startswith("Unsqueeze") and op not in _LOSSES:  # As a pairwise loss does.
             return None
         fact = Broadcast(op, self.state.sites.here(), shapes, list(result), wide.call.site if wide else None)
@@ -88,8 +88,11 @@ class Broadcasts(NodeCheck):
     def before_backward(self, current: RunningPass) -> None:
         for info in [one for one in self._averages if one in current.nodes]:
             fact, _, node = self._averages.pop(info)
-            fact = replace(fact, loss=current.event.label, backward_site=current.event.site)
+            fact = replace(
+                fact, loss=current.event.label, backward_site=current.event.site, used_site=(node or info).call.site
+            )
+            role: Literal["origin", "cause"] = "cause" if fact.used_site == fact.site else "origin"
             caption = f"{fact.shapes[0]} met {fact.shapes[1]}, so this is computed on {fact.result} values"
-            self._report(fact.site, fact, node or info, f"broadcast to {fact.result}", caption)
+            self._report(fact.site, fact, node or info, f"broadcast to {fact.result}", caption, role)
         if len(self._averages) >= _MOST_WAITING:
             self._averages.clear()

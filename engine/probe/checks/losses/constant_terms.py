@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
 
 from ....records import ConstantTerm, Cut
 from ....words import operation
@@ -42,7 +42,7 @@ class ConstantTerms(NodeCheck):
 
     def called(self, call: OpCall) -> None:
         result = call.result
-        if type(result) is not Tensor or not result.requires_grad:
+        if type(result) is not Tensor or not (result.requires_grad and is_grad_enabled()):
             return
         operands = call.args[0] if call.op == "stack" else call.args[:2]
         constants = [one for one in operands if not getattr(one, "requires_grad", False)]
@@ -101,7 +101,7 @@ class ConstantTerms(NodeCheck):
         )
         user = next((one for one in current.nodes if info in one.inputs), info) if info.leaf else info
         caption = f"A constant, {term.value:.3g}, goes into {event.label} here. No gradient passes back through it"
-        self._report(term.cuts[0].site, fact, user, "adds a constant", caption)
+        self._report(term.cuts[0].site, fact, user, "adds a constant", caption, "origin")
 
 
 def _loses_a_gradient(term: _Term, current: RunningPass) -> bool:

@@ -5,6 +5,7 @@ from torch import Tensor
 from ....records import DoubleSoftmax
 from ....words import operation
 from ...model.graph import NodeInfo
+from ...model.tensors import node_of
 from ...model.values import is_readable
 from ...observer import Model, OpCall, RunningPass
 from .._base import NodeCheck
@@ -32,7 +33,7 @@ class DoubleSoftmaxes(NodeCheck):
 
     def called(self, call: OpCall) -> None:
         given, find = call.args[0] if call.args else call.kwargs.get("input"), self.state.graph.find
-        if not isinstance(given, Tensor) or not (first := find(given.grad_fn)):
+        if not isinstance(given, Tensor) or not (first := find(node_of(given))):
             return
         while operation(first.op) in COPIES and first.inputs:
             first = first.inputs[0]
@@ -56,5 +57,6 @@ class DoubleSoftmaxes(NodeCheck):
     def before_backward(self, current: RunningPass) -> None:
         for second in [one for one in self._waiting if one in current.nodes]:
             fact, first = self._waiting.pop(second)
+            fact.backward_site = current.event.site
             caption = f"This {fact.first} gives probabilities, and {fact.function} takes them for logits"
             self._report(fact.site, fact, first, f"first {fact.first}", caption)
