@@ -6,6 +6,7 @@ from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
 from pages.widgets.common.learner import Learner
 from pages.widgets.common.workbench import cancel_run
+from pages.widgets.course.challenge import challenge
 from pages.widgets.course.exercise import exercise
 from pages.widgets.course.home import home
 from pages.widgets.course.links import mode_href, onward_from
@@ -23,6 +24,10 @@ def show(learner: Learner) -> None:
 
     lesson = asked_lesson()
     setup(lesson.title)
+    if lesson.challenge:
+        challenge(lesson, learner, onward_from(lesson, learner))
+        return
+
     fixes = asked_fixes(lesson)
     mode = st.query_params.get("mode")
     to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))

@@ -5,6 +5,7 @@ import streamlit as st
 from engine.render.lesson_view import lesson_heading
 from engine.render.view import Link
 from pages.widgets.common.workbench import cancel_run
+from pages.widgets.course.challenge import challenge
 from pages.widgets.course.exercise import exercise
 from pages.widgets.course.links import mode_href
 from pages.widgets.course.prediction import prediction
@@ -38,6 +39,10 @@ def show(learner: Participant) -> None:
 
     lesson = asked_lesson()
     setup(lesson.title)
+    if lesson.challenge:
+        challenge(lesson, learner, next_after(lesson, learner), lambda id: page_access.access(who, id))
+        return
+
     mode = st.query_params.get("mode")
     fixes = asked_fixes(lesson) if learner.solutions_open else ()
     to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))

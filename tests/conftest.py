@@ -6,6 +6,14 @@ from engine.grading import Examiner
 from engine.sandbox import Limits, Sandbox
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_data_folder(tmp_path_factory):
+    """No test reads or writes the user's progress and recordings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADCLINIC_DATA", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def sandbox():
     """One warm sandbox for all tests, with time limits that a busy machine does not reach."""

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors", "decoding", "lexing", "parsing", "words", "recent", "worker", "modules", "records", "probe", "sandbox",
     "unconfined", "diagnosis", "merging", "reading", "course", "judging", "grading", "repair", "render",
-    "lesson_export", "workshop", "watching", "notebook_session", "cli",
+    "recording", "reference_table", "lesson_export", "site", "workshop", "watching", "notebook_session", "cli",
 ]  # fmt: skip
 PURE = ["records", "diagnosis", "reading", "course", "judging", "render"]
 

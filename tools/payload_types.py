@@ -16,7 +16,12 @@ from msgspec import inspect
 ROOT = Path(__file__).parents[1]
 # Each file gets the Structs that its modules define, and all that those refer to. It imports what an earlier file has.
 TARGETS = {
-    "engine/render/payloads.d.ts": [f"engine.render.{name}" for name in ("view", "recorded", "symptoms")],
+    "engine/render/payloads.d.ts": [
+        "engine.render.view",
+        "engine.render.recorded",
+        "engine.site.records",
+        "engine.reference_table",
+    ],
     "pages/widgets/payloads.d.ts": [
         ".".join(path.relative_to(ROOT).with_suffix("").parts) for path in sorted(ROOT.glob("pages/widgets/*/[!_]*.py"))
     ],

@@ -6,12 +6,12 @@ import sys
 import typer
 
 from ..errors import UserError
-from .commands import author, check, export, fix, grade, lessons, run, serve, workshop
+from .commands import author, check, export, fix, grade, lessons, run, serve, site, workshop
 
 
 def commands_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    for command in (serve, lessons, run, check, fix, grade, author, export, workshop):
+    for command in (serve, lessons, run, check, fix, grade, author, export, site, workshop):
         command.register(app)
     return app
 

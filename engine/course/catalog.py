@@ -37,10 +37,12 @@ class Course:
         """Lessons and challenges, in the order in which a learner meets them."""
         return [one for chapter in self.chapters.values() for one in chapter]
 
+    def find(self, lesson_id: str) -> Lesson | None:
+        return next((lesson for lesson in self.lessons + self.challenges if lesson.id == lesson_id), None)
+
     def get(self, lesson_id: str) -> Lesson:
-        for lesson in self.lessons + self.challenges:
-            if lesson.id == lesson_id:
-                return lesson
+        if lesson := self.find(lesson_id):
+            return lesson
         if lesson_id in self.broken:
             raise UserError(f"Lesson {lesson_id} cannot be loaded. {self.broken[lesson_id]}")
         valid = ", ".join(lesson.id for lesson in self.everything)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import msgspec
@@ -41,8 +41,8 @@ def tried_sets(lesson: Lesson) -> list[Fixes]:
 class FixTable:
     """The verdict of each fix in each lesson. Thread-safe. Runs one script at a time, so learners do not wait."""
 
-    def __init__(self, examiner: Examiner) -> None:
-        self._examiner = examiner
+    def __init__(self, examiner: Examiner, recorded: Callable[[Lesson, Fixes], Result | None] | None = None) -> None:
+        self._examiner, self._recorded = examiner, recorded
         self._results: dict[tuple[int, Fixes], tuple[Result, float]] = {}  # With when each expires.
         self._running: tuple[tuple[int, Fixes], Pending] | None = None
         self._turn = threading.Lock()
@@ -63,10 +63,14 @@ class FixTable:
             return
         for version, lesson in versions:
             for fixes in tried_sets(lesson):
-                if not self._result((version, fixes)):
-                    self._running = (version, fixes), self._examiner.submit(lesson, fixes, owner=OWNER)
-                    if not self._collect(deadline) or time.monotonic() > deadline:
-                        return
+                if self._result((version, fixes)):
+                    continue
+                if self._recorded and (result := self._recorded(lesson, fixes)):
+                    self._results[version, fixes] = result, float("inf")
+                    continue
+                self._running = (version, fixes), self._examiner.submit(lesson, fixes, owner=OWNER)
+                if not self._collect(deadline) or time.monotonic() > deadline:
+                    return
 
     def _collect(self, deadline: float) -> bool:
         if self._running:
@@ -74,7 +78,7 @@ class FixTable:
             if not (attempt := pending.wait(max(0, deadline - time.monotonic()))):
                 return False
             expiry = float("inf") if attempt.judgement else time.monotonic() + RETRY_SECONDS
-            self._results[key], self._running = (_result_of(attempt), expiry), None
+            self._results[key], self._running = (result_of(attempt), expiry), None
         return True
 
     def _result(self, key: tuple[int, Fixes]) -> Result | None:
@@ -82,7 +86,7 @@ class FixTable:
         return result if time.monotonic() < expiry else None
 
 
-def _result_of(attempt: Attempt) -> Result:
+def result_of(attempt: Attempt) -> Result:
     if attempt.judgement:
         return Result(attempt.judgement.verdict, attempt.judgement.reason)
     return Result("problem", attempt.problem or "The run was cancelled.")

@@ -9,6 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..course.answers import RightAnswer, further_answers, solutions
+from ..course.catalog import BUILT_IN
+from ..course.challenges import lines_of
 from ..course.composer import choose, compose, fix_sets
 from ..course.schema import Lesson
 from ..diagnosis import diagnose
@@ -70,6 +72,7 @@ def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
     if not all(compare(a, b).agrees for a, b in combinations(references.values(), 2)):
         result.remarks.append("The solutions do not all give the same gradients. An answer may match any of them.")
     _check_notes(result)
+    _check_challenge(result)
     return result
 
 
@@ -179,3 +182,19 @@ def _check_notes(result: Verification) -> None:
                 result.fail("lesson.toml", f"notes #{number} says that the verdict with {named(fixes)} is "
                             f"{note.verdict}, but it is {judgement.verdict}. {judgement.reason} "
                             "Correct the note, the edits or `solutions`.")  # fmt: skip
+
+
+def _check_challenge(result: Verification) -> None:
+    lesson, start = result.lesson, result.table[()]
+    if not (challenge := lesson.challenge):
+        return
+    homes = BUILT_IN, Path(lesson.folder).resolve().parent
+    for id in dict.fromkeys([challenge.lesson, *(one.lesson for one in challenge.bugs + challenge.innocent)]):
+        if id and not any((home / id / "lesson.toml").exists() for home in homes):
+            result.fail("lesson.toml", f"the challenge leads to the lesson {id!r}, which is neither built in nor "
+                        "beside it. Use an id from `gradclinic lessons`.")  # fmt: skip
+    guilty = {line for bug in challenge.bugs for line in lines_of(lesson, bug)}
+    named = {site.line for finding in (start.findings if start else []) for site in finding.sites}
+    if guilty and named and guilty.isdisjoint(named):
+        lines = ", ".join(map(str, sorted(named)))
+        result.remarks.append(f"The diagnosis names lines {lines}, and none is among the bugs' lines. Check them.")

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).parent
+PAGES = HERE.parents[1] / "pages"
 
 
 def scripts() -> dict[str, Path]:
@@ -14,6 +15,11 @@ def styles() -> str:
     """Every style sheet, the theme first so that the others can override it."""
     sheets = sorted(HERE.rglob("*.css"), key=lambda path: (path.name != "theme.css", path))
     return "\n".join(path.read_text("utf-8") for path in sheets)
+
+
+def page_styles() -> str:
+    """With those of the pages around the workbench."""
+    return "\n".join([styles(), *(path.read_text("utf-8") for path in sorted(PAGES.rglob("*.css")))])
 
 
 def plotly_script() -> Path:

@@ -78,6 +78,18 @@ export type FindingSite = {
   line: number;
   label: string;
 };
+export type FixCell = {
+  fixes: string[];
+  label: string;
+  href: string;
+  result: Result | null;
+};
+export type FixRow = {
+  chapter: string;
+  title: string;
+  kind: string | null;
+  cells: FixCell[];
+};
 export type Graph = {
   boxes: Box[];
   edges: Edge[];
@@ -120,14 +132,19 @@ export type Pictures = {
   stops: Stop[];
   opening: number;
 };
+export type PlainRun = {
+  output: string;
+  traceback: string;
+  training: RecordedTraining | null;
+};
 export type Reading = [stop: number, text: string, condition: "freed" | "intact" | "overwritten" | "spent" | "stale"];
 export type Record = {
 };
 export type RecordedTraining = {
+  type: "RecordedTraining";
   id: string;
   status: string;
   curves: { [key: string]: [number, number][] };
-  reference: { [key: string]: [number, number][] };
 };
 export type Recording = {
   heading: Heading;
@@ -137,6 +154,22 @@ export type Recording = {
   runs: RunView[];
   pictures: (Pictures | null)[];
   trainings: RecordedTraining[];
+  reference: { [key: string]: [number, number][] };
+};
+export type ReferencePage = {
+  columns: string[];
+  rows: FixRow[];
+  glossary: [string, string][];
+};
+export type Reply = {
+  lines: number[];
+  right: boolean;
+  why: string;
+  lesson: Link | null;
+};
+export type Result = {
+  outcome: "correct" | "leaks" | "raises" | "wrong-gradients" | "problem";
+  reason: string;
 };
 export type RouteCheck = {
   loss: string;
@@ -156,6 +189,42 @@ export type RunView = {
   output: string;
   opening: { [key: string]: [number, number][] };
   id: string;
+};
+export type SiteChallenge = {
+  run: PlainRun;
+  replies: Reply[];
+};
+export type SiteEntry = {
+  id: string;
+  title: string;
+  summary: string;
+  featured: string;
+  challenge: boolean;
+  asks: boolean;
+  file: string;
+};
+export type SiteIndex = {
+  chapters: [string, SiteEntry[]][];
+  symptoms: Symptom[];
+  torch_version: string;
+  reference: string;
+  plotly: string;
+};
+export type SiteLesson = {
+  recording: Recording;
+  script: Listing;
+  hints: string[];
+  has_exercise: boolean;
+  question: SiteQuestion | null;
+  challenge: SiteChallenge | null;
+  folder: string | null;
+};
+export type SiteQuestion = {
+  question: string;
+  choices: string[];
+  order: number[];
+  answer: number;
+  why: string;
 };
 export type State = [run: number, pictures: number, training: number | null];
 export type Stop = {

@@ -10,13 +10,12 @@ from .pictures import Pictures
 from .view import Heading, RunView, Toggle
 
 
-class RecordedTraining(msgspec.Struct):
-    """The curves of a whole training run, and of a correct one."""
+class RecordedTraining(msgspec.Struct, tag=True):
+    """The curves of a whole training run."""
 
     id: str
     status: str
     curves: Curves
-    reference: Curves = {}
 
 
 class State(NamedTuple):
@@ -37,3 +36,4 @@ class Recording(msgspec.Struct):
     runs: list[RunView]  # Without their pictures.
     pictures: list[Pictures | None]
     trainings: list[RecordedTraining]
+    reference: Curves = {}  # Of a correct run.

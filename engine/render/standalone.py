@@ -51,7 +51,7 @@ def page_html(recording: Recording) -> str:
         title=recording.heading.title,
         styles=assets.styles(),
         modules=_import_map(),
-        page=_packed(msgspec.json.encode(recording)),
+        page=packed(msgspec.json.encode(recording)),
         plotly=_packed_plotly(),
     )
 
@@ -69,10 +69,10 @@ def _import_map() -> str:
     )
 
 
-def _packed(content: bytes) -> str:
+def packed(content: bytes) -> str:
     return b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
 @cache
 def _packed_plotly() -> str:
-    return _packed(assets.plotly_script().read_bytes())
+    return packed(assets.plotly_script().read_bytes())

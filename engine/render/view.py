@@ -118,7 +118,7 @@ def run_view(
         judgement.comparisons if judgement else (),
         judgement.routes if judgement else (),
         trace.unchecked if trace else (),
-        _shortened(output),
+        shortened(output),
         {name: points[:OPENING_POINTS] for name, points in trace.curves.items()} if trace and judgement else {},
     )
     view.id = hashlib.blake2b(msgspec.json.encode(view), digest_size=12).hexdigest()
@@ -166,7 +166,7 @@ def _banner(trace: Trace | None, findings: Sequence[Finding], judged: Judgement 
     return Banner("clean", reason=f"Watched {watched}. {SCOPE} {caveat}")
 
 
-def _shortened(output: str) -> str:
+def shortened(output: str) -> str:
     if len(output) <= MAX_OUTPUT:
         return output
     half = MAX_OUTPUT // 2

@@ -43,6 +43,12 @@ class Sandbox:
         finally:
             ticket.cancel()  # On Ctrl-C.
 
+    def replay(self, run: Run) -> Ticket:
+        """A ticket for a run that was made earlier."""
+        ticket = Ticket(self._queue, None, replayed=True)
+        ticket.settle(run)
+        return ticket
+
     def gaps(self) -> list[str]:
         """One sentence for each guard that this system lacks. Does not wait for the warm-up."""
         return self._runner.gaps()

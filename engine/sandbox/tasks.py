@@ -82,8 +82,9 @@ class _Curve:
 class Ticket:
     """One caller's handle on a run, which other callers may share."""
 
-    def __init__(self, queue: "Queue", owner: str | None) -> None:
+    def __init__(self, queue: "Queue", owner: str | None, *, replayed: bool = False) -> None:
         self.owner = owner
+        self.replayed = replayed
         self.task: Task | None = None
         self._queue = queue
         self._run: Run | None = None

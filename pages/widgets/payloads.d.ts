@@ -4,12 +4,27 @@ import type { Heading } from "../../engine/render/payloads.js";
 import type { Line } from "../../engine/render/payloads.js";
 import type { Link } from "../../engine/render/payloads.js";
 import type { Listing } from "../../engine/render/payloads.js";
+import type { PlainRun } from "../../engine/render/payloads.js";
+import type { RecordedTraining } from "../../engine/render/payloads.js";
+import type { Reply } from "../../engine/render/payloads.js";
 import type { RunView } from "../../engine/render/payloads.js";
 import type { Symptom } from "../../engine/render/payloads.js";
 import type { Toggle } from "../../engine/render/payloads.js";
 export type Action<In, Out> = {
   id: string;
   types?: [In, Out];
+};
+export type ChallengePage = {
+  heading: Heading;
+  notices: string[];
+  script: Listing;
+  run: PlainRun | null;
+  picks: number[];
+  replies: Reply[];
+  solved: boolean;
+  repair: string | null;
+  hints: Hints;
+  pick: Action<number[], null>;
 };
 export type Credentials = {
   key: string;
@@ -121,18 +136,6 @@ export type ExercisePage = {
   stop: Action<null, null>;
   start_over: Action<null, null>;
 };
-export type FixCell = {
-  fixes: string[];
-  label: string;
-  href: string;
-  result: Result | null;
-};
-export type FixRow = {
-  chapter: string;
-  title: string;
-  kind: string | null;
-  cells: FixCell[];
-};
 export type Hints = {
   seen: string[];
   total: number;
@@ -204,6 +207,7 @@ export type Presentation = {
   notices: string[];
   warm_up: WarmUp | null;
   on_spoiler: Action<null, null> | null;
+  recorded: boolean;
 };
 export type ProgressActions = {
   export: Action<null, string>;
@@ -218,11 +222,6 @@ export type Projector = {
   poll: Poll | null;
   close_poll: Action<null, null> | null;
 };
-export type ReferencePage = {
-  columns: string[];
-  rows: FixRow[];
-  glossary: [string, string][];
-};
 export type Refusal = {
   title: string;
   reason: string;
@@ -232,10 +231,6 @@ export type RepairedFile = {
   name: string;
   content: string;
   source: string;
-};
-export type Result = {
-  outcome: "correct" | "leaks" | "raises" | "wrong-gradients" | "problem";
-  reason: string;
 };
 export type Review = {
   workbench: Workbench;
@@ -279,7 +274,7 @@ export type SearchView = {
 export type Side = {
   run: RunView;
   chosen: string[];
-  training: Training | null;
+  training: Training | RecordedTraining | null;
 };
 export type SignIn = {
   for_host: boolean;
@@ -317,6 +312,7 @@ export type Stream<Out> = {
 };
 export type Switch = [lesson: string, what: "hints" | "solution", on: boolean];
 export type Training = {
+  type: "Training";
   id: string;
   auto: boolean;
 };
@@ -341,7 +337,7 @@ export type Workbench = {
   chosen: string[];
   notices: string[];
   run: RunView;
-  training: Training | null;
+  training: Training | RecordedTraining | null;
 };
 export type WorkshopBar = {
   bar: NavBar;

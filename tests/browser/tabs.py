@@ -1,6 +1,6 @@
 """Browser tabs that are used again, since a new one spends three CPU seconds compiling Streamlit and Plotly.
 
-Each has a context of its own. Our pages store nothing in a browser but cookies, which are cleared between uses.
+Each has a context of its own. The app stores nothing in a browser but cookies, which are cleared between uses.
 """
 
 from urllib.parse import urlsplit

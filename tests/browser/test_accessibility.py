@@ -54,6 +54,8 @@ def test_every_page(new_page, server, screen):
     inspect("exercise", ".gc-editor .gc-mark")
     run(page, compose(LESSON, LESSON.solutions[0]))
     inspect("pass", ".gc-debrief h2")
+    page.goto(f"{server.url}/?lesson=fuel-use&pick=16")
+    inspect("challenge", ".gc-challenge .main-svg")
     page.get_by_role("link", name="Your script").click()
     page.get_by_role("button", name="Try an example").click()
     inspect("repairs", ".gc-repairs h2")

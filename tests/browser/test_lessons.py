@@ -48,7 +48,7 @@ def test_from_bug_to_rising_curve(page, server, lesson_id):
 
 def test_home_leads_to_a_lesson_and_back(page, server):
     page.goto(server.url)
-    expect(page.locator(".gc-card")).to_have_count(len(COURSE.lessons))
+    expect(page.locator(".gc-card")).to_have_count(len(COURSE.everything))
     expect(page.locator(".gc-lessons h2")).to_have_text(list(COURSE.chapters))
     page.locator('.gc-card[href*="=actor-critic"]').click()
     page.get_by_role("button", name="Skip the question").click()

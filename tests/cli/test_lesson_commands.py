@@ -30,6 +30,7 @@ def gradclinic(sandbox, monkeypatch, capsys):
 def test_lessons(gradclinic, course, folder):
     status, data, _ = gradclinic("lessons", "--json", "--lessons", folder)
     assert (status, data["format"], len(data["lessons"])) == (0, 1, len(course.lessons) + 1)
+    assert data["challenges"] == [{"id": one.id, "title": one.title} for one in course.challenges]
     fixes = ["new-tensor", "data", "retain-graph"]
     assert data["lessons"][-1] == {"id": "stars", "title": "Five stars", "fixes": fixes, "solutions": [["new-tensor"]]}
     assert gradclinic("--lessons", folder, "lessons", "--json")[1] == data

@@ -19,11 +19,8 @@ def register(app: typer.Typer) -> None:
         lessons: LessonsOption = None,
     ) -> None:
         """Record a lesson as one HTML file that needs no server, network or torch."""
-        from rich.console import Console
-        from rich.progress import Progress
-
         from ...lesson_export import lesson_html
-        from ...sandbox import Sandbox
+        from ..recording import recording
 
         chosen = course_for(context, lessons).get(lesson)
         if file.is_dir():
@@ -31,13 +28,8 @@ def register(app: typer.Typer) -> None:
         draft = file.with_name(f".{file.name}.{os.getpid()}")  # So that a failure leaves an earlier file whole.
         try:
             draft.touch()  # Before the recording, which takes a while.
-            console = Console(stderr=True)
-            with (
-                Sandbox() as sandbox,
-                Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-            ):
-                task = bar.add_task("Recording every set of fixes", total=None)
-                html = lesson_html(chosen, sandbox, lambda done, total: bar.update(task, completed=done, total=total))
+            with recording() as (recorder, on_progress):
+                html = lesson_html(chosen, recorder, on_progress)
             draft.write_text(html, "utf-8")
             draft.replace(file)
         except OSError as error:

@@ -81,7 +81,7 @@ def _offer_lessons_again(room: "Room") -> list[str]:
             said.append(f"Your lessons are read from {room.lessons_folder}, as they were the last time.")
         except UserError as error:
             said.append(f"The last --lessons of this room cannot be used. {error}")
-    loaded = {lesson.id for lesson in load_course(os.environ.get("GRADCLINIC_LESSONS")).lessons}
+    loaded = {lesson.id for lesson in load_course(os.environ.get("GRADCLINIC_LESSONS")).everything}
     missing = [exercise.lesson for exercise in room.plan.exercises if exercise.lesson not in loaded]
     remedy = "Its results are kept. Mend the lesson, or name its folder with --lessons."
     return said + [f"The exercise {id} cannot be loaded, so learners do not get it. {remedy}" for id in missing]

@@ -1,6 +1,6 @@
 // Runs that were recorded beforehand, for the pages that have no server.
 
-/** @import { Recording } from "../payloads.js" */
+/** @import { RecordedTraining, Recording } from "../payloads.js" */
 /** @import { View } from "./workbench.js" */
 
 /**
@@ -16,9 +16,9 @@ export function unpack(packed) {
 
 /**
  * The run with these fixes. If there is none, the run with no fix, and a notice.
- * @type {(recording: Recording, ids: string[]) => View}
+ * @type {(recording: Recording, ids: string[]) => View & {training: RecordedTraining | null}}
  */
-export function recordedView({ heading, toggles, notices, states, runs, pictures, trainings }, ids) {
+export function recordedView({ heading, toggles, notices, states, runs, pictures, trainings, reference }, ids) {
   const known = toggles.map(({ id }) => id);
   const wanted = known.filter((id) => ids.includes(id));
   const refused = ids.some((id) => !known.includes(id)) || !Object.hasOwn(states, wanted.join(" "));
@@ -31,6 +31,6 @@ export function recordedView({ heading, toggles, notices, states, runs, pictures
     chosen,
     notices: refused ? [refusal, ...notices] : notices,
     run: { ...runs[run], pictures: pictures[picture] },
-    training: training === null ? null : trainings[training],
+    training: training === null ? null : { ...trainings[training], reference },
   };
 }

@@ -22,7 +22,7 @@ export function mount(element, host) {
   return {
     update: ({ links, current }) =>
       redraw(bar, [links, current], () => [
-        h("a.gc-brand", { href: "./" }, icon("pulse"), "gradclinic"),
+        h("a.gc-brand", { href: links[0]?.href ?? "./" }, icon("pulse"), "gradclinic"),
         links.map(({ label, href }) => h("a", { href, "aria-current": href === current && "page" }, label)),
       ]),
     destroy: () => document.removeEventListener("click", follow),

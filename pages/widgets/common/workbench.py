@@ -8,6 +8,7 @@ import msgspec
 import streamlit as st
 
 from engine.recent import Recent
+from engine.render.recorded import RecordedTraining
 from engine.render.view import Heading, Outcome, RunView, Toggle
 
 from ..server import services
@@ -27,7 +28,7 @@ class Workbench(msgspec.Struct):
     chosen: list[str]
     notices: list[str]
     run: RunView
-    training: Training | None
+    training: Training | RecordedTraining | None
 
 
 class EncodedRun(NamedTuple):
@@ -35,6 +36,7 @@ class EncodedRun(NamedTuple):
 
     outcome: Outcome
     json: msgspec.Raw
+    behaviour: str | None = None  # Of a lesson's toggle: see RecordedToggle.
 
     @classmethod
     def of(cls, view: RunView) -> "EncodedRun":
@@ -96,9 +98,8 @@ def cached_view(key: Hashable) -> EncodedRun | None:
     return _views.get(key)
 
 
-def cache_view(key: Hashable, view: RunView) -> EncodedRun:
+def cache_view(key: Hashable, run: EncodedRun) -> EncodedRun:
     """Keep a view for all sessions, unless its run met a problem, which the next run may not."""
-    run = EncodedRun.of(view)
     if run.outcome not in ("problem", "waiting"):
         _views.put(key, run)
     return run

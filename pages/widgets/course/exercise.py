@@ -26,7 +26,7 @@ from ..server.actions import Action, action
 from ..server.mount import mount
 from ..server.tab import current_tab
 from .hints import Hints, hints_data
-from .runs import lesson_run, lesson_training
+from .runs import answer_training, lesson_run
 
 _CONFIRMING_PATIENCE = 4  # Seconds that a rerun waits for a final verdict, while the first is on the page.
 _debriefs: Recent[Debrief] = Recent(256)
@@ -100,7 +100,7 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading) -> None:
     else:
         cancel_run()
         run, source = _grade(lesson, learner, press)
-        training = lesson_training(lesson, source, learner.owner(), auto=False) if run.trainable else None
+        training = answer_training(lesson, source, learner.owner()) if run.trainable else None
 
     entry = learner.entry(lesson.id)
     hand_in = learner.hand_in or partial(_hand_in, learner.store)

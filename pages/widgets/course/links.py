@@ -23,6 +23,9 @@ def entrance(lesson: Lesson, entry: Entry) -> str:
 
 
 def onward_from(lesson: Lesson, learner: Learner) -> Link:
-    lessons = services.course().lessons
+    lessons = services.course().everything
     later = lessons[[each.id for each in lessons].index(lesson.id) + 1 :]
-    return Link("Next lesson", entrance(later[0], learner.entry(later[0].id))) if later else Link("All lessons", "./")
+    if not later:
+        return Link("All lessons", "./")
+    label = "Next challenge" if later[0].challenge else "Next lesson"
+    return Link(label, entrance(later[0], learner.entry(later[0].id)))

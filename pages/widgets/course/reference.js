@@ -3,7 +3,7 @@ import { redraw } from "../common/controls.js";
 
 /** @import { IconName } from "../../../engine/render/workbench/dom.js" */
 /** @import { Mount } from "../../../engine/render/workbench/host.js" */
-/** @import { FixCell, FixRow, ReferencePage } from "../payloads.js" */
+/** @import { FixCell, FixRow, ReferencePage } from "../../../engine/render/payloads.js" */
 
 /** @type {Record<string, [word: string, tone: string, symbol?: IconName, meaning?: string]>} */
 const LOOKS = {
@@ -24,7 +24,7 @@ function paint(link, { label, result }, lesson) {
   if (link.dataset.outcome === outcome) return;
   const [word, tone, symbol] = LOOKS[outcome];
   const named = link.matches(".gc-named");
-  Object.assign(link.dataset, { outcome, tone });
+  Object.assign(link.dataset, { outcome, tone, label });
   link.title = result ? `${label}: ${result.reason}` : label;
   fill(
     link,

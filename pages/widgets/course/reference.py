@@ -1,14 +1,10 @@
-"""The reference page's table and glossary."""
+"""The reference page, whose table fills while the learner looks."""
 
-import tomllib
 from functools import cache
-from pathlib import Path
-
-import msgspec
 
 from engine.course import Lesson
-from engine.grading.fix_table import Fixes, FixTable, Result, common_fixes
-from engine.render.prose import prose
+from engine.grading.fix_table import Fixes, FixTable, Result
+from engine.reference_table import reference_page
 
 from ..common.learner import Learner
 from ..common.workbench import PATIENCE
@@ -17,55 +13,19 @@ from ..server.mount import mount
 from .runs import lesson_href
 
 
-class FixCell(msgspec.Struct):
-    """A lesson with some fixes. It has no result until it has run."""
-
-    fixes: Fixes
-    label: str
-    href: str
-    result: Result | None
-
-
-class FixRow(msgspec.Struct):
-    """A lesson's row of the table."""
-
-    chapter: str
-    title: str
-    kind: str | None
-    cells: list[FixCell]
-
-
-class ReferencePage(msgspec.Struct):
-    """The table, and the glossary as HTML."""
-
-    columns: list[str]
-    rows: list[FixRow]
-    glossary: list[tuple[str, str]]
-
-
 def reference(learner: Learner) -> None:
     """The table gives every answer away, so it waits until the learner's solutions are open."""
-    lessons = services.course().lessons if learner.solutions_open else []
+    lessons = [lesson for lesson in services.course().lessons if lesson.solutions and learner.solutions_open]
     results = _table().fill(lessons, PATIENCE)
-    rows = [
-        FixRow(lesson.chapter, lesson.title, lesson.kind, [_cell(lesson, *each) for each in row.items()])
-        for lesson, row in zip(lessons, results, strict=True)
-    ]
     poll = 0.1 if any(None in row.values() for row in results) else None
-    mount("course/reference", ReferencePage(common_fixes(lessons), rows, _glossary()), poll=poll)
-
-
-def _cell(lesson: Lesson, fixes: Fixes, result: Result | None) -> FixCell:
-    label = " + ".join(lesson.fixes[fix].label for fix in fixes) or "No fix"
-    return FixCell(fixes, label, lesson_href(lesson, fixes), result)
+    mount("course/reference", reference_page(lessons, results, lesson_href), poll=poll)
 
 
 @cache
 def _table() -> FixTable:
-    return FixTable(services.examiner())
+    return FixTable(services.examiner(), _recorded)
 
 
-@cache
-def _glossary() -> list[tuple[str, str]]:
-    terms = tomllib.loads((Path(__file__).parents[2] / "glossary.toml").read_text("utf-8"))
-    return [(prose(term), prose(meaning)) for term, meaning in terms.items()]
+def _recorded(lesson: Lesson, fixes: Fixes) -> Result | None:
+    toggle = services.recorder().kept_toggle(lesson, fixes)
+    return toggle.result if toggle else None

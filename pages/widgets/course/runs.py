@@ -1,25 +1,24 @@
 """A lesson's runs and links, for the pages that show lessons."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from engine.course import Lesson, choose, compose
 from engine.errors import UserError
-from engine.judging import Attempt, job_for
-from engine.recent import Recent
-from engine.render.lesson_view import attempt_view, before_fixes, pending_view
+from engine.judging import job_for
+from engine.recording import RecordedToggle
+from engine.recording.recorder import reference_training, training_of
+from engine.render.lesson_view import pending_view
 from engine.render.listing import listing
-from engine.render.view import Before, Link, RunView
+from engine.render.view import Link
 
 from ..common.learner import Learner
 from ..common.workbench import EncodedRun, cache_view, cached_view, cancel_run, patience_at, start_once
 from ..server import services
 from ..server.curve_socket import Training, offer_training
 from ..server.mount import refuse, setup
-
-_befores: Recent[Before] = Recent(256)
 
 
 def lesson_href(lesson: Lesson, fixes: Sequence[str] = (), path: str = "") -> str:
@@ -47,14 +46,17 @@ def asked_fixes(lesson: Lesson, parameter: str = "fix", path: str = "") -> tuple
         st.stop()
 
 
-def view_key(lesson: Lesson, fixes: tuple[str, ...]) -> Hashable:
-    return lesson.edition, fixes
-
-
 def lesson_run(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot: str = "run") -> EncodedRun:
     """The judged run with these fixes, or the waiting view."""
-    key = view_key(lesson, fixes)
-    if shown := cached_view(key):
+    key, recorder = (lesson.edition, fixes), services.recorder()
+
+    def kept() -> EncodedRun | None:
+        if shown := cached_view(key):
+            return shown
+        toggle = recorder.kept_toggle(lesson, fixes)
+        return cache_view(key, _encoded(toggle)) if toggle else None
+
+    if shown := kept():
         cancel_run(slot)
         return shown
     owner = learner.owner(slot)
@@ -64,18 +66,20 @@ def lesson_run(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot
     if attempt is None:
         return EncodedRun.of(pending_view(lesson, fixes, pending.ticket.place()))
     cancel_run(slot)  # A finished run holds its whole trace.
-    return cached_view(key) or cache_view(key, fixed_view(lesson, attempt, fixes))
+    return kept() or cache_view(key, _encoded(recorder.keep_toggle(lesson, fixes, attempt)))
 
 
-def fixed_view(lesson: Lesson, attempt: Attempt, fixes: tuple[str, ...]) -> RunView:
-    """Laid out like the run with no fix, which is nearly always in the sandbox's cache."""
-    before = _befores.get(lesson.edition) if fixes else None
-    if fixes and not before and (trace := services.sandbox().run(job_for(lesson, lesson.source)).trace):
-        _befores.put(lesson.edition, before := before_fixes(trace))
-    return attempt_view(lesson, attempt, fixes, before)
+def _encoded(toggle: RecordedToggle) -> EncodedRun:
+    return EncodedRun(toggle.result.outcome, toggle.view, toggle.behaviour)
 
 
-def lesson_training(lesson: Lesson, source: str, owner: str, *, auto: bool = True) -> Training:
-    """Training of `source`, drawn over that of the lesson's first solution."""
-    reference = job_for(lesson, compose(lesson, lesson.solutions[0]), train=True)
-    return offer_training(job_for(lesson, source, train=True), owner, reference, auto=auto)
+def lesson_training(lesson: Lesson, fixes: tuple[str, ...], run: EncodedRun, owner: str) -> Training | None:
+    """Training with these fixes, drawn over that of the lesson's first solution."""
+    if not run.trainable:
+        return None
+    return offer_training(training_of(lesson, compose(lesson, fixes), run.behaviour), owner, reference_training(lesson))
+
+
+def answer_training(lesson: Lesson, source: str, owner: str) -> Training:
+    """The same for a learner's own script, which waits for a click and is not kept."""
+    return offer_training((job_for(lesson, source, train=True), []), owner, reference_training(lesson), auto=False)

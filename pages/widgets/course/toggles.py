@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from engine.course import Lesson, compose
+from engine.course import Lesson
 from engine.render.lesson_view import lesson_toggles
 from engine.render.view import Heading
 
@@ -46,7 +46,7 @@ def lesson_with_toggles(lesson: Lesson, fixes: tuple[str, ...], learner: Learner
     entry = learner.entry(lesson.id)
     if run.outcome == "correct" and arrival.fixes is None and not entry.solved:
         learner.store.change(lesson.id, lambda now: replace(now, solved=True))
-    training = lesson_training(lesson, compose(lesson, fixes), learner.owner()) if run.trainable else None
+    training = lesson_training(lesson, fixes, run, learner.owner())
     toggles = lesson_toggles(lesson)
     workbench = workbench_data(run, heading, toggles=toggles, training=training, notices=learner.notices())
     exercise = mode_href(lesson, "exercise", fixes) if run.outcome == "correct" and not entry.passed else None

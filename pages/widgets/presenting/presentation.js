@@ -104,6 +104,7 @@ export function mount(parent, host) {
     title: "Run every set of fixes now, so that no click waits",
     onclick: () => host.setQuery({ warm: ["1"] }),
   });
+  const recorded = h("span.gc-muted", "Recorded runs");
   const [title, exit, notices, stage] = [h("h1"), h("a.gc-button", "Exit"), h(".gc-notices"), h(".gc-sides")];
   const element = parent.appendChild(
     h(
@@ -114,6 +115,7 @@ export function mount(parent, host) {
         h(".gc-tabs", { role: "group", "aria-label": "Picture" }, choices),
         compare,
         warm,
+        recorded,
         button("", { title: "Key ?", onclick: showKeys }, "Keys"),
         exit,
       ),
@@ -141,6 +143,7 @@ export function mount(parent, host) {
     reportSpoiler(view.on_spoiler);
     title.textContent = view.title;
     exit.setAttribute("href", view.exit);
+    [warm.hidden, recorded.hidden] = [view.recorded, !view.recorded];
     warm.textContent = !warmth
       ? "Warm up"
       : warmth.done < warmth.total

@@ -6,8 +6,9 @@ from types import NoneType
 import msgspec
 import streamlit as st
 
-from engine.course import Lesson, compose
+from engine.course import Lesson
 from engine.render.lesson_view import lesson_toggles
+from engine.render.recorded import RecordedTraining
 from engine.render.view import RunView, Toggle
 
 from ..common.learner import Learner
@@ -27,7 +28,7 @@ class Side(msgspec.Struct):
 
     run: RunView
     chosen: Sequence[str] = ()
-    training: Training | None = None
+    training: Training | RecordedTraining | None = None
 
 
 class Presentation(msgspec.Struct):
@@ -40,6 +41,7 @@ class Presentation(msgspec.Struct):
     notices: Sequence[str] = ()
     warm_up: WarmUp | None = None
     on_spoiler: Action[None, None] | None = None  # To call when a fix or the verdict is shown.
+    recorded: bool = False  # On a static site, where there is nothing to warm up.
 
 
 def presentation(lesson: Lesson, learner: Learner) -> None:
@@ -53,7 +55,7 @@ def presentation(lesson: Lesson, learner: Learner) -> None:
         fixes = asked_fixes(lesson, parameter, "present")
         run = lesson_run(lesson, fixes, learner, slot=slot)
         waiting |= run.waiting
-        training = lesson_training(lesson, compose(lesson, fixes), learner.owner(slot)) if run.trainable else None
+        training = lesson_training(lesson, fixes, run, learner.owner(slot))
         sides.append(Side(run.as_field(), fixes, training))
     exit, notices = lesson_href(lesson, asked_fixes(lesson)), services.sandbox().gaps()
     data = Presentation(lesson.title, exit, sides, lesson_toggles(lesson), notices, progress)

@@ -5,10 +5,8 @@ import threading
 import msgspec
 
 from engine.course import Lesson, compose, fix_sets
-from engine.judging import job_for
+from engine.recording.recorder import training_of
 
-from ..common.workbench import cache_view, cached_view
-from ..course.runs import fixed_view, view_key
 from ..server import services
 
 OWNER = "warming"
@@ -28,7 +26,7 @@ _lock = threading.Lock()  # One lesson at a time, however many pages ask.
 
 def warm_up(lesson: Lesson, *, start: bool) -> WarmUp | None:
     """How far the lesson's warm-up has come, if it was ever started."""
-    key = view_key(lesson, ())
+    key = lesson.edition
     if start and key not in _progress:
         sets = fix_sets(lesson)
         progress = WarmUp(0, len(sets))
@@ -40,18 +38,14 @@ def warm_up(lesson: Lesson, *, start: bool) -> WarmUp | None:
 def _warm(lesson: Lesson, sets: list[tuple[str, ...]], progress: WarmUp) -> None:
     # Training takes seconds, so it is warmed only for the fixes that the lesson has something to say about.
     taught = [set(ids) for ids in (*lesson.solutions, *(ids for note in lesson.notes for ids in note.when))]
+    recorder = services.recorder()
     with _lock:
         try:
             for fixes in sets:
-                key = view_key(lesson, fixes)
-                if not (shown := cached_view(key)):
-                    attempt = services.examiner().submit(lesson, fixes=fixes, owner=OWNER).wait()
-                    if not attempt or attempt.run.cancelled:  # The server is closing.
-                        return
-                    shown = cache_view(key, fixed_view(lesson, attempt, fixes))
-                if shown.trainable and set(fixes) in taught:
-                    services.sandbox().run(job_for(lesson, compose(lesson, fixes), train=True), owner=OWNER, long=True)
-                progress.failed += shown.outcome == "problem"
+                toggle = recorder.toggle(lesson, fixes, owner=OWNER)
+                if toggle.behaviour and set(fixes) in taught:
+                    recorder.training(*training_of(lesson, compose(lesson, fixes), toggle.behaviour), owner=OWNER)
+                progress.failed += toggle.result.outcome == "problem"
                 progress.done += 1
         finally:
             progress.failed += progress.total - progress.done

@@ -126,8 +126,8 @@ def _results(submissions: Submissions, submitted: Submitted, script: Script, lea
         run,
         Heading(script.name, "Your script", links=links),
         toggles=found.toggles() if found else [],
-        training=offer_training(whole, learner.owner()) if run.trainable else None,
         notices=[" ".join(notes)] if notes else [],
+        training=offer_training((whole, []), learner.owner()) if run.trainable else None,
     )
     fetch = action("script/fetch", str, partial(_repaired_file, session, submitted.uploaded))
     working = searching or not variant.staged.done

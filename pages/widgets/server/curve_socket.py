@@ -27,11 +27,13 @@ from . import services
 TICK = 0.3
 FIRST_TICK = 0.03  # Until there is a point to draw.
 
+Keyed = tuple[Job, list[str]]  # A job, and its keys among the recorded runs. With none, it is not kept.
+
 _SECRET = secrets.token_bytes(32)
 _offers: Recent[bytes] = Recent(32 << 20, len)
 
 
-class Training(msgspec.Struct):
+class Training(msgspec.Struct, tag=True):
     """A training run that the page may start, as a stream of CurveUpdate."""
 
     id: str  # Cannot be guessed: only a page that was shown it can start the run.
@@ -49,9 +51,9 @@ class CurveUpdate(msgspec.Struct):
     total: int | None = None
 
 
-def offer_training(job: Job, owner: str, reference: Job | None = None, *, auto: bool = True) -> Training:
+def offer_training(own: Keyed, owner: str, reference: Keyed | None = None, *, auto: bool = True) -> Training:
     """`reference` is drawn underneath. With `auto`, training starts without a click."""
-    offer = msgspec.json.encode((job, reference, owner))
+    offer = msgspec.json.encode((own, reference, owner))
     id = hashlib.blake2b(offer, key=_SECRET, digest_size=16).hexdigest()
     _offers.put(id, offer)
     return Training(f"train/{id}", auto)
@@ -70,24 +72,25 @@ async def _train(socket: WebSocket) -> None:
     offer = _offers.get(socket.path_params["id"])
     if not offer:
         raise UserError("This page is out of date. Reload it to train.")
-    job, reference_job, owner = msgspec.json.decode(offer, type=tuple[Job, Job | None, str])
+    own, reference, owner = msgspec.json.decode(offer, type=tuple[Keyed, Keyed | None, str])
     with ExitStack() as stack:
 
-        def submit(job: Job, owner: str | None = None) -> Ticket:
-            ticket = services.sandbox().submit(job, owner=owner, long=True)
-            stack.callback(ticket.cancel)
+        def submit(keyed: Keyed, owner: str | None = None) -> Ticket:
+            job, keys = keyed
+            ticket = services.recorder().start_training(job, keys, owner=owner)
+            stack.callback(services.recorder().end_training, ticket, keys)
             return ticket
 
-        own = submit(job, owner)
+        ticket = submit(own, owner)
         closed = asyncio.ensure_future(socket.receive())
         stack.callback(closed.cancel)
-        feed = _Feed(own, partial(submit, reference_job) if reference_job else None)
+        feed = _Feed(ticket, partial(submit, reference) if reference else None)
         while not closed.done():
             if news := feed.news():
                 await socket.send_text(msgspec.json.encode(news).decode())
                 if news.ending:
                     return
-            await asyncio.wait([closed], timeout=TICK if feed.sent or own.place() else FIRST_TICK)
+            await asyncio.wait([closed], timeout=TICK if feed.sent or ticket.place() else FIRST_TICK)
 
 
 class _Feed:
@@ -121,7 +124,7 @@ class _Feed:
             cause = obstacle(run.trace) or (f"{failure.type}: {failure.message[:100]}" if failure else "")
             news.ending, status = "failed", f"Raised after {updates}. {cause}"
         elif run and not self._reference:
-            news.ending, status = "done", f"Finished: {updates}"
+            news.ending, status = "done", f"{'Recorded' if self._own.replayed else 'Finished'}: {updates}"
         elif place := self._own.place():
             status = f"Number {place} in the queue"
         else:

@@ -25,7 +25,7 @@ SCRIPTS |= {f"pages/widgets/{path.relative_to(WIDGETS).as_posix()}": path for pa
 SCRIPTS["plotly.js"] = assets.plotly_script()
 ACE = assets.installed("django_ace") / "static/django_ace/ace"
 SCRIPTS |= {f"ace/{name}": ACE / name for name in ("ace.js", "mode-python.js", "ext-searchbox.js")}
-STYLES = "\n".join([assets.styles(), *(path.read_text("utf-8") for path in sorted(WIDGETS.rglob("*.css")))])
+STYLES = assets.page_styles()
 _CONTENT = STYLES + str([path.stat().st_mtime_ns for path in SCRIPTS.values()])
 # The address changes with the files, so a browser may cache them forever.
 FILES = f"gradclinic/{hashlib.blake2b(_CONTENT.encode(), digest_size=6).hexdigest()}/"
@@ -49,7 +49,7 @@ def middleware() -> list[Middleware]:
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     with services.sandbox():
-        services.examiner()
+        services.recorder()
         yield
 
 

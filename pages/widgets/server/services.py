@@ -1,4 +1,4 @@
-"""What all of a server's sessions share: the lessons, the sandbox and the examiner."""
+"""What all of a server's sessions share: the lessons, the sandbox, the examiner and the recorded runs."""
 
 import os
 from functools import cache, lru_cache
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine.course import Course, load_course
 from engine.grading import Examiner
+from engine.recording import Recorder, RunStore
 from engine.sandbox import Sandbox
 from engine.workshop.served_course import ServedCourse
 
@@ -19,6 +20,11 @@ def sandbox() -> Sandbox:
 @cache
 def examiner() -> Examiner:
     return Examiner(sandbox())
+
+
+@cache
+def recorder() -> Recorder:
+    return Recorder(sandbox(), examiner(), RunStore())
 
 
 def course() -> Course:

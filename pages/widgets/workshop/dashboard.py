@@ -96,7 +96,7 @@ class Dashboard(msgspec.Struct):
 def dashboard(host: Participant) -> None:
     room, course = hosting.room(), services.course()
     board, planned = read_board(room), room.plan.exercises
-    lessons = {lesson.id: lesson for lesson in course.lessons}
+    lessons = {lesson.id: lesson for lesson in course.everything}
     ids = [exercise.lesson for exercise in planned]
     chosen = next((id for id in ids if id == st.query_params.get("exercise")), next(iter(ids), None))
     missing = hosting.missing_exercises()

@@ -47,7 +47,7 @@ function draw({ name, host, resume_code: code, cards, notices }) {
     ? "You are in. The exercises will appear here as soon as the host has picked them."
     : done === cards.length
       ? "You have passed every exercise."
-      : "Each exercise is a real script with one bug. Edit it until its gradients are right.";
+      : "Each exercise is a real script. Edit it until its gradients are right.";
   return [
     h(
       "header",

@@ -55,7 +55,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 
 def exercises() -> list[Lesson]:
     """The plan's lessons, without any that can no longer be loaded."""
-    lessons = {lesson.id: lesson for lesson in services.course().lessons}
+    lessons = {lesson.id: lesson for lesson in services.course().everything}
     return [lessons[exercise.lesson] for exercise in room().plan.exercises if exercise.lesson in lessons]
 
 

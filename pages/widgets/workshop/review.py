@@ -88,4 +88,4 @@ def _run(host: Learner, answer: Answer, lesson: Lesson, hidden: str | None) -> E
         source, attempt = anonymiser.script(source), attempt and anonymiser.attempt(attempt)
     if not attempt:
         return EncodedRun.of(waiting_view(source, replay.place(), original=lesson.source))
-    return cache_view(key, attempt_view(lesson, attempt))
+    return cache_view(key, EncodedRun.of(attempt_view(lesson, attempt)))

@@ -1,0 +1,46 @@
+"""`gradclinic site`: the whole course as static files."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import UserError
+from ...words import counted
+from .lessons import LessonsOption, course_for
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(site)
+
+
+def site(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Write the site here, or bring it up to date.")],
+    lessons: LessonsOption = None,
+) -> None:
+    """Record the whole course as static files, for any web host or to open from disk."""
+    from ...course import Lesson
+    from ...render.terminal import printable
+    from ...site import build_site
+    from ...site.files import require_writable
+    from ..recording import recording
+
+    course, folder = course_for(context, lessons), folder.expanduser()
+    for reason in course.broken.values():
+        print(f"gradclinic: left out a lesson. {printable(reason)}", file=sys.stderr)
+    ids = [lesson.id for lesson in course.everything]
+
+    def on_lesson(lesson: Lesson, runs: int) -> None:
+        made = f"{counted(runs, 'run')} recorded" if runs else "nothing to run"
+        print(f"[{ids.index(lesson.id) + 1}/{len(ids)}] {lesson.id}: {made}", file=sys.stderr, flush=True)
+
+    try:
+        require_writable(folder)  # Before torch is started.
+        with recording() as (recorder, on_progress):
+            build_site(course, folder, recorder, on_progress, on_lesson)
+    except OSError as error:
+        raise UserError(f"Cannot write the site in {folder}: {error.strerror}.") from None
+    contents = f"{counted(len(course.lessons), 'lesson')} and {counted(len(course.challenges), 'challenge')}"
+    print(printable(f"Wrote {contents}. Open {folder / 'index.html'}, or copy the folder to a web host."))

@@ -1,0 +1,70 @@
+"""One file for each recording, in a folder for the versions that made it."""
+
+import gzip
+import hashlib
+import os
+import shutil
+import sys
+import time
+import uuid
+import zlib
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from platformdirs import user_cache_path
+
+from ..sandbox import protocol
+
+ENGINE = Path(__file__).parents[1]
+LIBRARIES = ("torch", "numpy", "gymnasium")
+UNUSED_DAYS = 30  # Then the recordings of other versions are deleted.
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=16).hexdigest()
+
+
+def versions() -> str:
+    """Changes with Python, the libraries that lessons use, and any of the engine's code."""
+    code = [path.read_bytes() for path in sorted(ENGINE.rglob("*.py"))]
+    return digest(sys.version, [metadata.version(name) for name in LIBRARIES], code)
+
+
+def usual_folder() -> Path:
+    return Path(os.environ.get("GRADCLINIC_DATA") or user_cache_path("gradclinic", appauthor=False)).expanduser()
+
+
+class RunStore:
+    """Threads and processes may share it. It is a cache: what cannot be read or written is run again."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = (folder or usual_folder()) / "recordings" / versions()
+        self.problem: str | None = None  # Why a recording could not be kept.
+        with suppress(OSError):
+            os.utime(self.folder)
+        with suppress(OSError):
+            for other in self.folder.parent.glob("[0-9a-f]" * 32):
+                if time.time() - other.stat().st_mtime > UNUSED_DAYS * 86_400:
+                    shutil.rmtree(other)
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        try:
+            return protocol.decode(gzip.decompress((self.folder / key).read_bytes()), kind)
+        except (OSError, EOFError, zlib.error, ValueError):
+            return None
+
+    def put(self, key: str, record: msgspec.Struct) -> None:
+        draft = self.folder / f".{uuid.uuid4().hex}"  # So that no reader sees half a file.
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(gzip.compress(protocol.encode(record), 3))
+            draft.replace(self.folder / key)
+        except OSError as error:
+            self.problem = f"Runs cannot be kept in {self.folder.parent}: {error.strerror}."
+            with suppress(OSError):
+                draft.unlink()

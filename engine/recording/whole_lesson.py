@@ -1,0 +1,111 @@
+"""Every set of a lesson's fixes, with its curves, for a page that has no server."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..course import Lesson, compose, fix_sets
+from ..errors import UserError
+from ..grading.fix_table import Fixes
+from ..records import NORM_OF, Curves, Run
+from ..render.challenge_view import PlainRun
+from ..render.lesson_view import lesson_heading, lesson_toggles
+from ..render.recorded import RecordedTraining, Recording, State
+from ..render.view import shortened
+from ..sandbox import Limits
+from ..words import counted
+from .recorder import RecordedToggle, Recorder, reference_training, training_of, without_own_folders
+
+OnProgress = Callable[[str, int, int], None]  # What is being recorded, how many are done, and of how many.
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+def record_toggles(lesson: Lesson, recorder: Recorder, on_progress: OnProgress) -> dict[Fixes, RecordedToggle]:
+    def record(fixes: Fixes) -> RecordedToggle:
+        toggle = recorder.toggle(lesson, fixes)
+        if toggle.result.outcome == "problem":
+            raise UserError(
+                f"Lesson {lesson.id} could not be recorded with {' and '.join(fixes) or 'no fix'}. "
+                f"{toggle.result.reason} `gradclinic author verify` checks a lesson."
+            )
+        return toggle
+
+    sets = fix_sets(lesson)
+    return dict(zip(sets, _in_parallel(record, sets, "sets of fixes", on_progress), strict=True))
+
+
+def recording_of(
+    lesson: Lesson, toggles: dict[Fixes, RecordedToggle], recorder: Recorder, on_progress: OnProgress
+) -> Recording:
+    """Trains each distinct behaviour among `toggles`."""
+    reference = recorder.training(*reference_training(lesson))
+    sources: dict[str, str] = {}
+    for fixes, toggle in toggles.items():
+        if toggle.behaviour:
+            sources.setdefault(toggle.behaviour, compose(lesson, fixes))
+
+    def train(behaviour: str) -> RecordedTraining:
+        run = recorder.training(*training_of(lesson, sources[behaviour], behaviour))
+        return recorded_training(behaviour, run)
+
+    behaviours = list(sources)
+    trainings = list(_in_parallel(train, behaviours, "training runs", on_progress))
+    runs: dict[bytes, int] = {}
+    pictures: dict[bytes, int] = {}
+    states = {}
+    for fixes, toggle in toggles.items():
+        view = msgspec.json.decode(toggle.view)
+        drawn = _place(pictures, view.pop("pictures"))
+        training = behaviours.index(toggle.behaviour) if toggle.behaviour else None
+        states[" ".join(fixes)] = State(_place(runs, view | {"opening": {}}), drawn, training)
+    return Recording(
+        lesson_heading(lesson), lesson_toggles(lesson), [], states, _encoded(runs), _encoded(pictures), trainings,
+        _rounded(reference),
+    )  # fmt: skip
+
+
+def plain_run(run: Run, *, recorded: bool = True) -> PlainRun:
+    """What a challenge shows of its whole run."""
+    output = without_own_folders(shortened(run.output))
+    if not run.trace:
+        return PlainRun(output, run.problem or "", None)
+    training = recorded_training("challenge", run, "Recorded" if recorded else "Finished")
+    training.curves = {name: points for name, points in training.curves.items() if not name.startswith(NORM_OF)}
+    traceback = without_own_folders(run.trace.traceback)
+    drawable = any(sum(math.isfinite(y) for _, y in points) > 1 for points in training.curves.values())
+    return PlainRun(output, traceback, training if drawable and not traceback else None)
+
+
+def recorded_training(id: str, run: Run, verb: str = "Recorded") -> RecordedTraining:
+    if not run.trace:
+        return RecordedTraining(id, f"Not recorded. {run.problem}", {})
+    ending = " It then raised." if run.trace.ending == "raised" else ""
+    return RecordedTraining(id, f"{verb}: {counted(run.trace.updates, 'update')}.{ending}", _rounded(run))
+
+
+def _rounded(run: Run) -> Curves:
+    curves = run.trace.curves if run.trace else {}
+    return {name: [(x, float(f"{y:.4g}")) for x, y in points] for name, points in curves.items()}
+
+
+def _place(distinct: dict[bytes, int], value: object) -> int:
+    return distinct.setdefault(msgspec.json.encode(value), len(distinct))
+
+
+def _encoded(distinct: dict[bytes, int]) -> list[Any]:
+    return [msgspec.Raw(value) for value in distinct]
+
+
+def _in_parallel(work: Callable[[In], Out], items: Sequence[In], what: str, on_progress: OnProgress) -> Iterator[Out]:
+    pool = ThreadPoolExecutor(Limits().slots)
+    try:
+        on_progress(what, 0, len(items))
+        for done, result in enumerate(pool.map(work, items), 1):
+            on_progress(what, done, len(items))
+            yield result
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # On Ctrl-C, closing the sandbox ends the runs under way.

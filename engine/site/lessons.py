@@ -1,0 +1,58 @@
+"""A lesson's data for the site."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlencode
+
+from ..course import Course, Lesson, Prediction
+from ..course.catalog import BUILT_IN
+from ..course.choices import shown_order
+from ..course.loader import FILES
+from ..recording import Recorder
+from ..recording.recorder import training_of
+from ..recording.whole_lesson import plain_run
+from ..render.challenge_view import replies
+from ..render.listing import listing
+from ..render.prose import prose
+from ..render.recorded import Recording
+from ..render.view import Link
+from .records import SiteChallenge, SiteLesson, SiteQuestion
+
+
+def site_href(lesson: Lesson, fixes: Sequence[str] = ()) -> str:
+    return f"#{urlencode({'lesson': lesson.id, 'fix': fixes}, doseq=True)}"
+
+
+def site_lesson(lesson: Lesson, recording: Recording, course: Course, recorder: Recorder) -> SiteLesson:
+    return SiteLesson(
+        recording,
+        listing("train.py", lesson.source),
+        [prose(hint) for hint in lesson.hints],
+        has_exercise=bool(lesson.solutions),
+        question=_question(lesson.prediction) if lesson.prediction else None,
+        challenge=_challenge(lesson, course, recorder) if lesson.challenge else None,
+        folder=None if Path(lesson.folder).resolve().parent == BUILT_IN else _zipped(lesson),
+    )
+
+
+def _question(asked: Prediction) -> SiteQuestion:
+    choices = [prose(choice) for choice in asked.choices]
+    return SiteQuestion(prose(asked.question), choices, shown_order(asked), asked.answer, prose(asked.why))
+
+
+def _challenge(lesson: Lesson, course: Course, recorder: Recorder) -> SiteChallenge:
+    def link(id: str) -> Link | None:
+        taught = course.find(id)
+        return Link(taught.title, site_href(taught)) if taught else None
+
+    return SiteChallenge(plain_run(recorder.training(*training_of(lesson, lesson.source))), replies(lesson, link))
+
+
+def _zipped(lesson: Lesson) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in FILES:  # With no date, so that an unchanged lesson gives an unchanged file.
+            archive.writestr(zipfile.ZipInfo(f"{lesson.id}/{name}"), Path(lesson.folder, name).read_bytes())
+    return content.getvalue()

@@ -1,0 +1,59 @@
+"""What a site's files hold. Prose is HTML."""
+
+import msgspec
+
+from ..render.challenge_view import PlainRun, Reply
+from ..render.listing import Listing
+from ..render.recorded import Recording
+from ..render.symptoms import Symptom
+
+
+class SiteEntry(msgspec.Struct):
+    """What the home page knows of a lesson or a challenge."""
+
+    id: str
+    title: str
+    summary: str
+    featured: str
+    challenge: bool
+    asks: bool  # It has a prediction.
+    file: str  # Holds its SiteLesson.
+
+
+class SiteIndex(msgspec.Struct):
+    """It is part of index.html."""
+
+    chapters: list[tuple[str, list[SiteEntry]]]
+    symptoms: list[Symptom]
+    torch_version: str
+    reference: str  # The file that holds the ReferencePage.
+    plotly: str
+
+
+class SiteQuestion(msgspec.Struct):
+    """A prediction. Choices count from 1."""
+
+    question: str
+    choices: list[str]
+    order: list[int]
+    answer: int
+    why: str
+
+
+class SiteChallenge(msgspec.Struct):
+    """What a challenge shows, and the reply to every pick."""
+
+    run: PlainRun
+    replies: list[Reply]
+
+
+class SiteLesson(msgspec.Struct):
+    """All that a lesson's pages show, whatever the learner does."""
+
+    recording: Recording
+    script: Listing
+    hints: list[str]
+    has_exercise: bool
+    question: SiteQuestion | None
+    challenge: SiteChallenge | None
+    folder: bytes | None  # A teacher's lesson as a zip file, which `gradclinic grade` needs.
