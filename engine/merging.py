@@ -126,7 +126,9 @@ def _problem(
 
 def _notes(trained: list[ProcessTrace], shown: ProcessTrace) -> list[str]:
     notes = []
-    if len(trained) > 1:
+    if tests := {part.test for part in trained if part.test}:
+        notes.append(f"Each test was traced alone. The counts are totals over {counted(len(tests), 'test')}.")
+    elif len(trained) > 1:
         notes.append(f"The counts are totals over {_where(trained, 'the script')}.")
     elif where := _where(trained):
         notes.append(f"The training ran in {where}.")

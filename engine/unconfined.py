@@ -7,6 +7,7 @@ The script's processes report through a temporary folder:
     PID.child, PID.followed  a process was started; a followed one runs one of the user's scripts, traced
     updates                  how far the run has got
     stopped                  a child process has reached Job.steps
+    exited                   the script called os._exit, so it has not ended its own children
 """
 
 import os
@@ -63,7 +64,7 @@ def run_unconfined(job: Job, *, output_to_stderr: bool, on_updates: Callable[[in
                 _wait(processes, folder, signals, on_updates)
             finally:
                 stopped = (folder / "stopped").exists()
-                if signals or stopped or script.returncode != 0:
+                if signals or stopped or script.returncode != 0 or (folder / "exited").exists():
                     processes.end_all()
         parts = [msgspec.json.decode(file.read_bytes(), type=ProcessTrace) for file in folder.glob("*.trace")]
         parts.sort(key=lambda part: part.started)
@@ -74,7 +75,9 @@ def _wait(processes: "_Processes", folder: Path, signals: list[int], on_updates:
     """Until the script and the scripts that it started have ended, or must be killed."""
     script = processes.script
     while not signals and not (folder / "stopped").exists():
-        if not processes.runs_after(_POLL_SECONDS) and (script.returncode != 0 or not processes.any_followed()):
+        if not processes.runs_after(_POLL_SECONDS) and (
+            script.returncode != 0 or not processes.any_followed() or (folder / "exited").exists()
+        ):
             return
         with suppress(OSError, ValueError):
             on_updates(int((folder / "updates").read_text()))

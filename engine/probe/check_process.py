@@ -15,7 +15,7 @@ from ..worker import loading
 from .model.state import StopRun
 from .module_overrides import import_folder
 from .processes.children import follow_children, rank_from_environment
-from .processes.recorder import Host, Recorder, snapshot_at_sigterm
+from .processes.recorder import Host, Recorder
 from .script_runner import execute
 
 
@@ -36,7 +36,7 @@ def main() -> None:
     recorder.save_at_os_exit()
     follow_children(host, job)
     if not is_child:
-        snapshot_at_sigterm()
+        recorder.save_at_sigterm()
     if job.module == "pytest":
         from .processes.pytest_plugin import check_tests
 

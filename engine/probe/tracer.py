@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing.util import register_after_fork
 from typing import Any, Literal
 
 import torch
@@ -69,6 +70,7 @@ class Tracer:
         self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])
         state.graph.on_save = lambda *saved: observers.notify(Observer.tensor_saved, *saved)
         self.mode = mode = FunctionMode(model, observers)
+        register_after_fork(mode, FunctionMode.lift)  # Even an inactive mode would slow a DataLoader's workers.
         self._backward, self._steps = BackwardHook(model, mode, observers), OptimizerHooks(model, mode, observers)
 
     @contextmanager
@@ -90,6 +92,7 @@ class Tracer:
 
     def uninstall(self) -> None:
         """For a forked child, which never reaches the end of `tracing`."""
+        self.mode.restore(lifted=True)  # Leaving the mode pops it.
         self._installed.close()
 
     def finish(self, error: BaseException | None) -> Trace:

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial, wraps
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -38,8 +37,7 @@ def follow_children(host: Host, job: Job) -> None:
 
     @wraps(start)
     def start_traced(process: BaseProcess) -> None:
-        target = getattr(vars(process).get("_target"), "__module__", None) or ""
-        follows = not target.startswith(_NEVER_TRAIN) and "run" not in vars(process)
+        follows = not _target_module(process).startswith(_NEVER_TRAIN) and "run" not in vars(process)
         if follows:
             vars(process)["run"] = _TracedRun(host, job, process)
         try:
@@ -65,6 +63,10 @@ def rank_from_environment() -> int | None:
     return int(rank) if (rank := os.environ.get("RANK", "")).isdecimal() else None
 
 
+def _target_module(process: BaseProcess) -> str:
+    return getattr(vars(process).get("_target"), "__module__", None) or ""
+
+
 class _TracedRun:
     """Takes the place of a Process's `run`, in a forked child as it is and in a spawned one after pickling."""
 
@@ -73,8 +75,7 @@ class _TracedRun:
 
     def __call__(self) -> None:
         for inherited in running[::-1]:
-            with suppress(RuntimeError):  # The thread that forked may not have had the function mode.
-                inherited.uninstall()
+            inherited.uninstall()
         _run_traced(*self._arguments)
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
@@ -95,10 +96,12 @@ def _run_spawned(host: Host, job: Job, process: BaseProcess) -> None:
 
 def _run_traced(host: Host, job: Job, process: BaseProcess) -> None:
     # torch.multiprocessing.spawn calls its wrapper with the function, and then the process's index.
-    by_torch = getattr(vars(process).get("_target"), "__module__", None) == "torch.multiprocessing.spawn"
+    by_torch = _target_module(process) == "torch.multiprocessing.spawn"
     recorder = Recorder(host, child=process.name, rank=vars(process)["_args"][1] if by_torch else None)
     recorder.save_at_os_exit()
     tracer = Tracer(job, vars(sys.modules["__main__"]), on_snapshot=recorder.snapshot)
+    if _target_module(process) == "multiprocessing.pool":  # `with Pool()` ends its workers by SIGTERM.
+        recorder.save_at_sigterm(tracer)
     try:
         with tracer.tracing():
             type(process).run(process)

@@ -15,7 +15,7 @@ import torch.distributed
 
 from ...records import ProcessTrace, Trace
 from ..self_check import self_check_warnings
-from ..tracer import running
+from ..tracer import Tracer, running
 
 _exit = os._exit
 
@@ -40,6 +40,7 @@ class Recorder:
         self._file = host.folder / f"{uuid.uuid4().hex}.trace"
         self._pid, self._started = os.getpid(), time.time()
         self._warnings = self_check_warnings()
+        self._ended = False
 
     def snapshot(self, trace: Trace) -> None:
         if not psutil.pid_exists(self._host.pid):  # It was killed, so nobody is left to stop this process.
@@ -59,6 +60,7 @@ class Recorder:
             draft = self._file.with_suffix(".draft")
             draft.write_bytes(msgspec.json.encode(record))
             draft.replace(self._file)
+        self._ended = final
         if trace.ending == "stopped" and self._child and not self._test:
             self._host.mark("stopped")
 
@@ -70,33 +72,33 @@ class Recorder:
             try:
                 if running and os.getpid() == self._pid:
                     self.save(running[-1].snapshot(None), final=status == 0)
+                    if not self._child:
+                        self._host.mark("exited")
             finally:
                 _exit(status)
 
         os._exit = exit_
 
+    def save_at_sigterm(self, tracer: Tracer | None = None) -> None:
+        """Save the trace, and then die of the signal as `python` would.
 
-def snapshot_at_sigterm() -> None:
-    """Save the trace, and then die of the signal as `python` would.
+        Not for a rank: a Python handler never runs while it waits for a dead peer, so `terminate()` would hang.
+        """
 
-    Only for the script's own process, which the host can kill. A Python handler never runs while a rank waits for a
-    dead peer, so in a child it would make `Process.terminate()` hang.
-    """
+        def handle(*_: object) -> None:
+            if signal.getsignal(signal.SIGTERM) is not handle:  # The script's own handler called the one before it.
+                return
+            try:
+                if not self._ended and (current := running[-1] if running else tracer):
+                    self.save(current.snapshot(KeyboardInterrupt()), final=bool(self._child))
+            finally:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTERM)
 
-    def handle(*_: object) -> None:
-        if signal.getsignal(signal.SIGTERM) is not handle:  # The script's own handler called the one before it.
-            return
-        try:
-            if running:
-                running[-1].save_snapshot()
-        finally:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTERM)
+        def reset() -> None:
+            if signal.getsignal(signal.SIGTERM) is handle:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
-    def reset() -> None:
-        if signal.getsignal(signal.SIGTERM) is handle:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    if hasattr(os, "register_at_fork"):
-        signal.signal(signal.SIGTERM, handle)
-        os.register_at_fork(after_in_child=reset)
+        if hasattr(os, "register_at_fork") and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, handle)
+            os.register_at_fork(after_in_child=reset)
