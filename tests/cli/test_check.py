@@ -8,24 +8,12 @@ import re
 import signal
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
 CHECK = [str(Path(sys.executable).with_name("gradclinic")), "check"]
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "NO_COLOR": "1"}
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, text):
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(textwrap.dedent(text).lstrip("\n"))
-
-    return write
 
 
 def check(*arguments, **options):

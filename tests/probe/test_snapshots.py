@@ -17,7 +17,7 @@ SCRIPTS = sorted(Path(__file__).parents[1].glob("corpus/buggy/*.py"))[::4]
 def test_snapshots_do_not_change_the_findings(script, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(snapshots, "_EARLY_PASSES", range(100))
-    start = "import torch; torch.manual_seed(0); torch.set_grad_enabled(True)\n"
+    start = "import random, torch; random.seed(0); torch.manual_seed(0); torch.set_grad_enabled(True)\n"
     job = Job(start + script.read_text("utf-8"), steps=30, sampled=True)
     plain, with_snapshots = (diagnose(execute(job, on_snapshot=save)[0]) for save in (None, diagnose))
     assert [one.public() for one in with_snapshots] == [one.public() for one in plain]
