@@ -97,8 +97,10 @@ def _backward_cell_ran_twice(finding: Finding, trace: Trace) -> Finding:
         _in_cell(trace, site) for site in (failure.save.site, failure.damage[0].site, failure.site)
     )
     loss = _in_cell(trace, failure.path[0]) if failure.path else forward
-    if not (forward and first and second and loss) or first != second or second.file in (forward.file, loss.file):
+    if not (forward and first and second and loss) or second.file in (forward.file, loss.file):
         return finding
+    if first != second and (first.file == second.file or failure.damage[0].label != failure.loss):
+        return finding  # Two losses share a graph.
     cells = " and ".join(dict.fromkeys([forward.file, loss.file]))
     return replace(
         finding,
@@ -109,8 +111,9 @@ def _backward_cell_ran_twice(finding: Finding, trace: Trace) -> Finding:
 
 
 def _model_cell_ran_again(finding: Finding, trace: Trace) -> Finding:
-    orphan = next((one for one in trace.parameters if one.name == finding.tensor and one.optimizer is None), None)
-    used = {one.optimizer for one in trace.parameters if one.received}
+    orphan = next((one for one in trace.parameters[::-1] if one.name == finding.tensor and one.optimizer is None), None)
+    newest = {one.name: one for one in trace.parameters if one.received}
+    used = {one.optimizer for one in newest.values()}
     stale = next((one for i, one in enumerate(trace.optimizers) if one.steps and i not in used), None)
     if not orphan or not stale or not (model := _in_cell(trace, orphan.site)):
         return finding

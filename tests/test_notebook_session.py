@@ -6,6 +6,7 @@ MODEL = "net = torch.nn.Linear(2, 1)"
 OPTIMIZER = "optimizer = torch.optim.SGD(net.parameters(), lr=0.1)"
 TRAIN = "for _ in range(5):\n    optimizer.zero_grad()\n    net(x).square().mean().backward()\n    optimizer.step()"
 FORWARD = "loss = net(x).square().mean()"
+STEP = f"optimizer.zero_grad()\n{FORWARD}\nloss.backward()\noptimizer.step()"
 
 
 def test_it_names_the_cell_to_run_again(tmp_path, monkeypatch):
@@ -30,4 +31,7 @@ def test_it_names_the_cell_to_run_again(tmp_path, monkeypatch):
         assert "error[freed-graph]" in twice
         assert "Run the forward cell again (In[9])" in twice
         assert run(FORWARD, "loss.backward()", TRAIN) == []
+        assert run(MODEL, *[FORWARD, "loss.backward()"] * 3, MODEL, OPTIMIZER, TRAIN) == []
+        [by_hand] = run(*[STEP] * 3, MODEL, *[STEP] * 3)
+        assert "Run the optimizer's cell again" in by_hand
         assert run("%unload_ext gradclinic.engine", "loss.backward()") == []

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..observer import Model, Observer, RunningPass
 
 _EARLY_PASSES = frozenset({1, 2, 4, 8, 16, 24, 32, 64, 128})  # A short script may crash before any timer is due.
+_MOST_EARLY_SECONDS = 1.0  # Of CPU time, for all of those. A snapshot of a large model is slow.
 _LEAST_SECONDS = 0.5
 _MOST_SHARE_OF_TIME = 0.01
 
@@ -19,13 +20,14 @@ class Snapshots(Observer):
         super().__init__(model)
         self._save = save
         self._passes = 0
-        self._due = 0.0
+        self._due = self._spent = 0.0
         self._failed = False
 
     def after_backward(self, current: RunningPass) -> None:
         if not current.nested:
             self._passes += 1
-            if self._passes in _EARLY_PASSES or time.monotonic() >= self._due:
+            is_early = self._passes in _EARLY_PASSES and self._spent < _MOST_EARLY_SECONDS
+            if is_early or time.monotonic() >= self._due:
                 self._take()
 
     def backward_failed(self, current: RunningPass, error: RuntimeError) -> None:
@@ -34,6 +36,7 @@ class Snapshots(Observer):
             self._take()
 
     def _take(self) -> None:
-        start = time.monotonic()
+        start = time.thread_time()
         self._save()
-        self._due = start + max(_LEAST_SECONDS, (time.monotonic() - start) / _MOST_SHARE_OF_TIME)
+        self._spent += (cost := time.thread_time() - start)
+        self._due = time.monotonic() + max(_LEAST_SECONDS, cost / _MOST_SHARE_OF_TIME)

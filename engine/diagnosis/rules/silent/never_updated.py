@@ -209,8 +209,11 @@ def _without_optimizer(trace: Trace) -> Iterator[Finding]:
     trains_a_model = any(p.updates and p.is_parameter for p in trace.parameters)
     trained = {p.name: trace.optimizers[p.optimizer] for p in trace.parameters if p.optimizer is not None and p.updates}
     groups: dict[str, list[Parameter]] = {}
+    newest = {p.name: p for p in trace.parameters}
     for p in trace.parameters:
         if p.optimizer is not None or p.received < _LEAST_STEPS or p.written or p.updates:
+            continue
+        if newest[p.name].updates:  # It was only tried out, and the model that took its name trains.
             continue
         if p.name in trained and p.placement == "registered":
             groups.setdefault("swapped", []).append(p)
