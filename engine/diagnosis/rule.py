@@ -32,7 +32,7 @@ class Rule:
     errors: tuple[KnownError, ...] = ()
     find: Callable[[Trace], Iterable[Finding]] | None = None
     # If a repair depends on what the author meant, what they must decide: "Decide whether it is meant to train."
-    # `fix` then prints this and offers no edit. None if a strategy can repair it.
+    # `fix` then prints this and offers only edits marked `needs_no_intent`. None if a strategy can repair it.
     author_must_decide: str | None
     # Whether a finding (the first argument) is the same bug as one from an earlier rule, and so is left out.
     same_bug: Callable[[Finding, Finding], bool] = lambda _finding, _earlier: False

@@ -11,6 +11,7 @@ import torch
 from ..records import Job, Progress, Trace
 from . import torch_private
 from .checks import CHECKS
+from .comparing.oracle import saving_copies
 from .hooks.backward import BackwardHook
 from .hooks.function_mode import FunctionMode
 from .hooks.optimizer import OptimizerHooks
@@ -78,7 +79,7 @@ class Tracer:
         job = self._model.job
         with self._installed as stack:
             if job.oracle:
-                stack.enter_context(torch.autograd.graph.saved_tensors_hooks(_private_copy, lambda copy: copy))
+                stack.enter_context(saving_copies(_private_copy))
             running.append(self)
             stack.callback(running.remove, self)
             stack.enter_context((patched_for_curves if job.curves_only else patched)(self._backward, self._steps))

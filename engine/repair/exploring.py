@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
+from ..records import Finding
 from ..words import counted
 from . import measuring
 from .candidate import Candidate
@@ -27,6 +28,7 @@ class Explorer:
         self._judge = judge
         self.tried: list[ScriptVersion] = []
         self.given_up: list[ScriptVersion] = []  # Tried before a finding was left unrepaired.
+        self.left: list[Finding] = []  # Those findings.
         self._trials, self._original, self._report = trials, original, report
         self._seen = {original.job}
         self._extended: set[ScriptVersion] = set()
@@ -51,8 +53,10 @@ class Explorer:
         """If no edit repairs one silent finding, the script's other findings can still be repaired."""
         stuck = sorted((one for one in self.tried if one.has_new_fault), key=lambda one: -len(one.candidates))
         original = self._original
-        if not any(self._judge.accept(version.findings[0]) for version in (*stuck, original)):
+        findings = (version.findings[0] for version in (*stuck, original))
+        if not (left := next(filter(self._judge.accept, findings), None)):
             return False
+        self.left.append(left)
         original.findings = [one for one in original.findings if not self._judge.is_accepted(one)]
         return bool(original.findings)
 

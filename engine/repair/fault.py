@@ -72,6 +72,10 @@ class LocatedFault:
             return self.site  # PyTorch refused the write itself.
         return self.damage.site if self.damage and self.damage.kind == "write" else None
 
+    def assuming(self, intent: str, outcome: str) -> str:
+        """A repair's reason. For a question, it first says what it takes the answer to be."""
+        return f"Right if {intent}. {outcome}" if self.finding.severity == "question" else outcome
+
     def code(self, file: str) -> Code | None:
         return _parsed(file, self.trace.sources[file]) if file in self.trace.sources else None
 

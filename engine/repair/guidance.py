@@ -5,9 +5,10 @@ from typing import Literal
 from ..diagnosis import RULES
 from ..records import Finding
 
-Reason = Literal["no edit", "edits failed", "out of time"]
+Reason = Literal["no edit", "question", "edits failed", "out of time"]
 _OPENINGS: dict[Reason, str] = {
     "no edit": "gradclinic has no edit for this",
+    "question": "No edit is offered for this, since it depends on what you meant",
     "edits failed": "No edit that was tried cures this",
     "out of time": "The time ran out before a repair was found for this",
 }
@@ -16,6 +17,6 @@ _OPENINGS: dict[Reason, str] = {
 def guidance(finding: Finding, reason: Reason) -> str:
     """The explanation is left out, since the finding is shown with it."""
     message = finding.message.rstrip("?.") + ("?" if finding.message.endswith("?") else ".")
-    if decision := RULES[finding.kind].author_must_decide:
-        return f"No edit is offered for this, since it depends on what you meant: {message} {decision} {finding.remedy}"
+    if (decision := RULES[finding.kind].author_must_decide) and reason in ("no edit", "question"):
+        return f"{_OPENINGS['question']}: {message} {decision} {finding.remedy}"
     return f"{_OPENINGS[reason]}: {message} {finding.remedy}"

@@ -11,7 +11,7 @@ from ..records import Finding, Job, Overwrite, Trace
 from ..records.training import MOST_GRADIENT_VALUES
 from ..words import listed
 from . import measuring, other_failures
-from .strategies import has_edits
+from .strategies import has_edits, is_separate
 from .trials import Trial, Trials
 from .versions import ScriptVersion
 
@@ -52,12 +52,15 @@ class Judge:
     def is_accepted(self, finding: Finding) -> bool:
         return finding.severity != "error" and _key(finding) in self._accepted
 
+    def _is_to_repair(self, trace: Trace, finding: Finding) -> bool:
+        return has_edits(trace, finding) and not is_separate(finding, self._original.findings)
+
     def _note_findings(self, unedited: Trace, *, oracle: bool = False) -> None:
         for finding in reported(unedited):
             # The oracle keeps every graph, so it leaks where the script does not.
             if finding.severity != "error" and not (oracle and RULES[finding.kind].only_wastes_memory):
                 self._before_edits.add(_key(finding))
-                if not has_edits(unedited, finding):
+                if not self._is_to_repair(unedited, finding):
                     self._accepted.add(_key(finding))
 
     def short(self, versions: Sequence[ScriptVersion]) -> None:
@@ -156,7 +159,7 @@ class Judge:
         """Whether the edits did not cause this finding, and need not repair it."""
         if self.is_accepted(finding):
             return True
-        if finding.severity == "error" or has_edits(trace, finding):
+        if finding.severity == "error" or self._is_to_repair(trace, finding):
             return False
         if any(version.wrote(line_of(trace, site.file, site.line)) for site in finding.sites):
             return False

@@ -14,7 +14,7 @@ from .exploring import MOST_EDITS, Explorer
 from .guidance import Reason, guidance
 from .judge import LEAST_PAST_FAULT, TRIAL_SHARE, Judge
 from .results import Effect, Rejected, Repair, Search
-from .strategies import has_edits
+from .strategies import has_edits, is_separate
 from .trials import Cancelled, Trial, Trials
 from .versions import ScriptVersion
 
@@ -62,7 +62,8 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosi
         result.problem = None
     on_diagnosis(result)
     trials.restart_clock()
-    repairable = [one for one in findings if has_edits(trace, one)]
+    editable = [one for one in findings if has_edits(trace, one)]
+    repairable = [one for one in editable if not is_separate(one, editable)]
     errors = [one for one in findings if one.severity == "error"]
     # No trial gets past an error, so if it has no edit, none can be judged.
     original = ScriptVersion(job, trace=trace, findings=errors + [one for one in repairable if one not in errors])
@@ -73,8 +74,10 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosi
     result.rejected = _rejected(tried, offers)
     cut_short = explorer.was_cut_short()
     for finding in offers[0].remaining if offers else findings:
-        was_tried = any((finding.kind, finding.tensor) == (one.kind, one.tensor) for one in repairable)
-        reason: Reason = "no edit" if not was_tried else "out of time" if cut_short else "edits failed"
+        was_tried = any((finding.kind, finding.tensor) == (one.kind, one.tensor) for one in repairable + explorer.left)
+        reason: Reason = "out of time" if cut_short else "edits failed"
+        if not was_tried:
+            reason = "question" if finding.severity == "question" else "no edit"
         result.guidance.append(guidance(finding, reason))
     result.guidance = list(dict.fromkeys(result.guidance))
     if tried:
@@ -141,7 +144,7 @@ def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
     elif not version.comparable:
         unknown = "Gradients could not be compared, since no two runs agree (is the script seeded?)"
     if version.keeps_gradients:
-        return "same-gradients", f"{unknown}; an edit of this kind leaves them as written."
+        return "same-gradients", f"{unknown}; an edit of this kind gives the ones that the code means."
     return "changes-gradients", f"{unknown}; an edit of this kind can change them."
 
 

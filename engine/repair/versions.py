@@ -12,7 +12,7 @@ from .measuring import Difference
 from .results import Modules
 from .trials import Trial
 
-_CUT = re.compile(r"\b(?:no_grad|detach|item|data|inputs|Parameter)\b")
+_CUT = re.compile(r"\b(?:no_grad|inference_mode|detach|item|data|inputs|Parameter)\b")
 
 
 @dataclass(eq=False)

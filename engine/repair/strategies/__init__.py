@@ -2,9 +2,11 @@
 
 import logging
 import pkgutil
+from collections.abc import Sequence
 from importlib import import_module
 
 from ...diagnosis import RULES
+from ...diagnosis.rules.silent.cross_loss_gradient import StrayGradient
 from ...records import Finding, Trace
 from ..candidate import Candidate
 from ..fault import LocatedFault
@@ -15,16 +17,25 @@ _STRATEGIES = [import_module(file).propose for file in sorted(_FILES, key=lambda
 
 def propose(fault: LocatedFault) -> list[Candidate]:
     """Cheapest first."""
-    if RULES[fault.finding.kind].author_must_decide:
-        return []
     candidates: list[Candidate] = []
     for strategy in _STRATEGIES:
         try:
             candidates += strategy(fault)
         except Exception:  # If one strategy fails on code that it did not foresee, the others still run.
             logging.getLogger(__name__).debug("%s gave up", strategy.__module__, exc_info=True)
+    if RULES[fault.finding.kind].author_must_decide:
+        candidates = [candidate for candidate in candidates if candidate.needs_no_intent]
     return sorted(candidates, key=lambda candidate: candidate.cost)
 
 
 def has_edits(trace: Trace, finding: Finding) -> bool:
     return bool(propose(LocatedFault(trace, finding)))
+
+
+def is_separate(finding: Finding, others: Sequence[Finding]) -> bool:
+    """A question's edit assumes an intent, so it is not made along with the repair of a certain fault.
+
+    A stray gradient is the exception, since a repair of the update order often causes it or cures it.
+    """
+    is_question = finding.severity == "question" and not isinstance(finding.evidence, StrayGradient)
+    return is_question and any(other.severity != "question" for other in others)

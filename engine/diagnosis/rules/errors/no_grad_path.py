@@ -108,7 +108,5 @@ RULE = Rule(
     kind="no-grad-path",
     looks_for="autograd errors",
     errors=(_ERROR, NOT_RECORDED, UNUSED),
-    author_must_decide="Decide what the loss is meant to be a smooth function of, and keep that path in the graph: "
-    "probabilities or logits in place of an argmax or a threshold, torch.stack in place of torch.tensor or .item(), "
-    "and gradient recording on during the forward pass.",
+    author_must_decide="Decide which tensors the gradient is meant to reach, and by which path.",
 )

@@ -6,7 +6,7 @@ import libcst as cst
 
 from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
 from ....diagnosis.rules.silent.missing_zero_grad import UnclearedGradient
-from ....records import Share, Update
+from ....records import Share, SkippedSteps, Update
 from ...candidate import Candidate
 from ...code import Code, Statement
 from ...edits import Edit
@@ -18,6 +18,8 @@ _ONCE = "Each update then follows its own gradient, and not the sum of all befor
 
 
 def propose(fault: LocatedFault) -> Iterator[Candidate]:
+    if isinstance(fault.evidence, SkippedSteps):
+        yield from _after_scaler(fault.place(fault.evidence.site))
     if not isinstance(evidence := fault.evidence, UnclearedGradient | StrayGradient):
         return
     update = evidence.update
@@ -77,6 +79,13 @@ def _moving(code: Code, owner: str, step: Statement, foreign: bool) -> Edit:
 
 def _clearing(edit: Edit, owner: str, where: str, cost: float) -> Candidate:
     return Candidate("zero_grad", f"Call {owner}.zero_grad() {where}", _ONCE, edit, cost)
+
+
+def _after_scaler(step: Place | None) -> Iterator[Candidate]:
+    """After the step is right also if several passes are accumulated for it."""
+    if step and (owners := stepped(step.code, step.statement)):
+        last = next((one for one in step.code.following(step.statement) if receiver(one, "update")), step.statement)
+        yield _clearing(Edit(step.code).after(last, f"{owners[0]}.zero_grad()"), owners[0], "after the step", 1)
 
 
 def _by_hand(place: Place | None) -> Iterator[Candidate]:

@@ -1,0 +1,28 @@
+"""The gradients that a script meant: every saved tensor is a private copy, so no later write can reach it."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import torch
+import torch.utils.checkpoint
+
+
+@contextmanager
+def saving_copies(copy: Callable[[torch.Tensor], torch.Tensor]) -> Iterator[None]:
+    checkpoint = torch.utils.checkpoint.checkpoint
+    own_options = {"preserve_rng_state", *inspect.signature(checkpoint).parameters} - {"function", "args", "kwargs"}
+
+    def without_recomputing(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """A non-reentrant checkpoint has saving hooks of its own, which would replace ours."""
+        if options.get("use_reentrant") is not False:
+            return checkpoint(function, *args, **options)
+        return function(*args, **{name: value for name, value in options.items() if name not in own_options})
+
+    with (
+        torch.autograd.graph.saved_tensors_hooks(copy, lambda saved: saved),
+        mock.patch.object(torch.utils.checkpoint, "checkpoint", without_recomputing),
+    ):
+        yield

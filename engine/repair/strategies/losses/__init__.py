@@ -1,0 +1,1 @@
+"""Edits to what a loss is computed from."""
