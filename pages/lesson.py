@@ -12,6 +12,7 @@ from pages.widgets.course.home import home
 from pages.widgets.course.links import mode_href, onward_from
 from pages.widgets.course.prediction import prediction
 from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.course.stages import stages
 from pages.widgets.course.toggles import lesson_with_toggles
 from pages.widgets.server.mount import setup
 
@@ -31,13 +32,16 @@ def show(learner: Learner) -> None:
     fixes = asked_fixes(lesson)
     mode = st.query_params.get("mode")
     to_exercise = Link("Exercise", mode_href(lesson, "exercise", fixes))
+    to_present = Link("Present", lesson_href(lesson, fixes, "present"))
 
-    if mode == "exercise":
+    if lesson.stages:
+        stages(lesson, fixes, learner, lesson_heading(lesson, [], onward_from(lesson, learner)))
+    elif mode == "exercise" and not lesson.is_demonstration:
         links = [Link("Back to the toggles", lesson_href(lesson, fixes))]
         exercise(lesson, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))
     elif mode == "predict" and lesson.prediction and not fixes:
         cancel_run()
         prediction(lesson, learner, links=[to_exercise])
     else:
-        links = [to_exercise, Link("Present", lesson_href(lesson, fixes, "present"))]
+        links = [to_present] if lesson.is_demonstration else [to_exercise, to_present]
         lesson_with_toggles(lesson, fixes, learner, lesson_heading(lesson, links, onward_from(lesson, learner)))

@@ -10,6 +10,7 @@ from pages.widgets.course.exercise import exercise
 from pages.widgets.course.links import mode_href
 from pages.widgets.course.prediction import prediction
 from pages.widgets.course.runs import asked_fixes, asked_lesson, lesson_href
+from pages.widgets.course.stages import stages
 from pages.widgets.course.toggles import lesson_with_toggles
 from pages.widgets.server.mount import refuse, setup
 from pages.widgets.workshop import hosting, page_access
@@ -41,6 +42,10 @@ def show(learner: Participant) -> None:
     setup(lesson.title)
     if lesson.challenge:
         challenge(lesson, learner, next_after(lesson, learner), lambda id: page_access.access(who, id))
+        return
+
+    if lesson.stages:  # It has no solution to hold back.
+        stages(lesson, asked_fixes(lesson), learner, lesson_heading(lesson, [], next_after(lesson, learner)))
         return
 
     mode = st.query_params.get("mode")

@@ -207,6 +207,8 @@ def _check_stage(lesson: Lesson, stage: Stage) -> None:
     _check_prediction(stage.prediction)
     if stage.asks and not stage.prediction:
         raise UserError("`asks` needs a question. Add [stages.prediction].")
+    if stage.asks and not (stage.asks.endswith(".grad") and "numbers" in stage.panels):
+        raise UserError('`asks` names a gradient in the `numbers` panel, such as "w.grad". Correct it, or take it out.')
 
 
 def _check_challenge(lesson: Lesson, challenge: Challenge) -> None:

@@ -79,8 +79,7 @@ class Stage(Table, frozen=True, kw_only=True):
     panels: list[Panel] = []  # The script is always shown.
     fixes: list[str] = []
     at: Text | None = None  # An anchor of the line to mark.
-    asks: Text | None = None  # The number that the prediction is about: "loss", "w.grad".
-    hide: list[Text] = []  # Other numbers to leave out.
+    asks: Text | None = None  # The number that the prediction is about: "w.grad". The graph stops just short of it.
     prediction: Prediction | None = None
 
 

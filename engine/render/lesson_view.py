@@ -15,7 +15,14 @@ def lesson_heading(lesson: Lesson, links: Sequence[Link] = (), onward: Link | No
     explanation = prose(lesson.explanation)
     if lesson.rule:
         explanation += f"<h3>The rule</h3><blockquote>{prose(lesson.rule)}</blockquote>"
-    return Heading(lesson.title, lesson.chapter, lesson.summary, prose(lesson.story), explanation, links, onward)
+    return Heading(lesson.title, lesson.chapter, lesson.summary, story_of(lesson), explanation, links, onward)
+
+
+def story_of(lesson: Lesson) -> str:
+    """HTML. The primer is folded, since some readers know the algorithm."""
+    summary = "<summary>New to this method? Read how it works</summary>"
+    primer = f'<details class="gc-primer">{summary}<div class="gc-prose">{prose(lesson.primer)}</div></details>'
+    return (primer if lesson.primer else "") + prose(lesson.story)
 
 
 def lesson_toggles(lesson: Lesson) -> list[Toggle]:

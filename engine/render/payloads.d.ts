@@ -137,6 +137,13 @@ export type PlainRun = {
   traceback: string;
   training: RecordedTraining | null;
 };
+export type Question = {
+  question: string;
+  choices: string[];
+  order: number[];
+  answer: number;
+  why: string;
+};
 export type Reading = [stop: number, text: string, condition: "freed" | "intact" | "overwritten" | "spent" | "stale"];
 export type Record = {
 };
@@ -215,16 +222,19 @@ export type SiteLesson = {
   script: Listing;
   hints: string[];
   has_exercise: boolean;
-  question: SiteQuestion | null;
+  question: Question | null;
+  stages: StageView[];
   challenge: SiteChallenge | null;
   folder: string | null;
 };
-export type SiteQuestion = {
-  question: string;
-  choices: string[];
-  order: number[];
-  answer: number;
-  why: string;
+export type StageView = {
+  title: string;
+  text: string;
+  panels: ("curves" | "graph" | "numbers" | "output" | "toggles" | "verdict" | "versions")[];
+  fixes: string[];
+  line: number | null;
+  asks: string | null;
+  question: Question | null;
 };
 export type State = [run: number, pictures: number, training: number | null];
 export type Stop = {

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlencode
 
-from ..course import Course, Lesson, Prediction
+from ..course import Course, Lesson
 from ..course.catalog import BUILT_IN
-from ..course.choices import shown_order
 from ..course.loader import FILES
 from ..recording import Recorder
 from ..recording.recorder import training_of
@@ -17,8 +16,9 @@ from ..render.challenge_view import replies
 from ..render.listing import listing
 from ..render.prose import prose
 from ..render.recorded import Recording
+from ..render.stage_view import question_view, stage_views
 from ..render.view import Link
-from .records import SiteChallenge, SiteLesson, SiteQuestion
+from .records import SiteChallenge, SiteLesson
 
 
 def site_href(lesson: Lesson, fixes: Sequence[str] = ()) -> str:
@@ -31,15 +31,11 @@ def site_lesson(lesson: Lesson, recording: Recording, course: Course, recorder: 
         listing("train.py", lesson.source),
         [prose(hint) for hint in lesson.hints],
         has_exercise=bool(lesson.solutions),
-        question=_question(lesson.prediction) if lesson.prediction else None,
+        question=question_view(lesson.prediction) if lesson.prediction else None,
+        stages=stage_views(lesson),
         challenge=_challenge(lesson, course, recorder) if lesson.challenge else None,
         folder=None if Path(lesson.folder).resolve().parent == BUILT_IN else _zipped(lesson),
     )
-
-
-def _question(asked: Prediction) -> SiteQuestion:
-    choices = [prose(choice) for choice in asked.choices]
-    return SiteQuestion(prose(asked.question), choices, shown_order(asked), asked.answer, prose(asked.why))
 
 
 def _challenge(lesson: Lesson, course: Course, recorder: Recorder) -> SiteChallenge:

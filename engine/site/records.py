@@ -5,6 +5,7 @@ import msgspec
 from ..render.challenge_view import PlainRun, Reply
 from ..render.listing import Listing
 from ..render.recorded import Recording
+from ..render.stage_view import Question, StageView
 from ..render.symptoms import Symptom
 
 
@@ -30,16 +31,6 @@ class SiteIndex(msgspec.Struct):
     plotly: str
 
 
-class SiteQuestion(msgspec.Struct):
-    """A prediction. Choices count from 1."""
-
-    question: str
-    choices: list[str]
-    order: list[int]
-    answer: int
-    why: str
-
-
 class SiteChallenge(msgspec.Struct):
     """What a challenge shows, and the reply to every pick."""
 
@@ -54,6 +45,7 @@ class SiteLesson(msgspec.Struct):
     script: Listing
     hints: list[str]
     has_exercise: bool
-    question: SiteQuestion | None
+    question: Question | None
+    stages: list[StageView]
     challenge: SiteChallenge | None
     folder: bytes | None  # A teacher's lesson as a zip file, which `gradclinic grade` needs.

@@ -8,6 +8,7 @@ import type { PlainRun } from "../../engine/render/payloads.js";
 import type { RecordedTraining } from "../../engine/render/payloads.js";
 import type { Reply } from "../../engine/render/payloads.js";
 import type { RunView } from "../../engine/render/payloads.js";
+import type { StageView } from "../../engine/render/payloads.js";
 import type { Symptom } from "../../engine/render/payloads.js";
 import type { Toggle } from "../../engine/render/payloads.js";
 export type Action<In, Out> = {
@@ -295,6 +296,11 @@ export type Solution = {
   title: string;
   note: string;
   changes: (Line | null)[];
+};
+export type StagesPage = {
+  workbench: Workbench;
+  stages: StageView[];
+  finish: Action<null, null>;
 };
 export type Standing = {
   attempts?: number;

@@ -26,10 +26,10 @@ def tab_to(page, name):
 
 
 def test_a_lesson_by_keyboard_from_question_to_next_lesson(new_page, server):
-    first, second = COURSE.lessons[:2]
+    first, second = COURSE.get("gradients-accumulate"), COURSE.get("micro-batches")
     page = new_page(1280, 720)
     page.goto(server.url)
-    page.get_by_role("link", name="Start:").press("Enter")
+    page.locator(".gc-card", has_text=first.title).press("Enter")
     expect(page.locator(".gc-choice")).to_have_count(len(first.prediction.choices))
     expect(page.locator(".gc-verdict")).to_have_count(0)
     page.locator(".gc-choice").nth(shown_order(first.prediction).index(first.prediction.answer)).press("Enter")
@@ -51,7 +51,7 @@ def test_a_lesson_by_keyboard_from_question_to_next_lesson(new_page, server):
 
     page.goto(server.url)
     expect(page.locator(".gc-progress")).to_contain_text(f"1 of {len(COURSE.lessons)} lessons solved")
-    expect(page.get_by_role("link", name=f"Continue: {second.title}")).to_be_visible()
+    expect(page.get_by_role("link", name=f"Continue: {COURSE.lessons[0].title}")).to_be_visible()
     assert stored(server, first.id).hints == 2
 
 
@@ -197,7 +197,7 @@ def visit(page, href):
 
 def test_the_reference_fills_from_runs_and_links_to_them(page, server):
     page.goto(f"{server.url}/reference")
-    expect(page.locator('.gc-sheet th[scope="row"]')).to_have_count(len(COURSE.lessons))
+    expect(page.locator('.gc-sheet th[scope="row"]')).to_have_count(sum(bool(x.solutions) for x in COURSE.lessons))
     expect(page.locator(".gc-glossary")).to_contain_text("Saved tensor")
     cell = page.locator(f'.gc-cell[href$="={LESSON.id}&fix=data"]')
     expect(cell).to_have_attribute("data-outcome", "wrong-gradients")

@@ -31,21 +31,40 @@ GUILTY = {
     "plain-list": {"cause": "self.layers = "},
     "fused-step": {"origin": "miss_loss = ", "cause": "simulator_opt.step()", "failure": "miss_loss.backward()"},
     "stray-gradient": {"cause": "encoder_loss.backward()", "failure": "spy_opt.step()"},
+    "micro-batches": {"cause": "opt.zero_grad()"},
+    "non-leaf-grad": {"cause": "self.weight = "},
+    "target-shape": {"cause": "prediction - price"},
+    "softmax-twice": {"cause": ".softmax("},
+    "constant-penalty": {"cause": ".item()"},
+    "rounded-code": {"cause": "exact.round()"},
+    "sampled-code": {"cause": ".sample()"},
+    "nan-sqrt": {"cause": "squared.sqrt()"},
+    "nan-where": {"cause": "score.sqrt()", "origin": "torch.where"},
+    "td-target": {"cause": "target = "},
+    "dropout-off": {"cause": "model.eval()"},
+    "inference-mode": {"cause": "inference_mode", "failure": "head(features)"},
+    "clip-order": {"cause": "clip_grad_norm_"},
+    "grad-scaler": {"cause": "clip_grad_norm_"},
+    "checkpointing": {"cause": "use_reentrant=True"},
+    "custom-function": {"cause": "return grad * s"},
+    "copied-model": {"carrier": "self.last_hidden = "},
+    "by-hand": {"origin": ".softmax(", "cause": "masked_fill_"},
 }
 
 
 def test_the_course_is_whole(course):
     assert course.broken == {}
-    assert len(course.lessons) >= 20
+    assert len(course.lessons) >= 32
     assert list(course.chapters)[-1] == "Reinforcement learning"
     between_ranks = {"ddp-unused-parameter", "ddp-ready-twice", "replica-drift"}
-    assert {kind for kind in get_args(Kind) if not course.lesson_for(kind)} <= between_ranks
+    assert {kind for kind in get_args(Kind) if not course.lesson_for(kind)} == between_ranks
     assert course.lesson_for("modified-in-place").id == "saved-tensors"
     assert course.lesson_for("modified-in-place", "step").id == "gan-step-order"
     assert course.lesson_for("graph-leak", "step").id == "logged-loss"
     long = [lesson.source.count("\n") > 40 for lesson in course.lessons]
     assert long == sorted(long), "a long script comes before a short one"
-    for lesson in course.lessons:
+    assert [bool(lesson.stages) for lesson in course.lessons[:4]] == [True, True, True, False]
+    for lesson in course.lessons[3:]:
         assert all([lesson.summary, lesson.rule, lesson.story, lesson.explanation, lesson.prediction, lesson.kind])
         assert len(lesson.hints) >= 2
         assert any(note.verdict != "correct" and any(note.when) for note in lesson.notes), "no tempting wrong fix"

@@ -16,7 +16,7 @@ from torch.nn.functional import logsigmoid
 from engine.course import load_course
 
 CORE = {"reinforce-replay", "actor-critic", "cql-step-order", "ddpg-memory", "ppo-old-policy"}  # See tests/lessons.
-LESSONS = [lesson for lesson in load_course().lessons if lesson.id not in CORE]
+LESSONS = [lesson for lesson in load_course().lessons if lesson.solutions and lesson.id not in CORE]
 
 
 def mse(a, b):
@@ -135,6 +135,101 @@ def stray_gradient(s, fixes, step):
         yield opt, guess_error if opt is s.spy_opt else 10 * mse(code, x[:, :2]) - 2 * guess_error
 
 
+def non_leaf_grad(s, fixes, step):
+    if step == 0:
+        s.model.weight = torch.nn.Parameter(s.model.weight.detach())
+        s.opt.add_param_group({"params": [s.model.weight]})
+    yield s.opt, mse(s.model(s.inputs), s.targets)
+
+
+def micro_batches(s, fixes, step):
+    yield s.opt, mse(s.model(s.x), s.y)
+
+
+def target_shape(s, fixes, step):
+    yield s.opt, sum((s.model(house)[0] - price) ** 2 for house, price in zip(s.x, s.price, strict=True)) / 32
+
+
+def softmax_twice(s, fixes, step):
+    logits = s.model(s.x)
+    yield s.opt, (logits.logsumexp(1) - logits[range(64), s.labels]).mean()
+
+
+def constant_penalty(s, fixes, step):
+    yield s.opt, mse(s.model(s.x), s.y) + 0.5 * s.model.weight.norm() ** 2
+
+
+def rounded_code(s, fixes, step):
+    code = s.encoder(s.x)
+    code.data.round_()  # The linear layer does not save its result, and autograd does not see the rounding.
+    yield s.opt, mse(s.decoder(code), s.x)
+
+
+def sampled_code(s, fixes, step):
+    yield s.opt, mse(s.decoder(s.encoder(s.x) + 0.5 * torch.randn(64, 2)), s.x)
+
+
+def nan_sqrt(s, fixes, step):
+    first, second = torch.triu_indices(12, 12, offset=1)
+    yield s.opt, 2 * ((torch.pdist(s.points) - s.known[first, second]) ** 2).sum() / 144
+
+
+def nan_where(s, fixes, step):
+    yield s.opt, mse(torch.stack([2 * score**0.5 - 1 if score > 1 else score for score in s.x @ s.w]), s.y)
+
+
+def dropout_off(s, fixes, step):
+    first, _, _, last = s.model
+    if step and step % 3 == 0:
+        s.rows = (last(first(s.x).relu()) - s.y).abs().flatten().argsort(descending=True)
+    batch = s.rows.split(16)[step % 3]
+    yield s.opt, mse(last(torch.dropout(first(s.x[batch]).relu(), 0.5, train=True)), s.y[batch])
+
+
+def inference_mode(s, fixes, step):
+    yield s.opt, mse(s.head(s.backbone[0](s.x).tanh()), s.y)
+
+
+def clipped(loss, model):
+    """The loss whose gradient is that of `loss`, clipped to a norm of 1."""
+    gradients = torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
+    return loss / torch.cat([gradient.flatten() for gradient in gradients]).norm().clamp(min=1)
+
+
+def clip_order(s, fixes, step):
+    yield s.opt, clipped(mse(s.model(s.x.split(16)[step % 10]), s.y.split(16)[step % 10]), s.model)
+
+
+def grad_scaler(s, fixes, step):
+    yield s.opt, clipped(mse(s.model(s.x), s.y), s.model)
+
+
+def custom_function(s, fixes, step):
+    yield s.opt, mse(torch.nn.functional.silu(s.inputs @ s.w), s.targets)
+
+
+def checkpointing(s, fixes, step):
+    yield s.opt, mse(s.head(s.block(s.x)), s.y)
+
+
+def copied_model(s, fixes, step):
+    output = s.model(s.inputs)
+    if step % 5 == 0:
+        s.earlier = output.detach()
+    yield s.opt, mse(output, s.targets) + mse(output, s.earlier)
+
+
+def by_hand(s, fixes, step):
+    yield s.opt, mse(s.head(s.attention(s.x).softmax(1) * s.present * s.x), s.y)
+
+
+def td_target(s, fixes, step):
+    cell = torch.randint(7, (256,))
+    neighbour, values = (cell + 2 * torch.randint(2, (256,)) - 1) % 7, s.value.weight[:, 0]
+    td_error = (cell == 0) + 0.9 * values[neighbour] - values[cell]
+    yield s.opt, -2 * (td_error.detach() * values[cell]).mean()
+
+
 def textbook_gradients(lesson, fixes):
     """For each parameter, a row for its gradient at each update."""
     names = {}
@@ -165,6 +260,7 @@ def test_a_solution_has_the_textbook_gradients(examiner, lesson, fixes):
     ]
     expected = textbook_gradients(lesson, fixes)
     assert len(measured) == len(expected)
+    tolerance = 3e-3 if "float16" in lesson.source else 1e-4
     for right in expected:
         alike = [own for own in measured if own.shape == right.shape]
-        assert min(np.linalg.norm(own - right) for own in alike) < 1e-4 * np.linalg.norm(right)
+        assert min(np.linalg.norm(own - right) for own in alike) < tolerance * np.linalg.norm(right)

@@ -1,55 +1,12 @@
 """What the lessons say about their own scripts, checked by running them on plain PyTorch, with no tracer."""
 
 import weakref
-from contextlib import suppress
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from engine.course import compose, load_course
-
-COURSE = load_course()
-
-
-class EnoughError(Exception):
-    pass
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
-def run(name, fixes="", measure=lambda s: None, *, before=None, steps=None, edits=()):
-    """The script's variables, and in `measured` what `measure` gave before each step of the optimizer `before`."""
-    source, script, measured = compose(COURSE.get(name), fixes.split()), {}, []
-    for old, new in edits:
-        assert old in source
-        source = source.replace(old, new)
-
-    def record(optimizer, args, kwargs):
-        if before is None or optimizer is script[before]:
-            measured.append(measure(SimpleNamespace(**script)))
-            if len(measured) == steps:
-                raise EnoughError
-
-    with register_optimizer_step_pre_hook(record), torch.random.fork_rng(), suppress(EnoughError):
-        exec(compile(source, "train.py", "exec"), script)
-    return SimpleNamespace(**script, measured=measured)
-
-
-def gradient(network):
-    return torch.cat([p.grad.flatten() for p in network.parameters()])
-
-
-def relative_error(got, right):
-    return ((got - right).norm() / right.norm()).item()
+from tests.lessons.running import COURSE, gradient, relative_error, run
 
 
 def test_a_retained_graph_is_released_with_its_last_reference():

@@ -3,6 +3,7 @@ import { messageOf } from "../../../engine/render/workbench/host.js";
 import { createSource } from "../../../engine/render/workbench/source.js";
 import { noticeList } from "../../../engine/render/workbench/workbench.js";
 import { linkButton } from "../common/controls.js";
+import { choiceList, reply } from "./choices.js";
 
 /** @import { Mount } from "../../../engine/render/workbench/host.js" */
 /** @import { PredictionPage } from "../payloads.js" */
@@ -44,20 +45,6 @@ export function mount(element, host) {
     if (data.onward) host.go(data.onward);
   }
 
-  /** @type {(number: number, i: number) => HTMLElement} */
-  function choice(number, i) {
-    const [own, right] = [data.chosen === number, data.answer === number];
-    const tone = right ? "ok" : own ? (data.answer ? "failure" : "origin") : "plain";
-    const parts = [
-      h("span.gc-count", right ? icon("check") : own && data.answer ? icon("cross") : String.fromCharCode(65 + i)),
-      rendered("span.gc-prose", data.choices[number - 1]),
-      (own || right) && h("b", own ? "Your answer" : "The answer"),
-    ];
-    return data.answer || (data.closed && !data.onward)
-      ? h(".gc-choice", { "data-tone": tone }, parts)
-      : h("button.gc-choice", { type: "button", "data-tone": tone, onclick: () => answer(number) }, parts);
-  }
-
   function standing() {
     if (!data.closed) return data.chosen > 0 && "Your answer is in. You can change it until the answer is shown.";
     if (data.onward) return "The vote is closed, so your answer is for you alone.";
@@ -73,14 +60,9 @@ export function mount(element, host) {
       question,
       h("h2.gc-caption", "Predict, before it runs"),
       rendered(".gc-prose.gc-asked", data.question),
-      data.order.map(choice),
+      choiceList(data, revealed || (data.closed && !data.onward) ? null : answer),
     );
-    fill(
-      outcome,
-      revealed
-        ? [h("b", chosen === revealed ? "Right." : "Not quite."), rendered(".gc-prose", data.why)]
-        : standing() && h("p", standing()),
-    );
+    fill(outcome, revealed ? reply(chosen === revealed, data.why) : standing() && h("p", standing()));
     fill(
       onward,
       data.onward &&

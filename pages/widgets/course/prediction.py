@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from engine.course import Lesson
 from engine.course.choices import shown_order
 from engine.errors import UserError
+from engine.render.lesson_view import story_of
 from engine.render.listing import Listing, listing
 from engine.render.prose import prose
 from engine.render.view import Link
@@ -65,7 +66,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         lesson.title,
         links,
         learner.notices(),
-        prose(lesson.story),
+        story_of(lesson),
         listing("train.py", lesson.source),
         prose(asked.question),
         [prose(choice) for choice in asked.choices],

@@ -49,6 +49,7 @@ def lesson_with_toggles(lesson: Lesson, fixes: tuple[str, ...], learner: Learner
     training = lesson_training(lesson, fixes, run, learner.owner())
     toggles = lesson_toggles(lesson)
     workbench = workbench_data(run, heading, toggles=toggles, training=training, notices=learner.notices())
-    exercise = mode_href(lesson, "exercise", fixes) if run.outcome == "correct" and not entry.passed else None
+    repaired = run.outcome == "correct" and not lesson.is_demonstration
+    exercise = mode_href(lesson, "exercise", fixes) if repaired and not entry.passed else None
     page = LessonPage(workbench, hints_data(lesson, learner, entry), exercise)
     mount("course/toggles", page, poll=POLL if run.waiting else None)

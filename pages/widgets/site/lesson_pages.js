@@ -3,6 +3,7 @@
 import { recordedView } from "../../../engine/render/workbench/recorded.js";
 import { mount as mountChallenge } from "../course/challenge.js";
 import { mount as mountPrediction } from "../course/prediction.js";
+import { mount as mountStages } from "../course/stages.js";
 import { mount as mountToggles } from "../course/toggles.js";
 import { mount as mountPresentation } from "../presenting/presentation.js";
 import { action } from "./actions.js";
@@ -11,7 +12,7 @@ import { hrefOf, onwardFrom } from "./links.js";
 import { page } from "./page.js";
 import { advance, notices, progressOf } from "./progress.js";
 
-/** @import { Link, SiteChallenge, SiteEntry, SiteLesson, SiteQuestion } from "../../../engine/render/payloads.js" */
+/** @import { Link, Question, SiteChallenge, SiteEntry, SiteLesson } from "../../../engine/render/payloads.js" */
 /** @import { Page } from "./page.js" */
 
 let arrivedWith = /** @type {string | null} */ (null); // Following a link to the answer does not solve a lesson.
@@ -24,6 +25,7 @@ export function lessonPage(entry, lesson, query, arriving) {
   else if (arrivedWith !== fixes.join()) arrivedWith = null;
 
   if (query.get("page") === "present") return presentation(entry, lesson, query);
+  if (lesson.stages.length) return stages(entry, lesson, fixes);
   if (mode === "exercise" && lesson.has_exercise && (!lesson.challenge || solved || passed))
     return exercise(entry, lesson, fixes);
   if (lesson.challenge) return challenge(entry, lesson, lesson.challenge, query.getAll("pick"));
@@ -67,6 +69,15 @@ function toggles(entry, lesson, fix) {
 }
 
 /** @type {(entry: SiteEntry, lesson: SiteLesson, fixes: string[]) => Page} */
+function stages(entry, lesson, fix) {
+  return page(entry.title, mountStages, {
+    workbench: workbench(entry, lesson, fix, []),
+    stages: lesson.stages,
+    finish: action("finish", () => advance(entry.id, { solved: true })),
+  });
+}
+
+/** @type {(entry: SiteEntry, lesson: SiteLesson, fixes: string[]) => Page} */
 function exercise(entry, lesson, fix) {
   const back = {
     label: lesson.challenge ? "Back to the challenge" : "Back to the toggles",
@@ -82,7 +93,7 @@ function exercise(entry, lesson, fix) {
   });
 }
 
-/** @type {(entry: SiteEntry, lesson: SiteLesson, asked: SiteQuestion) => Page} */
+/** @type {(entry: SiteEntry, lesson: SiteLesson, asked: Question) => Page} */
 function prediction(entry, lesson, asked) {
   const stored = progressOf(entry.id).prediction ?? 0;
   const chosen = stored <= asked.choices.length ? stored : 0; // The lesson may have been edited since.

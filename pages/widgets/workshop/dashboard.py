@@ -107,7 +107,10 @@ def dashboard(host: Participant) -> None:
         for id in missing
         if id not in course.broken
     ]
-    catalogue = {title: [(each.id, each.title) for each in own] for title, own in course.chapters.items()}
+    catalogue: dict[str, list[tuple[str, str]]] = {}
+    for title, own in course.chapters.items():
+        if graded := [(each.id, each.title) for each in own if not each.is_demonstration or each.id in ids]:
+            catalogue[title] = graded
     exercises = [
         PlannedExercise(
             lessons[id].title if id in lessons else id, id not in lessons, each, board.standings.get(id, {})

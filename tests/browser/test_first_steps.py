@@ -1,0 +1,46 @@
+"""The lessons with no bug, which bring in the page one panel at a time."""
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import toggle
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_first_lesson_shows_a_result_only_after_the_answer_and_can_be_finished(page, server):
+    page.goto(server.url)
+    page.get_by_role("link", name="Start").first.click()
+    printed = page.locator(".gc-printed")
+    expect(printed).to_contain_text("the loss is 25.00")
+    expect(page.locator(".gc-stages .gc-panel:visible")).to_have_count(2)
+    press(page, "Next")
+    expect(page.locator(".gc-added")).to_contain_text("4.01")
+    expect(printed).to_be_hidden()
+    page.locator("button.gc-choice", has_text="25.01").click()
+    expect(page.locator(".gc-outcome")).to_contain_text("Not quite")
+    expect(printed).to_contain_text("the loss is 25.30")
+    for name in ("Next", "Skip", "Skip"):
+        press(page, name)
+    page.wait_for_selector('.gc-curves[data-state="done"]')
+    with page.expect_response(lambda response: response.request.method == "POST"):
+        press(page, "Next")
+    expect(page.get_by_role("link", name="Next lesson")).to_be_visible()
+    page.goto(server.url)
+    expect(page.locator('.gc-card[data-tone="ok"]')).to_contain_text("What a gradient is")
+
+
+def test_the_graph_holds_back_the_gradient_that_is_asked_for(page, server):
+    page.goto(f"{server.url}/?lesson=chain-rule&stage=5")
+    weight = page.locator(".pic-parameter .pic-gradient")
+    expect(weight).to_have_text("grad ?")
+    page.locator("button.gc-choice", has_text="34").click()
+    expect(weight).to_have_text("grad 34")
+
+
+def test_a_link_with_a_fix_opens_the_stage_that_has_it(page, server):
+    page.goto(f"{server.url}/?lesson=why-save&fix=target")
+    expect(page.locator(".gc-verdict")).to_contain_text("nothing saved y")
+    toggle(page, "data")
+    expect(page.locator(".gc-verdict")).to_contain_text("w.grad is 1000")
