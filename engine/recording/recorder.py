@@ -16,7 +16,7 @@ from ..records import Job, Run
 from ..render.lesson_view import attempt_view, before_fixes
 from ..render.view import Before
 from ..sandbox import Sandbox, Ticket
-from .store import RunStore, digest
+from .store import RunStore, digest, made_here
 
 MOST_TRAINED_APART = 32
 _LIBRARY_FOLDER = re.compile(r'(?m)(?:^|(?<=File "))[^"\n]*[/\\](?:site|dist)-packages(?=[/\\])')
@@ -63,7 +63,7 @@ class Recorder:
             result_of(attempt), encoded, _behaviour(lesson, attempt), trace.torch_version if trace else ""
         )
         self.runs_made += 1
-        if attempt.judgement:
+        if attempt.judgement and made_here(trace):
             self.store.put(_toggle_key(lesson, fixes), toggle)
         return toggle
 
@@ -85,7 +85,7 @@ class Recorder:
         """Keep the run if it has finished, and cancel it if not."""
         ticket.cancel()
         run = None if ticket.replayed else ticket.wait(0)
-        if run and run.trace and not run.problem and run.trace.ending != "interrupted":
+        if run and run.trace and made_here(run.trace) and not run.problem and run.trace.ending != "interrupted":
             for key in keys:
                 self.store.put(key, run)
 

@@ -16,6 +16,7 @@ from typing import TypeVar
 import msgspec
 from platformdirs import user_cache_path
 
+from ..records import Trace
 from ..sandbox import protocol
 
 ENGINE = Path(__file__).parents[1]
@@ -33,6 +34,11 @@ def versions() -> str:
     """Changes with Python, the libraries that lessons use, and any of the engine's code."""
     code = [path.read_bytes() for path in sorted(ENGINE.rglob("*.py"))]
     return digest(sys.version, [metadata.version(name) for name in LIBRARIES], code)
+
+
+def made_here(trace: Trace | None) -> bool:
+    """A cluster's workers may have another torch than the one that `versions` names."""
+    return trace is not None and trace.torch_version.split("+")[0] == metadata.version("torch").split("+")[0]
 
 
 def usual_folder() -> Path:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -13,7 +13,7 @@ from ..grading.fix_table import Fixes
 from ..records import NORM_OF, Curves, Run
 from ..render.challenge_view import PlainRun
 from ..render.lesson_view import lesson_heading, lesson_toggles
-from ..render.recorded import RecordedTraining, Recording, State
+from ..render.recorded import RecordedTraining, Recording, SharedParts, State
 from ..render.view import shortened
 from ..sandbox import Limits
 from ..words import counted
@@ -54,18 +54,13 @@ def recording_of(
 
     behaviours = list(sources)
     trainings = list(_in_parallel(train, behaviours, "training runs", on_progress))
-    runs: dict[bytes, int] = {}
-    pictures: dict[bytes, int] = {}
-    states = {}
+    shared, states = SharedParts(), {}
     for fixes, toggle in toggles.items():
-        view = msgspec.json.decode(toggle.view)
-        drawn = _place(pictures, view.pop("pictures"))
+        view = msgspec.json.decode(toggle.view) | {"opening": {}}  # The whole curves are at hand.
         training = behaviours.index(toggle.behaviour) if toggle.behaviour else None
-        states[" ".join(fixes)] = State(_place(runs, view | {"opening": {}}), drawn, training)
-    return Recording(
-        lesson_heading(lesson), lesson_toggles(lesson), [], states, _encoded(runs), _encoded(pictures), trainings,
-        _rounded(reference),
-    )  # fmt: skip
+        states[" ".join(fixes)] = State(shared.add(view), training)
+    heading = lesson_heading(lesson)
+    return Recording(heading, lesson_toggles(lesson), [], states, shared.parts(), trainings, _rounded(reference))
 
 
 def plain_run(run: Run, *, recorded: bool = True) -> PlainRun:
@@ -90,14 +85,6 @@ def recorded_training(id: str, run: Run, verb: str = "Recorded") -> RecordedTrai
 def _rounded(run: Run) -> Curves:
     curves = run.trace.curves if run.trace else {}
     return {name: [(x, float(f"{y:.4g}")) for x, y in points] for name, points in curves.items()}
-
-
-def _place(distinct: dict[bytes, int], value: object) -> int:
-    return distinct.setdefault(msgspec.json.encode(value), len(distinct))
-
-
-def _encoded(distinct: dict[bytes, int]) -> list[Any]:
-    return [msgspec.Raw(value) for value in distinct]
 
 
 def _in_parallel(work: Callable[[In], Out], items: Sequence[In], what: str, on_progress: OnProgress) -> Iterator[Out]:

@@ -158,8 +158,7 @@ export type Recording = {
   toggles: Toggle[];
   notices: string[];
   states: { [key: string]: State };
-  runs: RunView[];
-  pictures: (Pictures | null)[];
+  parts: any[];
   trainings: RecordedTraining[];
   reference: { [key: string]: [number, number][] };
 };
@@ -236,7 +235,7 @@ export type StageView = {
   asks: string | null;
   question: Question | null;
 };
-export type State = [run: number, pictures: number, training: number | null];
+export type State = [run: any, training: number | null];
 export type Stop = {
   time: number;
   kind: "backward" | "cut" | "forward" | "step" | "write" | "zero-grad";

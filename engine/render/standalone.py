@@ -38,10 +38,9 @@ def report_html(
     else:
         run = run_view(source, trace, findings, name=name, output=output)
     heading = Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}")
-    states = {"": State(0, 0, 0 if trace.curves and not trace.failure else None)}
+    states = {"": State(run, 0 if trace.curves and not trace.failure else None)}
     training = RecordedTraining("report", counted(trace.updates, "update"), trace.curves)
-    runs = [msgspec.structs.replace(run, pictures=None)]
-    return page_html(Recording(heading, [], notices, states, runs, [run.pictures], [training]))
+    return page_html(Recording(heading, [], notices, states, [], [training]))
 
 
 def page_html(recording: Recording) -> str:

@@ -43,6 +43,7 @@ export function createPictures(host, point, onStep = () => {}) {
     const { pictures } = run;
     [shown, at] = [run, opening];
     stepper.update(pictures?.stops ?? [], at);
+    for (const picture of mounted) picture.freeze?.(); // Or a taller verdict would wait while they are drawn again.
     await afterPaint();
     if (shown !== run) return;
     destroy();

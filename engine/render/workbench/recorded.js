@@ -15,22 +15,35 @@ export function unpack(packed) {
 }
 
 /**
+ * Undoes SharedParts in engine/render/recorded.py. The result is a copy, which its user may change.
+ * @type {(value: any, parts: any[]) => any}
+ */
+function expanded(value, parts) {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((each) => expanded(each, parts));
+  if (typeof value.$ === "number") return expanded(parts[value.$], parts);
+  const copy = { ...value };
+  for (const key in copy) copy[key] = expanded(copy[key], parts);
+  return copy;
+}
+
+/**
  * The run with these fixes. If there is none, the run with no fix, and a notice.
  * @type {(recording: Recording, ids: string[]) => View & {training: RecordedTraining | null}}
  */
-export function recordedView({ heading, toggles, notices, states, runs, pictures, trainings, reference }, ids) {
+export function recordedView({ heading, toggles, notices, states, parts, trainings, reference }, ids) {
   const known = toggles.map(({ id }) => id);
   const wanted = known.filter((id) => ids.includes(id));
   const refused = ids.some((id) => !known.includes(id)) || !Object.hasOwn(states, wanted.join(" "));
   const chosen = refused ? [] : wanted;
-  const [run, picture, training] = states[chosen.join(" ")];
+  const [run, training] = states[chosen.join(" ")];
   const refusal = `There is no run with the fixes ${ids.join(", ")}. The fixes are: ${known.join(", ")}.`;
   return {
     heading,
     toggles,
     chosen,
     notices: refused ? [refusal, ...notices] : notices,
-    run: { ...runs[run], pictures: pictures[picture] },
+    run: expanded(run, parts),
     training: training === null ? null : { ...trainings[training], reference },
   };
 }

@@ -104,7 +104,7 @@ export function mount(parent, host) {
     title: "Run every set of fixes now, so that no click waits",
     onclick: () => host.setQuery({ warm: ["1"] }),
   });
-  const recorded = h("span.gc-muted", "Recorded runs");
+  const recorded = h("span.gc-caption", "Recorded");
   const [title, exit, notices, stage] = [h("h1"), h("a.gc-button", "Exit"), h(".gc-notices"), h(".gc-sides")];
   const element = parent.appendChild(
     h(

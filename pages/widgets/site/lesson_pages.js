@@ -59,10 +59,11 @@ function workbench(entry, { recording }, fixes, links) {
 function toggles(entry, lesson, fix) {
   const links = toExercise(entry, lesson, fix);
   const present = { label: "Present", href: hrefOf(entry, { page: ["present"], fix }) };
-  const correct = recordedView(lesson.recording, fix).run.verdict.kind === "correct";
+  const view = workbench(entry, lesson, fix, [...links, present]);
+  const correct = view.run.verdict.kind === "correct";
   if (correct && arrivedWith === null) advance(entry.id, { solved: true });
   return page(entry.title, mountToggles, {
-    workbench: workbench(entry, lesson, fix, [...links, present]),
+    workbench: view,
     hints: hintsOf(entry, lesson),
     exercise: (correct && !progressOf(entry.id).passed && links[0]?.href) || null,
   });

@@ -9,6 +9,7 @@ import { download, fill, h, svg } from "../../workbench/dom.js";
  * @typedef {object} Picture
  * @property {(stop: number) => void} show Draws it as it is at one stop of the stepper.
  * @property {() => void} resize
+ * @property {() => void} [freeze] Stops it following its size, since it is about to be replaced.
  * @property {() => unknown} downloadSvg
  * @property {() => void} destroy
  */

@@ -153,6 +153,7 @@ export function mountGraph(element, pictures, { onLine } = {}) {
   const observer = new ResizeObserver(resize);
   observer.observe(stage);
   return {
+    freeze: () => observer.disconnect(),
     show(index) {
       stop = index;
       drawn.show(stop);

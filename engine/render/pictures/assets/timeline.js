@@ -28,7 +28,8 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   const plot = h(".pic-plot", { role: "img", "aria-label": `Version counters over time. ${summary}` });
   const cursor = h(".pic-cursor");
   const card = h(".pic-card", { hidden: true, tabindex: 0, role: "group", "aria-label": "Other tensors" });
-  stage.append(plot, cursor, card);
+  const names = h(".pic-names", { "aria-hidden": "true" });
+  stage.append(plot, names, cursor, card);
   for (const [name, [label, colour, d]] of Object.entries(MARKS)) {
     if (used.includes(name)) legend.append(key(label, svg("path", { d, style: `fill: var(--gc-${colour})` })));
   }
@@ -36,6 +37,8 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
     ? tool(note, `List the tensors that have no row: ${note}`, () => list(Boolean(card.hidden)))
     : h("span.pic-count", note);
   tools.append(opener, tool("SVG", "Download the timeline as SVG", downloadSvg));
+  stage.onscroll = () =>
+    (names.style.left = `${stage.scrollLeft > margin.l * scale * 0.5 ? stage.scrollLeft : -1000}px`);
   root.addEventListener("keydown", (event) => event.key === "Escape" && list(false));
 
   /** @param {boolean} open */
@@ -72,6 +75,17 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
     });
   }
 
+  /**
+   * Plotly's own names scroll out of sight with the plot. These stay, under the start of each row.
+   * @type {(layout: any, height: number) => HTMLElement[]}
+   */
+  function rowNames({ yaxis: { range, ticktext }, margin: { t, b } }, height) {
+    const top = (/** @type {number} */ row) => t + ((row - range[1]) / (range[0] - range[1])) * (height - t - b);
+    const unescaped = (/** @type {string} */ text) =>
+      new DOMParser().parseFromString(text, "text/html").body.textContent;
+    return [...ticktext].map((text, row) => h("code", { style: `top: ${top(row) + 4}px` }, unescaped(text)));
+  }
+
   function resize() {
     const [width, height] = [Math.max(stage.clientWidth, NARROWEST), stage.clientHeight];
     if (height < 50) return;
@@ -83,6 +97,7 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
     painted = state;
     span = width - (margin.l + margin.r) * scale;
     Plotly.react(plot, data, { ...layout, width, height }, CONFIG);
+    names.replaceChildren(...(scrolls ? rowNames(layout, height) : []));
     cursor.style.bottom = `${margin.b * scale}px`;
     show(stop);
   }
@@ -118,6 +133,7 @@ export function mountTimeline(element, pictures, Plotly, { onStop } = {}) {
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   scheme.addEventListener("change", resize);
   return {
+    freeze: () => observer.disconnect(),
     show,
     resize,
     downloadSvg,
