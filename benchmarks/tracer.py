@@ -57,7 +57,7 @@ def variants(workload: str) -> dict[str, Variant]:
 
 def run(variant: Variant, steps: int) -> tuple[float, float]:
     """CPU seconds of the whole process with its children, and of the training loop per step."""
-    steps = max(int(steps * variant.share), 10)
+    steps = max(int(steps * variant.share), min(steps, 10))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "train.py").write_text(variant.source)
         command = [*variant.command, str(steps)]
@@ -67,7 +67,7 @@ def run(variant: Variant, steps: int) -> tuple[float, float]:
             printed = child.stdout.read()
             _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, printed
-    seconds = next(line for line in printed.splitlines() if line[:1].isdigit())
+    seconds = next(line for line in printed.splitlines() if line.startswith("seconds")).split()[1]
     return usage.ru_utime + usage.ru_stime, float(seconds) / steps
 
 
@@ -78,12 +78,14 @@ def measure(workload: str, seconds: float, rounds: int, only: list[str] | None) 
         else:
             os.environ.pop(name, None)
     plain = Variant(script(workload))
-    per_step = run(plain, 300)[1]
-    print(f"{workload}: {seconds / per_step:,.0f} steps of {per_step * 1e3:.2f} ms")
+    fixed = WORKLOADS[workload].steps
+    per_step = run(plain, 2 if fixed else 100)[1]
+    length = fixed or int(seconds / per_step)
+    print(f"{workload}: {length:,} steps of {per_step * 1e3:.2f} ms")
     for name, variant in variants(workload).items():
         if only and name not in only:
             continue
-        steps = int(seconds / per_step) // (1 if name.startswith("check") else 4)
+        steps = length // (1 if name.startswith("check") else 4)
         with ThreadPoolExecutor(2) as pool:
             pairs = [list(pool.map(run, (variant, plain), (steps, steps))) for _ in range(rounds)]
         whole, step = ([ours[part] / theirs[part] for ours, theirs in pairs] for part in (0, 1))

@@ -1,5 +1,7 @@
 """The healthy training scripts that benchmarks/tracer.py times. Each prints the CPU seconds of its loop."""
 
+from typing import NamedTuple
+
 SET_UP = """
 import sys, time, torch
 from torch import nn
@@ -14,7 +16,7 @@ for step in range(int(sys.argv[1])):
     {extra}
     loss.backward()
     optimizer.step()
-print(time.process_time() - started)
+print("seconds", time.process_time() - started)
 """
 MLP = "net = nn.Sequential(nn.Linear({}, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, {}))\n"
 MLP_DATA = "x, y = torch.randn(32, 32), torch.randint(10, (32,))"
@@ -52,17 +54,48 @@ def unrecorded_rollout():
     with torch.no_grad():
         states, actions, _ = zip(*(act() for _ in range(32)))
     return nn.functional.cross_entropy(net(torch.as_tensor(numpy.array(states))), torch.tensor(actions))"""
+UNROLLED = """
+net, x = nn.LSTMCell(8, 16), torch.randn(4, 8)
+def unrolled():
+    state, loss = None, 0
+    for _ in range(3_000):
+        state = net(torch.randn(4, 8), state)
+        loss = loss + state[0].square().mean()
+    return loss"""
+LAYERS = """
+net, x = nn.ModuleList(nn.Linear(8, 8) for _ in range(1_500)), torch.randn(4, 8)
+def residual(x):
+    for layer in net:
+        x = x + 0.01 * layer(x).tanh()
+    return x.square().mean()"""
+PRINTING = """
+def logged(loss):
+    value = loss.item()
+    for line in range(60):
+        print(f"step {step} sample {line} loss {value:.4f}" if line else f"step {step} accuracy {1 / value:.3f}")
+    return loss"""
 SUPERVISED = "nn.functional.cross_entropy(net(x), y)"
+
+
+class Workload(NamedTuple):
+    model: str
+    loss: str = SUPERVISED
+    steps: int | None = None  # A short run of large steps has a fixed length.
+
+
 WORKLOADS = {
-    "mlp": (MLP.format(32, 10) + MLP_DATA, SUPERVISED),
-    "mlp-class": (MLP_CLASS + MLP_DATA, SUPERVISED),
-    "conv": (CONV, SUPERVISED),
-    "transformer": (TRANSFORMER, SUPERVISED),
-    "rl": (MLP.format(4, 2) + CART_POLE, "recorded_rollout()"),
-    "rl-no-grad": (MLP.format(4, 2) + CART_POLE, "unrecorded_rollout()"),
+    "mlp": Workload(MLP.format(32, 10) + MLP_DATA),
+    "mlp-class": Workload(MLP_CLASS + MLP_DATA),
+    "conv": Workload(CONV),
+    "transformer": Workload(TRANSFORMER),
+    "rl": Workload(MLP.format(4, 2) + CART_POLE, "recorded_rollout()"),
+    "rl-no-grad": Workload(MLP.format(4, 2) + CART_POLE, "unrecorded_rollout()"),
+    "unrolled": Workload(UNROLLED, "unrolled()", steps=8),
+    "layers": Workload(LAYERS, "residual(x)", steps=30),
+    "printing": Workload(MLP.format(32, 10) + MLP_DATA + PRINTING, f"logged({SUPERVISED})"),
 }
 
 
 def script(workload: str, *, first: str = "", extra: str = "pass") -> str:
-    model, loss = WORKLOADS[workload]
+    model, loss, _ = WORKLOADS[workload]
     return SET_UP + first + "\n" + model + LOOP.format(loss=loss, extra=extra)
