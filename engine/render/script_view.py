@@ -17,8 +17,7 @@ def script_view(script: Script, run: Run, original: Script | None = None) -> Run
     trace = run.trace
     stopped = script.by_cell(run.problem or "The run was stopped.")
     problem = obstacle(trace, script.locate, sandboxed=True) if trace else stopped
-    printed = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in run.output.split("\n"))  # Progress bars.
-    output = printed + (script.relocate_traceback(trace.traceback) if trace and problem else "")
+    output = run.output + (script.relocate_traceback(trace.traceback) if trace and problem else "")
     return located_view(script, trace, reported(trace) if trace else [], problem, output, original)
 
 

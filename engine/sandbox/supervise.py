@@ -160,7 +160,9 @@ class Supervisor:
     def _output(self) -> str:
         cut = self._printed - len(self._head) - len(self._tail)
         gap = f"\n[{cut:,} bytes of output left out]\n".encode() if cut > 0 else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        lines = (self._head + gap + self._tail).decode(errors="replace").split("\n")
+        # As a terminal would show it: Windows ends lines with "\r\n", and a progress bar writes over its line.
+        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

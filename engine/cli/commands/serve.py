@@ -53,11 +53,12 @@ def free_port(host: str, wanted: int | None) -> int:
         try:
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         except OSError as error:
-            if error.errno != errno.EADDRINUSE:
+            # Windows reserves ranges of ports, for Hyper-V and WSL, and answers EACCES for them.
+            if error.errno != errno.EADDRINUSE and (wanted or not isinstance(error, PermissionError)):
                 raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
         else:
             return port
-    busy = f"Port {wanted} is" if wanted else f"Ports {USUAL_PORTS[0]} to {USUAL_PORTS[-1]} are"
+    busy = f"Port {wanted} is" if wanted else f"Ports {USUAL_PORTS[0]} to {USUAL_PORTS[-1]} are reserved, or"
     raise UserError(f"{busy} in use by another program. Choose another with --port.")
 
 

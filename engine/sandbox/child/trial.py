@@ -3,7 +3,9 @@
 import builtins
 import bz2
 import functools
+import genericpath
 import glob
+import inspect
 import io
 import os
 import random
@@ -42,6 +44,7 @@ def enter(folder: Path, threads: int) -> None:
     fix_random_state()
     overlay = Overlay(folder / "files", temporary)
     _redirect_os(overlay)
+    _redirect_path_tests()
     _redirect_libraries(overlay)
 
 
@@ -117,11 +120,18 @@ def _redirect_os(view: Overlay) -> None:
     redirect("replace", view.replace, ("src", "dst"))
     redirect("symlink", lambda src, dst, *_, **__: view.vacant(dst).symlink_to(src), ("src", "dst"))
     redirect("link", lambda src, dst, **_: os.link(view.writable(src), view.vacant(dst)), ("src", "dst"))
-    if sys.version_info[:2] == (3, 13):  # There, Path.glob keeps the functions that it was imported with.
-        for name in ("scandir", "lstat"):
-            setattr(vars(glob)["_StringGlobber"], name, staticmethod(getattr(os, name)))
     getcwd = os.getcwd
     os.getcwd = lambda: getcwd() if _inside.overlay else outside_view(view.getcwd)
+
+
+def _redirect_path_tests() -> None:
+    """From Python 3.12, Windows has built-in versions of these, which never call os.stat."""
+    for name in ("exists", "lexists", "isdir", "isfile", "islink"):
+        setattr(os.path, name, getattr(genericpath, name, getattr(os.path, name)))
+    if globber := vars(glob).get("_StringGlobber"):  # From 3.13, Path.glob keeps what it was imported with.
+        for name, function in ("scandir", os.scandir), ("lstat", os.lstat), ("lexists", os.path.lexists):
+            if inspect.isbuiltin(getattr(globber, name, None)):
+                setattr(globber, name, staticmethod(function))
 
 
 def _redirect_libraries(view: Overlay) -> None:
@@ -157,7 +167,7 @@ def _redirect_libraries(view: Overlay) -> None:
 
     def relocate(function: Function, position: int, keyword: str, locate: Callable[[str], object]) -> Function:
         def move(value: Any) -> Any:
-            return str(outside_view(locate, os.fsdecode(value))) if _is_path(value) else value
+            return str(outside_view(locate, os.fsdecode(value))) if _is_path(value) and not _inside.overlay else value
 
         @functools.wraps(function)
         def relocated(*args: Any, **options: Any) -> Any:
@@ -171,6 +181,8 @@ def _redirect_libraries(view: Overlay) -> None:
     for owner, name in ((builtins, "open"), (io, "open"), (tarfile, "bltn_open"), (bz2, "_builtin_open")):
         setattr(owner, name, open_in_view)
     shutil.rmtree = rmtree  # type: ignore[assignment]
+    if copy := getattr(winapi := sys.modules.get("_winapi"), "CopyFile2", None):  # For shutil.copy2 and Path.copy.
+        vars(winapi)["CopyFile2"] = relocate(relocate(copy, 0, "", view.readable), 1, "", overwritten)
     sqlite3.connect = sqlite3.dbapi2.connect = relocate(sqlite3.connect, 0, "database", database)
     torch.save = torch.serialization.save = relocate(torch.save, 1, "f", overwritten)
     torch.load = torch.serialization.load = relocate(torch.load, 0, "f", view.readable)
