@@ -1,12 +1,8 @@
 # Each target sets up what it needs, in .venv.
 PYTHON ?= python3
-TORCH := torch==2.13.0
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile $(TORCH) --editable
-# Quicker than pip's: on every core, and without what is never imported. A library may hold files that do not compile.
-COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|altair|debugpy|django|mypyc|pydeck)/' .venv || true
 
-.PHONY: run test exhaustive lint browsers
+.PHONY: run test exhaustive lint browsers windows oldest
 
 run: .venv/.run
 	$(BIN)/gradclinic $(ARGS)
@@ -23,6 +19,21 @@ browsers: .venv/.browsers
 	SE_OFFLINE=true SE_AVOID_STATS=true GDK_BACKEND=x11 no_proxy=localhost,127.0.0.1 \
 		xvfb-run --auto-servernum --server-args="-screen 0 1600x1100x24" $(BIN)/pytest -s tests/other_browsers/walk.py $(ARGS)
 
+# Windows' own Python and torch under Wine, outside CI. docs/proof.md lists what this needs.
+windows:
+	tools/wine-python -m pytest $(or $(ARGS),@tests/windows/suite.txt)
+	$(if $(ARGS),,$(MAKE) .venv/.dev && $(BIN)/pytest -s tests/windows/walk.py)
+
+# The tests on the lowest version of each library in requirements.txt, outside CI. Torch's range is tried apart.
+oldest: .venv-oldest/.dev
+	.venv-oldest/bin/pytest $(or $(ARGS),-n 2 -m "not exhaustive")
+
+.venv-oldest/.dev: requirements.txt pyproject.toml
+	@mkdir -p .venv-oldest
+	sed -E '/^torch/d; s/>=([0-9.]+)(,<[0-9.]+)?/==\1/' requirements.txt > .venv-oldest/lowest.txt
+	$(PYTHON) tools/install.py --folder .venv-oldest --extras dev --requirement .venv-oldest/lowest.txt
+	@touch $@
+
 lint: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,11 +46,8 @@ node_modules/.installed: package.json
 	npm install --no-package-lock --no-audit --no-fund
 	@touch $@
 
-.venv/.dev: EXTRAS := [dev,cluster]
-.venv/.browsers: EXTRAS := [dev,browsers]
+.venv/.dev: EXTRAS := dev,cluster
+.venv/.browsers: EXTRAS := dev,browsers
 .venv/.run .venv/.dev .venv/.browsers: requirements.txt pyproject.toml
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'gradclinic needs Python 3.11 or newer: make PYTHON=python3.11')"
-	$(PYTHON) -m venv .venv
-	$(INSTALL) ".$(EXTRAS)"
-	@$(COMPILE)
+	$(PYTHON) tools/install.py --extras "$(EXTRAS)"
 	@touch .venv/.run $@
