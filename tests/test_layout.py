@@ -81,6 +81,7 @@ def test_heavy_imports_stay_out(code, unwanted):
     assert not unwanted & set(done.stderr.split())
 
 
+@pytest.mark.exhaustive
 def test_the_wheel_is_whole_and_runs_from_any_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
     generated = shutil.ignore_patterns(".venv*", ".git", ".*_cache", "build", "*.egg-info", "node_modules")

@@ -30,6 +30,7 @@ def faults_on(page):
 
 
 @pytest.mark.parametrize("screen", SCREENS.values(), ids=SCREENS)
+@pytest.mark.exhaustive
 def test_every_page(new_page, server, screen):
     page = new_page(**screen)
     faults = {}

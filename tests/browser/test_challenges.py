@@ -16,6 +16,7 @@ from tests.workshop.client import workshop
 COURSE = load_course()
 
 
+@pytest.mark.exhaustive
 def test_a_challenge_is_picked_and_then_repaired(page, server):
     answer = "".join(f"&pick={lines_of(TWO_BUGS, bug)[0]}" for bug in TWO_BUGS.challenge.bugs)
     page.goto(f"{server.url}/?lesson={TWO_BUGS.id}&mode=exercise{answer}&pick=x")
@@ -36,6 +37,7 @@ def test_a_challenge_is_picked_and_then_repaired(page, server):
     expect(page.locator(".gc-head h1")).to_have_text(COURSE.lesson_for("non-scalar-backward").title)
 
 
+@pytest.mark.exhaustive
 def test_the_app_shows_what_another_process_recorded(page, server, sandbox, examiner):
     lesson = COURSE.get("leaf-update")
     fixes = tuple(lesson.solutions[0])

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from engine.course import fix_sets, load_course
@@ -14,6 +15,7 @@ from tests.browser.driving import GRADCLINIC, curve, toggle, verdict
 SMALL = load_course().get("gradients-accumulate")
 
 
+@pytest.mark.exhaustive
 def test_an_exported_lesson_gives_the_live_verdict_for_every_set_of_fixes(page, sandbox, tmp_path):
     file = tmp_path / "lesson.html"
     subprocess.run([*GRADCLINIC, "export", SMALL.id, file], check=True)

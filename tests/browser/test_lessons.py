@@ -23,6 +23,7 @@ def assert_in_sight(page, selector):
 
 
 @pytest.mark.parametrize("lesson_id", CORE_LESSONS)
+@pytest.mark.exhaustive
 def test_from_bug_to_rising_curve(page, server, lesson_id):
     lesson = COURSE.get(lesson_id)
     assert open_lesson(page, server, lesson_id) == "raises"

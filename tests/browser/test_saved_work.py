@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
@@ -120,6 +121,7 @@ def test_an_import_works_up_to_its_limit_and_says_why_it_refuses(page, server, t
     assert {key: {"draft": entry.draft} for key, entry in kept.items()} == entries
 
 
+@pytest.mark.exhaustive
 def test_a_long_script_is_saved_and_run_at_once(page, server):
     """The save and the run together are more than a browser lets `keepalive` requests carry."""
     script = ANSWER + "# A line of comment, to make the script long.\n" * 1000

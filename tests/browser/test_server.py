@@ -194,6 +194,7 @@ def is_template(process):
         return "sandbox.child.fork_server" in process.cmdline()
 
 
+@pytest.mark.exhaustive
 def test_pages_show_before_the_sandbox_is_warm(page):
     with serving() as server:
         template = wait_until(lambda: next(filter(is_template, server.descendants()), None), "the sandbox starts")
@@ -218,6 +219,7 @@ def test_a_busy_port_is_named():
     assert f"Port {port} is in use" in ran.stderr
 
 
+@pytest.mark.exhaustive
 def test_streamlit_run_says_what_is_unconfined_and_leaves_nothing_running(page):
     def command(port):
         return [sys.executable, "-m", "streamlit", "run", "app.py", f"--server.port={port}"]

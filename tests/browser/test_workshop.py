@@ -49,6 +49,7 @@ def tabs(new_page):
     return [new_page(1100, 700, reduced_motion="reduce") for _ in range(3)]
 
 
+@pytest.mark.exhaustive
 def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
     host, first, second = tabs
     addresses = []
@@ -164,6 +165,7 @@ def test_a_workshop_from_joining_to_the_results(tabs, tmp_path):
     assert not [address for address in addresses if server.code in address.upper() or server.key in address]
 
 
+@pytest.mark.exhaustive
 def test_votes_close_and_people_come_and_go(tabs, tmp_path):
     host, laptop, library = tabs
     with workshop(tmp_path) as server, Client(server).sign_in() as planner:

@@ -56,7 +56,7 @@ def test_a_pasted_bug_becomes_a_lesson(clinic):
     toggle(page, "repair-1")
     assert verdict(page, ["repair-1"]) == "clean"
     expect(page.locator(".gc-verdict")).to_contain_text("Same gradients")
-    page.wait_for_selector('.gc-curves[data-points="20"]')
+    page.wait_for_selector('.gc-curves[data-points="40"]')  # The loss and the gradient norm.
     losses = curve(page, "loss")
     assert losses[-1] < losses[0]
     name, repaired = download(page)

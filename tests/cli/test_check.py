@@ -156,7 +156,12 @@ for x in torch.utils.data.DataLoader(Rows(), num_workers=1, multiprocessing_cont
     done = check("work.ipynb", "--json", "--html", "report.html", timeout=300)
     (finding,) = json.loads(done.stdout)["findings"]
     packed = max(re.findall(r"H4sI[\w+/=]+", Path("report.html").read_text()), key=lambda text: -len(text))
-    (run,) = json.loads(gzip.decompress(base64.b64decode(packed)))["runs"]
+    recording = json.loads(gzip.decompress(base64.b64decode(packed)))
+
+    def unshared(value):
+        return json.loads(json.dumps(recording["parts"][value["$"]]), object_hook=unshared) if "$" in value else value
+
+    run = unshared(recording["states"][""][0])
     assert [(site["file"], site["line"]) for site in finding["sites"]] == [("work.ipynb, cell 2", n) for n in (2, 3, 4)]
     assert run["findings"][0]["sites"] == finding["sites"]
     assert {file["name"]: file["text"] for file in run["files"]}["work.ipynb, cell 2"] == loop

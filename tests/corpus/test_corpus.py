@@ -9,6 +9,7 @@ import pytest
 from engine.diagnosis import diagnose, obstacle
 from engine.records import Job
 
+pytestmark = pytest.mark.exhaustive
 ROOT = Path(__file__).parent
 CASES = json.loads((ROOT / "cases.json").read_text())
 HEALTHY = sorted(path.stem for path in ROOT.glob("healthy/*.py"))

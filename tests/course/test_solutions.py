@@ -250,6 +250,7 @@ def textbook_gradients(lesson, fixes):
     ("lesson", "fixes"),
     [pytest.param(x, fixes, id=f"{x.id}:{'+'.join(fixes)}") for x in LESSONS for fixes in x.solutions],
 )
+@pytest.mark.exhaustive
 def test_a_solution_has_the_textbook_gradients(examiner, lesson, fixes):
     attempt = examiner.examine(lesson, fixes)
     assert attempt.judgement.verdict == "correct"

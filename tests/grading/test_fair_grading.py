@@ -75,6 +75,7 @@ FAULTY = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.exhaustive
 def test_a_valid_fix_passes(grade, name):
     updates, *answer = RIGHT[name]
     attempt = grade(*answer)
@@ -85,6 +86,7 @@ def test_a_valid_fix_passes(grade, name):
 
 
 @pytest.mark.parametrize("name", FAULTY)
+@pytest.mark.exhaustive
 def test_a_fault_is_found_wherever_it_comes(grade, name):
     verdict, reason, *answer = FAULTY[name]
     judgement = grade(*answer).judgement
@@ -93,6 +95,7 @@ def test_a_fault_is_found_wherever_it_comes(grade, name):
 
 
 @pytest.mark.parametrize("lesson", [x for x in load_course().lessons if x.answers], ids=lambda lesson: lesson.id)
+@pytest.mark.exhaustive
 def test_each_further_answer_gets_a_first_pass(examiner, lesson):
     for answer in further_answers(lesson):
         first = examiner.submit(lesson, source=answer.source).result()

@@ -51,6 +51,7 @@ RIGHT = [
 
 
 @pytest.mark.parametrize("answer", RIGHT, ids=lambda answer: answer[0])
+@pytest.mark.exhaustive
 def test_a_right_answer_passes(grade, answer):
     attempt = grade(*answer)
     assert attempt.problem is None

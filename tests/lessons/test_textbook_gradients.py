@@ -125,6 +125,7 @@ def textbook_gradients(lesson, fixes):
     [(name, fixes) for name in TEXTBOOK for fixes in COURSE.get(name).solutions],
     ids=lambda value: value if isinstance(value, str) else "+".join(value),
 )
+@pytest.mark.exhaustive
 def test_a_solution_has_the_textbook_gradient_at_every_judged_step(sandbox, name, fixes):
     lesson = COURSE.get(name)
     expected = textbook_gradients(lesson, fixes)

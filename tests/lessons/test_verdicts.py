@@ -98,6 +98,7 @@ def mismatched(attempt):
 
 
 @pytest.mark.parametrize(("name", "fixes", "expected"), CASES)
+@pytest.mark.exhaustive
 def test_a_fix_gets_its_verdict_and_its_own_explanation(attempt, name, fixes, expected):
     judgement = attempt(name, fixes).judgement
     errors = [finding.kind for finding in judgement.findings if finding.severity == "error"]
@@ -115,6 +116,7 @@ def test_the_standard_fixes_go_together_in_any_combination(name):
 
 
 @pytest.mark.parametrize("name", TABLE)
+@pytest.mark.exhaustive
 def test_plain_python_raises_the_same_error_on_the_same_line(attempt, name, tmp_path):
     script = f"{COURSE.get(name).folder}/train.py"
     environment = os.environ | {"OMP_NUM_THREADS": "1"}

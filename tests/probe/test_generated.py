@@ -53,6 +53,7 @@ def plain(lines):
 
 @pytest.mark.parametrize("closely", [True, False], ids=["closely", "between samples"])
 @pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100, 200)], ids=str)
+@pytest.mark.exhaustive
 def test_traced_and_plain_agree(seeds, closely, capsys, monkeypatch):
     torch.set_printoptions(precision=10)
     if not closely:

@@ -24,6 +24,7 @@ def report():
 
 
 @pytest.mark.parametrize("database", ["op_db", "module_db", "optim_db"])
+@pytest.mark.exhaustive
 def test_the_tracer_agrees_with_plain_torch(report, database):
     counts = report[database]["counts"]
     print(database, counts)

@@ -67,6 +67,7 @@ def assert_same(source, file, capsys):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.exhaustive
 def test_corpus_scripts(path, capsys, monkeypatch):
     monkeypatch.syspath_prepend(path.parent)
     monkeypatch.setattr(np.random, "default_rng", lambda seed=0, make=np.random.default_rng: make(seed))
@@ -79,7 +80,7 @@ def test_corpus_scripts(path, capsys, monkeypatch):
 
 @pytest.mark.parametrize("lesson", load_course().lessons, ids=lambda lesson: lesson.id)
 def test_lessons(lesson, capsys):
-    for fixes in ([], lesson.solutions[0]):
+    for fixes in ([], *lesson.solutions[:1]):
         assert_same(compose(lesson, fixes), "train.py", capsys)
 
 
@@ -192,6 +193,7 @@ def test_line_tracing_is_turned_off_afterwards(traced, capsys, ending):
     assert (capsys.readouterr().out, left) == ("True\n", None)
 
 
+@pytest.mark.exhaustive
 def test_a_chain_of_100_000_nodes_is_traced_and_freed():
     # In a process of its own: freeing such a chain once Python has seen it can overflow the C stack.
     script = """

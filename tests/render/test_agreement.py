@@ -68,6 +68,7 @@ def text_at(view, line):
 
 
 @pytest.mark.parametrize("lesson", COURSE.lessons, ids=lambda lesson: lesson.id)
+@pytest.mark.exhaustive
 def test_a_lesson_agrees_with_itself_under_each_fix(shown, lesson):
     for fixes in (fixes for fixes in fix_sets(lesson) if len(fixes) <= 1):
         trace, view = shown(lesson.id, *fixes)
@@ -78,6 +79,7 @@ def test_a_lesson_agrees_with_itself_under_each_fix(shown, lesson):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.exhaustive
 def test_a_script_of_the_corpus_agrees_with_itself(sandbox, case):
     file, module = f"{case['name']}.py", case.get("module")
     source = (CORPUS / "buggy" / file).read_text()

@@ -18,6 +18,7 @@ CASES = [
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.exhaustive
 def test_the_known_fix_is_offered(sandbox, repair, name):
     found = repair((CORPUS / "buggy" / f"{name}.py").read_text())
     assert 1 <= len(found.repairs) <= 3

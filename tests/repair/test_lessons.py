@@ -10,6 +10,7 @@ CORE = ["reinforce-replay", "actor-critic", "cql-step-order", "ddpg-memory", "pp
 
 
 @pytest.mark.parametrize("name", CORE)
+@pytest.mark.exhaustive
 def test_the_first_offer_is_correct(sandbox, repair, monkeypatch, name):
     monkeypatch.setattr(judge, "LONG_TRIAL_SHARE", 0)  # Training each offer to its end would take a minute.
     lesson, examiner = load_course().get(name), Examiner(sandbox)

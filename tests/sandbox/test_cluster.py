@@ -17,6 +17,7 @@ from engine.sandbox import Limits, Sandbox
 from engine.sandbox.cluster import is_private
 from engine.sandbox.local import FORCE_PORTABLE
 
+pytestmark = pytest.mark.exhaustive
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 

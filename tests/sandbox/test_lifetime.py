@@ -44,6 +44,7 @@ def command_of(process):
 
 
 @pytest.mark.parametrize("portable", ["", "1"])
+@pytest.mark.exhaustive
 def test_nothing_outlives_a_host_that_is_killed(tmp_path, until, gone, portable):
     environment = os.environ | {"TMPDIR": str(tmp_path), FORCE_PORTABLE: portable}
     with subprocess.Popen([sys.executable, "-c", HOST], cwd=ROOT, env=environment, stdin=subprocess.PIPE) as host:

@@ -43,6 +43,7 @@ def test_a_broken_lesson_is_served_as_it_last_was(toml, typo):
     assert "Cannot look for lessons" in served.problems()[0]
 
 
+@pytest.mark.exhaustive
 def test_a_room_keeps_its_exercise_through_a_typo_a_restart_and_a_lost_folder(tmp_path, toml, lesson):
     def marks(host):
         text = host.request("GET", "/gradclinic/room/results.csv").body.decode("utf-8-sig")

@@ -75,6 +75,7 @@ def test_what_harms_no_parameter_is_not_reported(traced, body):
     assert (run.trace.ending, run.findings) == ("finished", [])
 
 
+@pytest.mark.exhaustive
 def test_a_long_chain_of_hooked_nodes_is_freed(traced):
     run = traced(loop("loss = out.mean()\nfor _ in range(20_000):\n    loss = (loss * 0.1).exp()", steps=1))
     assert (run.trace.ending, run.findings) == ("finished", [])
