@@ -11,6 +11,7 @@ import torch
 from ..records import Job, Progress, Trace
 from . import torch_private
 from .checks import CHECKS
+from .comparing.old_graphs import OldGraphs
 from .comparing.oracle import saving_copies
 from .hooks.backward import BackwardHook
 from .hooks.function_mode import FunctionMode
@@ -66,6 +67,8 @@ class Tracer:
         checks = [check(model) for check in CHECKS if check.wanted(job)]
         if job.pictures:
             checks += [GradientFlow(model), GradientNorms(model, self.curves)]
+        if job.curves_only and job.gradients:
+            checks.append(OldGraphs(model))
         if on_snapshot:
             checks.append(Snapshots(model, self.save_snapshot))
         self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])

@@ -299,3 +299,7 @@ class MisplacedClip(Fact):
     backward_site: SiteId | None = None
     step_site: SiteId | None = None
     applied: float = 0  # The largest norm that a step applied, or for clip_grad_value_ the largest element.
+
+
+class OldGraph(Fact):
+    """A run that followed no operation may still hold the graph of a much earlier pass. No rule reads this."""

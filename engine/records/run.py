@@ -38,6 +38,7 @@ class Job(Key, frozen=True):
     seeded: bool = False  # The sandbox starts it from a fixed random state, so that runs can be compared.
     stand_ins: bool = False  # The sandbox replaces what it lacks, such as a GPU, and says so in Trace.replaced.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
+    sample_nodes: int | None = 20_000  # A sample ends early after this many nodes, once it has seen three updates.
     curves_only: bool = False  # Follow no operation, so run as fast as `python`. The trace is not for diagnosis.
     pictures: bool = False  # It will be drawn: also record gradient flow, and each network's gradient norm.
 

@@ -7,7 +7,7 @@ import torch
 
 from engine.diagnosis import diagnose
 from engine.probe import run_script
-from engine.probe.model import state
+from engine.probe.model import graph, state
 from engine.records import Job, Overwrite
 
 SET_UP = """import torch
@@ -51,11 +51,13 @@ def plain(lines):
     return None
 
 
-@pytest.mark.parametrize("closely", [True, False], ids=["closely", "between samples"])
+@pytest.mark.parametrize("tracing", ["full", "late in a loop", "between samples"])
 @pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100, 200)], ids=str)
 @pytest.mark.exhaustive
-def test_traced_and_plain_agree(seeds, closely, capsys, monkeypatch):
+def test_traced_and_plain_agree(seeds, tracing, capsys, monkeypatch):
     torch.set_printoptions(precision=10)
+    closely = tracing != "between samples"
+    monkeypatch.setattr(graph, "MOST_READ_IN_LOOP", 0)
     if not closely:
         monkeypatch.setattr(state, "FIRST_WINDOW", 0)
         monkeypatch.setattr(state, "_MOST_NEW_LINE_WINDOWS", 0)
@@ -63,7 +65,7 @@ def test_traced_and_plain_agree(seeds, closely, capsys, monkeypatch):
     for seed in seeds:
         lines, _ = program(seed), capsys.readouterr()
         expected, printed = plain(lines), capsys.readouterr().out
-        trace = run_script(Job("\n".join(lines), sampled=not closely))
+        trace = run_script(Job("\n".join(lines), sampled=tracing != "full"))
         assert capsys.readouterr().out == printed, seed
         assert (trace.failure and (trace.stack(trace.failure.site)[0].line, trace.failure.message)) == expected, seed
         assert not [note for note in trace.unchecked if "could not be followed" in note], seed

@@ -22,7 +22,7 @@ class GraphLeaks(Observer):
         super().__init__(model)
         self._scene: Scene | None = None  # Of the first leak.
         self._alive: weakref.WeakValueDictionary[int, Generation] = weakref.WeakValueDictionary()
-        self._threshold = LEAST_GRAPHS
+        self._threshold, self._most_alive = LEAST_GRAPHS, 1
         self._found: dict[str, Leak] = {}
         self._needed_late: set[int | None] = set()
         self._retained_late: set[int | None] = set()  # These count as needed only once the graphs are let go.
@@ -41,6 +41,9 @@ class GraphLeaks(Observer):
         self._alive[number] = graph.generation
         graph.generation = Generation(number + 1)
         count = len(self._alive)
+        if count > self._most_alive and not self._found:
+            self._most_alive = count
+            self.state.has_suspect()
         if count < LEAST_GRAPHS // 2:
             self._needed_late |= self._retained_late if self._found else set()
         if count >= self._threshold and number - min(self._alive, default=number) >= LEAST_AGE:

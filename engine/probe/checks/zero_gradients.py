@@ -44,10 +44,10 @@ class ZeroGradients(Observer):
 
     def before_backward(self, current: RunningPass) -> None:
         site = current.event.site
-        if self._searches.get(site, 0) >= _MOST_SEARCHES:
-            return
-        dead = {one.tensor: one for one, _ in current.leaves if one.updates >= 2 and not one.nonzero}
-        if not dead:
+        dead = {one.tensor: one for one, _ in current.leaves if not one.nonzero and one.updates >= 2}
+        if any(one.updates < _LEAST_UPDATES for one in dead.values()):
+            self.state.has_suspect()
+        if not dead or self._searches.get(site, 0) >= _MOST_SEARCHES:
             return
         self._searches[site] = self._searches.get(site, 0) + 1
         leaves = {info: dead[info.leaf] for info in current.nodes if info.leaf in dead}

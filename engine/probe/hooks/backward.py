@@ -64,6 +64,7 @@ class BackwardHook:
             event.failed = True
             if not event.walked:
                 guarded(self._walk, current)
+            guarded(lambda: state.graph.examine(state.graph.read_skipped(current.nodes), event))
             notify(Observer.backward_failed, current, error)
             raise
         finally:
@@ -81,7 +82,7 @@ class BackwardHook:
             self.cuts.constants.clear()
             if state.full_tracing and state.passes < 3:
                 guarded(self.grads.track_unstepped)
-            state.count_pass()
+            state.count_pass(len(current.nodes))
         return result
 
     def _walk(self, current: RunningPass) -> None:
@@ -109,8 +110,11 @@ class BackwardHook:
         leaves = [node.variable for info, node in current.nodes.items() if info.leaf]
         current.leaves = [(self.grads.history(leaf), leaf) for leaf in leaves]
         self.grads.forget_cleared(current.leaves)
-        if any(not history.received and not history.tensor.name for history, _ in current.leaves):
+        new = [history for history, _ in current.leaves if not history.received]
+        if any(not history.tensor.name for history in new):
             self.state.search_for_names()
+        if self.state.log.updates and any(history.is_parameter for history in new):
+            self.state.has_suspect()  # It may be built anew at every step.
         reached = {history.tensor for history, _ in current.leaves}
         terms = self._losses.terms(event.label, event.site, roots, current.nodes, reached)
         if roots[0].leaf or not any(history.is_parameter for history, _ in current.leaves):

@@ -182,9 +182,10 @@ class FunctionMode(TorchFunctionMode):
         state = self._state
         state.log.time += not with_write
         call = Call(state.log.time, site, state.log.updates, touched=touched)
-        state.graph.remember(call, first, next_sequence_number())
+        state.graph.remember(call, first, end := next_sequence_number())
         if state.full_tracing:
             call.module = state.sites.running_module(within_library=False)
+            state.graph.count_in_loop(call, end - first)
             if self._cuts.edges.sources:
                 self._cuts.edges.used(_tensors_in(args), call)
             for output in outputs:

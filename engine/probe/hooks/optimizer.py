@@ -142,6 +142,7 @@ class OptimizerHooks:
             tracked.changed(event, before, torch_private.version(leaf))
         if self.state.full_tracing:
             self.scenes.events.append(event)
+            self.state.end_costly_window()
         self.abandon()
 
     def _count(self, record: OptimizerRecord, site: int | None) -> LoggedEvent:

@@ -1,7 +1,7 @@
 """A copy of the autograd graph's metadata. It holds no tensors, so it can be kept after the graph is freed."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Literal
@@ -17,7 +17,12 @@ from .events import EventLog, LoggedEvent, RunningModule
 from .tensors import Tensors, TrackedTensor, base_of
 
 MOST_NODES = 200_000
+MOST_READ_IN_LOOP = 2_000  # Nodes from one line and module between two backward passes.
 _MOST_REMEMBERED = 20_000
+_SKIMMED = (
+    f"One line built more than {MOST_READ_IN_LOOP:,} nodes for one backward pass. The tensors that its later nodes "
+    "saved were not checked for writes that PyTorch does not notice."
+)
 _graph_numbers = count()
 
 
@@ -29,9 +34,10 @@ class Call(Struct, eq=False, gc=False):
     update: int
     module: RunningModule | None = None
     touched: tuple[TrackedTensor, ...] = ()  # The arguments of a write: CopySlices hides what it saved of them.
+    late_in_loop: bool = False
 
 
-class Slot(Struct, eq=False):
+class Slot(Struct, eq=False, gc=False):
     """A tensor that a node saved, and whether it has changed since."""
 
     name: str
@@ -64,6 +70,7 @@ class NodeInfo(Struct, eq=False):
     needed_at: int | None = None
     freed_by: LoggedEvent | None = None
     value: Numbers | None = None
+    unread: bool = False  # It is late in a long loop, so its slots are read only if something goes wrong.
 
 
 class Generation:
@@ -76,12 +83,13 @@ class Generation:
 class Graph:
     """Gives each autograd node a NodeInfo, and finds it again."""
 
-    def __init__(self, log: EventLog, tensors: Tensors) -> None:
+    def __init__(self, log: EventLog, tensors: Tensors, *, skims_loops: bool) -> None:
         self.on_save: Callable[[NodeInfo, Slot, torch.Tensor], None] = lambda *_: None
         self.generation = Generation(0)
         self.reach: dict[int | None, set[int | None]] = {}  # The sites whose nodes each backward call has run.
         self.last_unwalked = 0  # The time of the last backward pass whose graph we did not look at.
-        self._log, self._tensors = log, tensors
+        self.made_since_pass: Counter[object] = Counter()
+        self._log, self._tensors, self._skims_loops = log, tensors, skims_loops
         self._key = f"gradclinic {next(_graph_numbers)}"  # Nodes can outlive one `watch()` and meet the next.
         self._calls: dict[int, Call] = {}
         self._older_calls: dict[int, Call] = {}
@@ -141,14 +149,33 @@ class Graph:
         fresh = 0 <= first <= order
         if not fresh:
             call = self._recall(order) or call
-        info = NodeInfo(op, call, order, self.generation.number)
+        info = NodeInfo(op, call, order, self.generation.number, unread=fresh and call.late_in_loop)
+        if not info.unread:
+            self._read(node, info, fresh=fresh)
+        return info
+
+    def _read(self, node: GraphNode, info: NodeInfo, *, fresh: bool) -> None:
         if torch_private.has_slots(node) and (fresh or torch_private.SHOWS_SAVED):
             for name, tensor in torch_private.saved_tensors(node):
                 self._add_slot(node, info, name, tensor, fresh=fresh)
             if not fresh:
                 self._catch_up(node, info)
-        info.single_use |= bool(info.slots) or op == "CopySlices" or op.startswith("CompiledFunction")
-        return info
+        info.single_use |= bool(info.slots) or info.op == "CopySlices" or info.op.startswith("CompiledFunction")
+
+    def read_skipped(self, nodes: dict[NodeInfo, GraphNode]) -> dict[NodeInfo, GraphNode]:
+        """Read the slots that were left unread, and return their nodes."""
+        skipped = {info: node for info, node in nodes.items() if info.unread}
+        for info, node in skipped.items():
+            info.unread = False
+            self._read(node, info, fresh=False)
+        return skipped
+
+    def count_in_loop(self, call: Call, nodes: int) -> None:
+        if self._skims_loops:
+            self.made_since_pass[key := (call.site, call.module)] += nodes
+            call.late_in_loop = self.made_since_pass[key] > MOST_READ_IN_LOOP
+            if call.late_in_loop:
+                self._log.note_unchecked(_SKIMMED)
 
     def _add_slot(self, node: GraphNode, info: NodeInfo, name: str, tensor: torch.Tensor, *, fresh: bool) -> None:
         tracked = self._tensors.track(tensor, info.call.site)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 
@@ -18,6 +19,26 @@ _MOST_TERMS = 8
 _MOST_SHAPES = 8  # A line whose graph keeps changing shape is analysed this many times.
 
 
+class Feeds(NamedTuple):
+    """Weights, and the leaves behind the values that they were applied to. As sets, deep models would fill memory."""
+
+    bits: dict[TrackedTensor, int] = {}  # Each leaf's place in a mask.
+    masks: Sequence[tuple[int, int]] = ()
+
+    def between(self, groups: dict[int, list[TrackedTensor]]) -> set[tuple[int, int]]:
+        """Each pair of groups where the first computes values that the second's weights are applied to."""
+        owned = {key: sum(1 << self.bits[one] for one in group if one in self.bits) for key, group in groups.items()}
+        owned = {key: mask for key, mask in owned.items() if mask}
+        return {
+            (source, user)
+            for weights, values in (self.masks if len(owned) > 1 else ())
+            for user in owned
+            if owned[user] & weights
+            for source in owned
+            if source != user and owned[source] & values
+        }
+
+
 @dataclass(slots=True, eq=False)
 class Term:
     """One named part of a summed loss, or the whole loss."""
@@ -26,8 +47,7 @@ class Term:
     site: int | None
     origin: int | None
     leaves: set[TrackedTensor]
-    # Weights, and the leaves behind the values that they were applied to.
-    feeds: list[tuple[set[TrackedTensor], set[TrackedTensor]]] = field(default_factory=list)
+    feeds: Feeds = field(default_factory=Feeds)
     uses_data: bool = True
     cuts: tuple[Cut, ...] = ()
 
@@ -65,12 +85,12 @@ class LossTerms:
     def _analyse(
         self, name: str, site: int | None, roots: list[NodeInfo], infos: list[NodeInfo], leaves: set[TrackedTensor]
     ) -> list[Term]:
-        bits = {leaf: 1 << index for index, leaf in enumerate(leaves)}
+        bits = {leaf: index for index, leaf in enumerate(leaves)}
         reach: dict[NodeInfo, int] = {}
         with_data: set[NodeInfo] = set()
         feeds: set[tuple[int, int]] = set()
         for info in sorted(infos, key=lambda info: info.order):
-            weights = bits.get(info.leaf, 0) if info.leaf else 0
+            weights = 1 << bits[info.leaf] if info.leaf in bits else 0
             values = 0
             for child in info.inputs:
                 if child in with_data:
@@ -84,10 +104,10 @@ class LossTerms:
                 with_data.add(info)
 
         def decode(mask: int) -> set[TrackedTensor]:
-            return {leaf for leaf, bit in bits.items() if mask & bit}
+            return {leaf for leaf, bit in bits.items() if mask >> bit & 1}
 
-        layers = sum(bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
-        fed = [(decode(weights), decode(values)) for weights, values in feeds if weights & layers]
+        layers = sum(1 << bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
+        fed = Feeds(bits, [(weights, values) for weights, values in feeds if weights & layers])
         parts = self.split(name, roots)
         return [
             Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data) for part, top in parts

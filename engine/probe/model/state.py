@@ -1,5 +1,6 @@
 """What the parts of the probe share during one run."""
 
+import math
 import traceback
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from .tensors import Tensors, base_of, node_of
 FIRST_WINDOW = 100
 WINDOW = 32
 LONGEST_GAP = 4_000
+_LEAST_UPDATES = 3  # Of a window that ends early, at Job.sample_nodes.
 _NEW_LINE_WINDOW = 4
 _MOST_NEW_LINE_WINDOWS = 200
 _MOST_NAME_SEARCHES = 30  # Some scripts make a new leaf at every step, and some things have no name.
@@ -40,7 +42,9 @@ class State:
         self.sites = Sites(job)
         self.source_names = SourceNames(self.sites.all)
         self.tensors = Tensors()
-        self.graph = Graph(self.log, self.tensors)
+        self.sampled = job.sampled and torch_private.SHOWS_SAVED
+        self._budget = job.sample_nodes if self.sampled and job.sample_nodes is not None else math.inf
+        self.graph = Graph(self.log, self.tensors, skims_loops=self._budget < math.inf and not job.pictures)
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
         self.optimizer_sites: WeakKeyDictionary[torch.optim.Optimizer, int | None] = WeakKeyDictionary()
         self.passes = 0
@@ -49,10 +53,10 @@ class State:
         # Full tracing follows graphs, checksums and gradients. Between samples, only lines and writes are recorded.
         self.full_tracing = not job.curves_only
         self.window = 0  # Counts the stretches of full tracing.
-        self.sampled = job.sampled and torch_private.SHOWS_SAVED
         self._curves_only = job.curves_only
         self._main_globals = main_globals
         self._window_end = FIRST_WINDOW
+        self._nodes_left, self._least_updates, self._wanted_until = self._budget, _LEAST_UPDATES, 0
         self._known_sites = 0
         self._new_line_windows = 0
         self._name_searches = 0
@@ -79,24 +83,40 @@ class State:
         return site
 
     def trace_fully(self, passes: int) -> None:
-        self.window += not self.full_tracing
+        if not self.full_tracing:
+            self.window += 1
+            self._nodes_left = self._budget if self.passes > self._window_end else 0
         self.full_tracing = not self._curves_only
         self._window_end = max(self._window_end, self.passes + passes)
+        self._least_updates = self.log.updates + _LEAST_UPDATES
+
+    def has_suspect(self) -> None:
+        """A check needs more passes to be sure, so this window must not end early."""
+        self._wanted_until = self.passes + 3
 
     def restart_counts(self) -> None:
         """For a new tracer that keeps the sites, tensors and graphs of an earlier one."""
         self.passes = self.full_passes = self.log.updates = self._new_line_windows = self._name_searches = 0
-        self._window_end = 0
+        self._window_end = self._wanted_until = 0
+        self._nodes_left = self._budget
         self.log.unchecked.clear()
         self.trace_fully(FIRST_WINDOW)
 
-    def count_pass(self) -> None:
+    def count_pass(self, nodes: int) -> None:
         self.passes += 1
         if self.full_tracing:
             self.full_passes += 1
+            self._nodes_left -= nodes
+            self.graph.made_since_pass.clear()
             self.full_tracing = not self.sampled or self.passes <= self._window_end
+            self.end_costly_window()
         elif self.passes >= self._window_end + min(self._window_end * 2, LONGEST_GAP):
             self.trace_fully(WINDOW)
+
+    def end_costly_window(self) -> None:
+        is_spent = self._nodes_left < 0 and self.log.updates >= self._least_updates
+        if is_spent and self.passes >= self._wanted_until:
+            self.full_tracing = False
 
     def search_for_names(self) -> None:
         self._name_searches += 1

@@ -1,6 +1,6 @@
 """Writes the tracked parameters, optimizers and losses into the Trace."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from ...records import Loss, Optimizer, Parameter, Route, Share, Trace, Update
 from ..model.cuts import Cuts
@@ -26,26 +26,17 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
         parameter.key = history.key and f"{history.key}:{seen[history.key]}"
     trace.inferred = grads.inferred.parameters()
 
-    def owners(leaves: set[TrackedTensor]) -> set[int]:
-        held = [grads.histories[leaf] for leaf in leaves if leaf in grads.histories]
-        return {optimizers[record] for history in held for record in history.optimizers if record in optimizers}
-
+    held_by: dict[int, list[TrackedTensor]] = defaultdict(list)
+    for history in histories:
+        for number in (optimizers[one] for one in history.optimizers if one in optimizers):
+            held_by[number].append(history.tensor)
     losses: dict[Term, int] = {}
 
     def loss(term: Term) -> int:
         if term not in losses:
-            feeds = {
-                (a, b) for weights, values in term.feeds for a in owners(values) for b in owners(weights) if a != b
-            }
-            record = Loss(
-                term.name,
-                term.site,
-                term.origin,
-                sorted(owners(term.leaves)),
-                sorted(feeds),
-                term.uses_data,
-                list(term.cuts),
-            )
+            owners = sorted(number for number, held in held_by.items() if not term.leaves.isdisjoint(held))
+            feeds = sorted(term.feeds.between(held_by))
+            record = Loss(term.name, term.site, term.origin, owners, feeds, term.uses_data, list(term.cuts))
             if record not in trace.losses:
                 trace.losses.append(record)
             losses[term] = trace.losses.index(record)
