@@ -1,6 +1,6 @@
 """A room of simulated learners on the real websocket, against one cold `python train.py`.
 
-    python benchmarks/room.py [--learners 100] [--seconds 300] [LESSON]...
+    python benchmarks/room.py [--learners 100] [--seconds 300] [--repeats] [--unrecorded] [LESSON]...
 
 Each learner works on one of the lessons and, about every ten seconds, does one of three things:
 
@@ -8,8 +8,11 @@ Each learner works on one of the lessons and, about every ten seconds, does one 
 - steps through the run, which the browser does alone, so it is counted but not timed;
 - hands in an answer that no run has seen: a solution one time in three, and otherwise any set of fixes.
 
-A host watches the board throughout. The server starts with nothing cached but the lessons' solutions, and learners
-arrive over the first ten seconds. Everything stays on loopback.
+With --repeats, an answer is unseen only in a comment, as real answers often are.
+
+A wait ends with the first verdict and its pictures. While a pass is confirmed, the learner asks again as the page does.
+A host watches the board throughout, and learners arrive over the first ten seconds. The toggles are recorded first, as
+by `gradclinic site`, unless --unrecorded is given. Everything stays on loopback.
 """
 
 import argparse
@@ -32,7 +35,10 @@ from websockets.exceptions import ConnectionClosed
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from engine.cli.recording import recording
 from engine.course import compose, fix_sets, load_course
+from engine.recording.store import usual_folder
+from engine.recording.whole_lesson import record_toggles, recording_of
 from tests.browser.driving import CORE_LESSONS, PATIENCE
 from tests.workshop.client import Client, kind, workshop
 
@@ -46,12 +52,12 @@ class Tally:
 
     def __init__(self):
         self.waits = defaultdict(list)
-        self.steps, self.errors, self.acknowledged = [], [], []
+        self.steps, self.errors, self.acknowledged, self.passes = [], [], [], []
 
 
 class Learner:
-    def __init__(self, number, lesson, sets, server, tally):
-        self.number, self.lesson, self.sets, self.tally = number, lesson, sets, tally
+    def __init__(self, number, lesson, sets, server, tally, repeats):
+        self.number, self.lesson, self.sets, self.tally, self.repeats = number, lesson, sets, tally, repeats
         self.client = Client(server)
         self.random = random.Random(number)
         self.fixes = set()
@@ -67,8 +73,8 @@ class Learner:
             stack.callback(self.stop_training)
             due, action = time.monotonic(), self.open_exercise
             while due < end:
-                self.watch_curves(due)
                 try:
+                    self.wait(due)
                     action()
                 except Exception as error:
                     self.tally.errors.append(f"{type(error).__name__}: {error}")
@@ -78,7 +84,7 @@ class Learner:
                 action = self.random.choice([self.toggle, self.step, self.hand_in])
 
     def timed(self, name, module, began, **query):
-        data = self.client.settled(module, lesson=self.lesson.id, **query)
+        data = self.client.settled(module, final=False, lesson=self.lesson.id, **query)
         self.tally.waits[name].append(time.monotonic() - began)
         if kind(data) == "problem":
             self.tally.errors.append(data["workbench"]["run"]["verdict"]["reason"])
@@ -104,14 +110,18 @@ class Learner:
             self.open_exercise()
         self.answers += 1
         fixes = self.random.choice(self.lesson.solutions if self.random.random() < 1 / 3 else self.sets)
-        text = f"{compose(self.lesson, fixes)}\nanswer = '{self.number}.{self.answers}'\n"
+        text = f"{compose(self.lesson, fixes)}\n{'# ' * self.repeats}answer = '{self.number}.{self.answers}'\n"
         began = time.monotonic()
         self.client.call(self.desk["draft"]["save"], {"text": text, "seen": self.desk["draft"]["state"]["revision"]})
         self.client.call(self.desk["run"], text)
         self.tally.acknowledged.append(text)
         self.desk = self.timed("answer", "exercise", began, mode="exercise")
+        self.tally.passes += [text] * (kind(self.desk) == "correct")
 
-    def watch_curves(self, until):
+    def wait(self, until):
+        while self.desk and self.client.poll and time.monotonic() + self.client.poll < until:
+            time.sleep(self.client.poll)
+            self.client.open(lesson=self.lesson.id, mode="exercise")
         with suppress(TimeoutError, ConnectionClosed):
             while self.training and time.monotonic() < until:
                 json.loads(self.training.recv(until - time.monotonic()))
@@ -145,7 +155,7 @@ def cpu_seconds(server):
     return Counter(server=own, runs=runs, simulator=time.process_time())
 
 
-def hold_workshop(server, lessons, learners, seconds):
+def hold_workshop(server, lessons, learners, seconds, repeats):
     tally, sets = Tally(), {lesson.id: fix_sets(lesson) for lesson in lessons}
     threading.excepthook = lambda failure: tally.errors.append(f"{failure.exc_type.__name__}: {failure.exc_value}")
     with Client(server).sign_in() as host:
@@ -157,7 +167,7 @@ def hold_workshop(server, lessons, learners, seconds):
         threads = [threading.Thread(target=watch_board, args=(host, tally, end), daemon=True)]
         for number in range(learners):
             lesson = lessons[number % len(lessons)]
-            learner = Learner(number, lesson, sets[lesson.id], server, tally)
+            learner = Learner(number, lesson, sets[lesson.id], server, tally, repeats)
             threads.append(threading.Thread(target=learner.attend, args=(end,), daemon=True))
         for thread in threads:
             thread.start()
@@ -182,19 +192,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--learners", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--repeats", action="store_true")
+    parser.add_argument("--unrecorded", action="store_true")
     parser.add_argument("lessons", nargs="*", default=CORE_LESSONS, metavar="LESSON")
     options = parser.parse_args()
     lessons = list(map(load_course().get, options.lessons))
+    if not options.unrecorded:
+        with recording() as (recorder, on_progress):
+            for lesson in lessons:
+                recording_of(lesson, record_toggles(lesson, recorder, on_progress), recorder, on_progress)
     cold = statistics.median(map(cold_seconds, lessons))
     print(f"cold python train.py: {cold:.2f} s (median over {len(lessons)} lessons)", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
-        with workshop(folder) as server:
-            tally, memory, cpu = hold_workshop(server, lessons, options.learners, options.seconds)
+        with workshop(folder, env={} if options.unrecorded else {"GRADCLINIC_DATA": str(usual_folder())}) as server:
+            tally, memory, cpu = hold_workshop(server, lessons, options.learners, options.seconds, options.repeats)
         with closing(sqlite3.connect(Path(folder, "workshop.sqlite"))) as database:
-            graded = {text for (text,) in database.execute("SELECT source FROM attempts WHERE outcome != 'stopped'")}
+            outcomes = dict(database.execute("SELECT source, outcome FROM attempts"))
 
-    lost = len(set(tally.acknowledged) - graded)
+    unconfirmed = {
+        text for text in tally.passes if outcomes.get(text, "lost") is None
+    }  # The next server takes them up.
+    lost = sum(outcomes.get(text) in (None, "stopped") for text in set(tally.acknowledged) - unconfirmed)
     waits = {"toggle or answer": tally.waits["toggle"] + tally.waits["answer"], **dict(sorted(tally.waits.items()))}
     actions = len(waits["toggle or answer"]) + len(tally.steps)
     print(f"{options.learners} learners, {options.seconds:g} s: {actions} actions, of which {len(tally.steps)} steps")
@@ -204,6 +223,7 @@ def main():
             p50, p95 = percentile(times, 0.5), percentile(times, 0.95)
             print(f"{name:<18}{len(times):>6}{p50:>7.2f} s{p95:>7.2f} s{p50 / cold:>10.2f}{p95 / cold:>10.2f}")
     print(f"lost attempts: {lost} of {len(tally.acknowledged)}")
+    print(f"passes confirmed by the end: {len(tally.passes) - len(unconfirmed)} of {len(tally.passes)}")
     print(f"errors: {len(tally.errors)}")
     for error, times in Counter(tally.errors).most_common(5):
         print(f"  {times} x {error[:200]}")
@@ -211,7 +231,7 @@ def main():
     for name, used in cpu.items():
         print(f"CPU of {name}: {used / options.seconds:.2f} cores, {1000 * used / max(1, actions):.0f} ms an action")
     slow = not waits["toggle or answer"] or percentile(waits["toggle or answer"], 0.95) >= cold
-    return int(bool(lost or tally.errors or slow))
+    return int(bool(lost or unconfirmed or tally.errors or slow))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..parsing import parse
+from ..recent import Recent
 from .composer import choose, compose, compose_answer
 from .schema import Lesson
 from .statements import statements
@@ -41,25 +42,41 @@ def normalised(source: str) -> str:
 
 def toggle_set_of(lesson: Lesson, source: str) -> tuple[str, ...] | None:
     """The fixes that give this script, apart from comments, layout and prints. Only sets that the lesson names."""
-    named = [[], *lesson.solutions, *(fixes for note in lesson.notes for fixes in note.when)]
+    if (known := _toggle_sets.get(lesson.edition)) is None:
+        named = [[], *lesson.solutions, *(fixes for note in lesson.notes for fixes in note.when)]
+        known = [(choose(lesson, fixes), statements(compose(lesson, fixes))) for fixes in named]
+        _toggle_sets.put(lesson.edition, known)
     own = statements(source)
-    return next((choose(lesson, fixes) for fixes in named if _statements(compose(lesson, fixes)) == own), None)
+    return next((fixes for fixes, lines in known if lines == own), None)
 
 
-_statements = lru_cache(maxsize=1024)(statements)
+_toggle_sets: Recent[list[tuple[tuple[str, ...], list[str] | None]]] = Recent(128)
 
 
 def with_settings_of(source: str, lesson: Lesson, reference: RightAnswer) -> RightAnswer:
     """The reference, with each upper-case constant and each length of a loop that the learner changed."""
-    own, original, tree = _settings(parse(source)), _settings(parse(lesson.source)), parse(reference.source)
-    for name, node in _settings(tree).items():
-        if name in own and name in original and _is_literal(value := _value(own[name])):
-            changed = ast.dump(value) != ast.dump(_value(original[name]))
-            if changed and isinstance(node, ast.For):
-                node.iter = value
-            elif changed and isinstance(node, ast.Assign):
-                node.value = value
-    return RightAnswer(reference.name, ast.unparse(tree) + "\n")
+    own, original = _setting_texts(source), _setting_texts(lesson.source)
+    changed = tuple(
+        (name, text) for name, (text, literal) in own.items() if literal and original.get(name, (text,))[0] != text
+    )
+    return RightAnswer(reference.name, _with_settings(reference.source, changed))
+
+
+@lru_cache(maxsize=256)
+def _setting_texts(source: str) -> dict[str, tuple[str, bool]]:
+    """Each setting's value as source text, and whether it is a literal."""
+    values = {name: _value(node) for name, node in _settings(parse(source)).items()}
+    return {name: (ast.unparse(value), _is_literal(value)) for name, value in values.items()}
+
+
+@lru_cache(maxsize=256)
+def _with_settings(source: str, changed: tuple[tuple[str, str], ...]) -> str:
+    settings = _settings(tree := parse(source))
+    for name, text in changed:
+        if node := settings.get(name):
+            (value,) = (statement.value for statement in parse(text).body if isinstance(statement, ast.Expr))
+            setattr(node, "iter" if isinstance(node, ast.For) else "value", value)
+    return ast.unparse(tree) + "\n"
 
 
 def _settings(tree: ast.Module) -> dict[str, ast.Assign | ast.For]:

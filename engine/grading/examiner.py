@@ -13,16 +13,19 @@ from ..diagnosis import diagnose
 from ..errors import UserError
 from ..judging.attempt import Attempt
 from ..judging.gradients import ANSWER, TOGGLE, Match, Tolerance, compare
-from ..judging.reasons import mixed
+from ..judging.reasons import mixed, right
 from ..judging.verdicts import job_for, judge, measured, unfit_reference, with_note
 from ..recent import Recent
-from ..records import Job, Judgement, Trace
+from ..records import Job, Judgement, Run, Trace
 from ..sandbox import Sandbox, Ticket
 from .mixed_draws import networks_that_mix_draws
 from .pending import Pending, trace_of
-from .whole_run import confirm, whole_job
+from .whole_run import confirm, first_job, needs_tracing, updates_by_hand
 
 KEPT_REFERENCES = 256
+KEPT_PASSES = 2_000
+
+Matches = list[tuple[RightAnswer, Match]]
 
 
 class Examiner:
@@ -31,25 +34,47 @@ class Examiner:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._references: Recent[Ticket] = Recent(KEPT_REFERENCES)
+        self._passes: Recent[str] = Recent(KEPT_PASSES)  # The reason for each confirmed pass.
         self._lock = threading.Lock()
 
     def submit(
-        self, lesson: Lesson, fixes: Iterable[str] = (), *, source: str | None = None, owner: str | None = None
-    ) -> Pending:
-        """Start on the first verdict for these fixes or, given `source`, for a learner's own version of the script."""
+        self, lesson: Lesson, fixes: Iterable[str] = (), *, source: str | None = None, owner: str | None = None,
+        may_hurry: bool = False,
+    ) -> Pending:  # fmt: skip
+        """Start on the first verdict for these fixes or, given `source`, for a learner's own version of the script.
+
+        With `may_hurry`, a right answer gets no pictures while others are waiting.
+        """
         if source is None:
-            chosen = choose(lesson, fixes)
-            source, conclude = compose(lesson, chosen), partial(self._judge_toggles, lesson, chosen)
+            source = compose(lesson, chosen := choose(lesson, fixes))
+            job, conclude = job_for(lesson, source), partial(self._judge_toggles, lesson, chosen)
+        elif may_hurry and self._sandbox.is_busy() and self._is_long(lesson):
+            job, conclude = _gradients_only(job_for(lesson, source)), partial(self._judge_in_a_hurry, lesson)
         else:
-            conclude = partial(self._judge_answer, lesson)
-        pending = Pending(self._sandbox, source, job_for(lesson, source), conclude, owner)
+            job, conclude = job_for(lesson, source), partial(self._judge_answer, lesson)
+        pending = Pending(self._sandbox, source, job, conclude, owner)
         self.references(lesson)
         return pending
 
+    def drawn(self, lesson: Lesson, attempt: Attempt, *, owner: str | None = None) -> Run:
+        """Wait for the run with pictures that an `undrawn` attempt lacks."""
+        return self._sandbox.run(job_for(lesson, attempt.source), owner=owner)
+
     def confirm(self, attempt: Attempt, *, owner: str | None = None) -> Pending:
-        """Start on the final verdict for an attempt that is `unconfirmed`."""
-        job = whole_job(attempt, normalised(attempt.source))
-        return Pending(self._sandbox, attempt.source, job, partial(confirm, attempt), owner, long=True)
+        """Start on the final verdict for an `unconfirmed` attempt. Those equal but for comments and layout share it."""
+        job = first_job(attempt)
+        key = job, attempt.unconfirmed
+        if (reason := self._passes.get(key)) and attempt.judgement:
+            passed = Attempt(attempt.source, attempt.run, replace(attempt.judgement, reason=reason))
+            return Pending(self._sandbox, attempt.source, attempt.run, lambda _: passed, owner)
+
+        def conclude(pending: Pending) -> Attempt:
+            final = confirm(attempt, pending)
+            if final.passed and final.judgement and not trace_of(pending.ticket.wait()).failure:
+                self._passes.put(key, final.judgement.reason)
+            return final
+
+        return Pending(self._sandbox, attempt.source, job, conclude, owner, long=True)
 
     def examine(
         self, lesson: Lesson, fixes: Iterable[str] = (), *, source: str | None = None, owner: str | None = None
@@ -61,6 +86,17 @@ class Examiner:
     def references(self, lesson: Lesson) -> list[Ticket]:
         """One run for each solution, started if need be. They have no owner, so no learner's toggle cancels them."""
         return [self._reference(job_for(lesson, solution.source)) for solution in solutions(lesson)]
+
+    def warm_up(self, lesson: Lesson) -> None:
+        """Start every run that a first verdict may be compared with."""
+        self.references(lesson)
+        for answer in solutions(lesson) + further_answers(lesson):
+            self._reference(replace(_redrawn(job_for(lesson, "")), source=answer.source))
+
+    def _is_long(self, lesson: Lesson) -> bool:
+        """Whether its solution is known to train on after the judged steps."""
+        run = self.references(lesson)[0].wait(0)
+        return bool(run and run.trace and run.trace.ending == "stopped" and not lesson.is_demonstration)
 
     def _reference(self, job: Job) -> Ticket:
         with self._lock:
@@ -86,10 +122,24 @@ class Examiner:
         references = self._traces(lesson, job_for(lesson, pending.source), needed)
         return Attempt(pending.source, run, judge(lesson, trace, list(references.values()), fixes))
 
-    def _judge_answer(self, lesson: Lesson, pending: Pending) -> Attempt:
+    def _judge_in_a_hurry(self, lesson: Lesson, pending: Pending) -> Attempt:
+        """Only a plain pass is given without tracing. Any other verdict has to be explained."""
+        source, job, run = pending.source, job_for(lesson, pending.source), pending.ticket.wait()
+        trace = trace_of(run)
+        if trace.ending == "stopped" and not needs_tracing(trace):
+            matches = _matches(trace, self._traces(lesson, job, solutions(lesson)), TOGGLE)
+            if agreed := [with_settings_of(source, lesson, answer) for answer, match in matches if match.agrees]:
+                match = next(match for _, match in matches if match.agrees)
+                judgement = Judgement("correct", right(match), [], match.comparisons())
+                return Attempt(
+                    source, run, with_note(lesson, judgement, toggle_set_of(lesson, source)), None, tuple(agreed)
+                )
+        return self._judge_answer(lesson, pending, pending.submit(job))
+
+    def _judge_answer(self, lesson: Lesson, pending: Pending, ticket: Ticket | None = None) -> Attempt:
         source, job = pending.source, job_for(lesson, pending.source)
         fixes = toggle_set_of(lesson, source)
-        run = pending.ticket.wait()
+        run = (ticket or pending.ticket).wait()
         trace = trace_of(run)
         if lesson.is_demonstration and fixes is None:
             raise UserError(f"Lesson {lesson.id} has no bug, so there is no repair to grade. Use `gradclinic check`.")
@@ -100,11 +150,8 @@ class Examiner:
         is_toggle = fixes is not None and normalised(source) == normalised(compose(lesson, fixes))
         matches = _matches(trace, self._traces(lesson, job, solutions(lesson)), TOGGLE if is_toggle else ANSWER)
         if not is_toggle and not any(match.agrees for _, match in matches):
-            job = replace(job, source=normalised(source), draws_by_iteration=True, pictures=False)
-            again = pending.submit(job)
-            references = self._traces(lesson, job, solutions(lesson) + further_answers(lesson))
-            if not (redrawn := trace_of(again.wait())).failure:
-                matches += _matches(redrawn, references, ANSWER)
+            job = _redrawn(job)
+            matches += self._closer_with_other_draws(lesson, job, matches, pending)
             for answer, match in matches:
                 if match.agrees and (mixing := networks_that_mix_draws(match, job, answer.source, pending)):
                     return Attempt(source, run, Judgement("wrong-gradients", mixed(mixing), diagnose(trace)))
@@ -115,14 +162,34 @@ class Examiner:
         agreed = [with_settings_of(source, lesson, answer) for answer, match in matches if match.agrees]
         return Attempt(source, run, judgement, unconfirmed=tuple(agreed))
 
+    def _closer_with_other_draws(self, lesson: Lesson, job: Job, plain: Matches, pending: Pending) -> Matches:
+        """The matches of the job's run. Most wrong answers come no closer, which a run without tracing can show."""
+        trace = plain[0][1].trace
+        quick = None if updates_by_hand(trace) else pending.submit(_gradients_only(job))
+        references = self._traces(lesson, job, solutions(lesson) + further_answers(lesson))
+        if quick:
+            matches = _matches(trace_of(quick.wait()), references, ANSWER)
+            is_closer = _closest(plain + matches, solutions(lesson)).trace is not trace
+            if not is_closer and not any(match.agrees for _, match in matches):
+                return []
+        redrawn = trace_of(pending.submit(job).wait())
+        return [] if redrawn.failure else _matches(redrawn, references, ANSWER)
 
-def _matches(
-    trace: Trace, references: dict[RightAnswer, Trace], tolerance: Tolerance
-) -> list[tuple[RightAnswer, Match]]:
+
+def _redrawn(job: Job) -> Job:
+    return replace(job, source=normalised(job.source), draws_by_iteration=True, pictures=False)
+
+
+def _gradients_only(job: Job) -> Job:
+    """As fast as `python`, and shared by answers that differ only in comments and layout."""
+    return replace(job, source=normalised(job.source), curves_only=True, pictures=False)
+
+
+def _matches(trace: Trace, references: dict[RightAnswer, Trace], tolerance: Tolerance) -> Matches:
     return [(answer, compare(trace, reference, tolerance)) for answer, reference in references.items()]
 
 
-def _closest(matches: list[tuple[RightAnswer, Match]], usual: list[RightAnswer]) -> Match:
+def _closest(matches: Matches, usual: list[RightAnswer]) -> Match:
     """Its figures are those of the run that is shown, unless other random draws bring a reference closer."""
 
     def closeness(answer: RightAnswer, match: Match) -> tuple[float, ...]:

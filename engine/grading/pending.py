@@ -24,14 +24,14 @@ def trace_of(run: Run) -> Trace:
 
 
 class Pending:
-    """An attempt that is being judged. Starts `job` at once, and calls `conclude` in a thread of its own."""
+    """An attempt that is being judged. Starts `job`, unless it has run, and calls `conclude` in a thread."""
 
     def __init__(
-        self, sandbox: Sandbox, source: str, job: Job, conclude: Callable[["Pending"], Attempt], owner: str | None,
-        *, long: bool = False,
+        self, sandbox: Sandbox, source: str, job: Job | Run, conclude: Callable[["Pending"], Attempt],
+        owner: str | None, *, long: bool = False,
     ) -> None:  # fmt: skip
         self.source = source
-        self.ticket = sandbox.submit(job, owner=owner, long=long)
+        self.ticket = sandbox.replay(job) if isinstance(job, Run) else sandbox.submit(job, owner=owner, long=long)
         self._sandbox, self._owner, self._long = sandbox, owner, long
         self._tickets = [self.ticket]
         self._cancelled = False
@@ -41,7 +41,7 @@ class Pending:
     def submit(self, job: Job) -> Ticket:
         """A further run. It has an owner of its own, so that it cancels no other."""
         owner = self._owner and f"{self._owner}/{id(self)}/{len(self._tickets)}"
-        self._tickets.append(ticket := self._sandbox.submit(job, owner=owner, long=self._long))
+        self._tickets.append(ticket := self._sandbox.submit(job, owner=owner, long=self._long, ahead=True))
         if self._cancelled:
             ticket.cancel()
         return ticket

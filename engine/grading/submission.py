@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..course.schema import Lesson
 from ..errors import UserError
@@ -22,14 +23,16 @@ class Submission:
         self._text = text
         self._pending: Pending | None = None
         self._attempt: Attempt | None = None
+        self._drawn: Run | None = None
         self._first, self._final = threading.Event(), threading.Event()
 
     def wait(self, timeout: float | None = None) -> Attempt | None:
         """The latest verdict, or None if there is none within `timeout` seconds."""
-        return self._attempt if self._first.wait(timeout) else None
+        attempt = self._attempt if self._first.wait(timeout) else None
+        return replace(attempt, run=self._drawn) if attempt and attempt.undrawn and self._drawn else attempt
 
     def final(self, timeout: float | None = None) -> Attempt | None:
-        return self._attempt if self._final.wait(timeout) else None
+        return self.wait(0) if self._final.wait(timeout) else None
 
     def place(self) -> int:
         pending = self._pending
@@ -41,11 +44,14 @@ class Submission:
         if pending := self._pending:
             pending.cancel()
 
-    def judge(self, examiner: Examiner, lesson: Callable[[], Lesson], owner: str) -> Attempt:
+    def judge(
+        self, examiner: Examiner, lesson: Callable[[], Lesson], owner: str, *, may_hurry: bool = False
+    ) -> Attempt:
         def first_verdict() -> Attempt:
             if self.cancelled:
                 return Attempt(self._text, Run(problem=STOPPED, cancelled=True), problem=STOPPED)
-            self._pending = pending = examiner.submit(lesson(), source=read_text(self._text).source, owner=owner)
+            source = read_text(self._text).source
+            self._pending = pending = examiner.submit(lesson(), source=source, owner=owner, may_hurry=may_hurry)
             if self.cancelled:
                 pending.cancel()
             return pending.result()
@@ -56,6 +62,14 @@ class Submission:
 
     def confirm(self, first: Attempt, examiner: Examiner, owner: str) -> Attempt:
         return self._or_problem(lambda: examiner.confirm(first, owner=owner).result())
+
+    def draw(self, examiner: Examiner, lesson: Lesson, owner: str) -> None:
+        """Wait for the pictures of a verdict that was given without them."""
+        if (attempt := self.wait(0)) and attempt.undrawn:
+            run = examiner.drawn(lesson, attempt, owner=owner)
+            if not run.trace:
+                raise UserError(run.problem)
+            self._drawn = run
 
     def publish(self, attempt: Attempt) -> None:
         self._attempt = attempt

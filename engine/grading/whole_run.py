@@ -10,7 +10,8 @@ from ..judging import reasons
 from ..judging.attempt import Attempt
 from ..judging.gradients import WHOLE_RUN, Match, compare
 from ..judging.verdicts import autograd_error, leak_in, measured
-from ..records import Job, Judgement, Trace
+from ..records import Job, Judgement, OldGraph, Trace
+from ..sandbox import Ticket
 from .pending import Pending, trace_of
 
 MOST_UPDATES = 5_000
@@ -26,18 +27,35 @@ def whole_job(attempt: Attempt, source: str, last: int | None = None) -> Job:
     sizes = [math.prod(parameter.shape) for parameter in trace_of(attempt.run).parameters] or [1]
     fitting = min(_GRADIENT_BYTES // (4 * GRADIENT_VALUES * len(sizes)), _WEIGHT_BYTES // (4 * sum(sizes) + 1))
     steps = max(1, min(MOST_UPDATES if last is None else last + _UPDATES_PAST, fitting))
-    return Job(source, steps=steps, seconds=MOST_SECONDS, gradients=True, gradient_values=GRADIENT_VALUES, sampled=True)
+    job = Job(source, steps=steps, seconds=MOST_SECONDS, gradients=True, gradient_values=GRADIENT_VALUES, sampled=True)
+    return replace(job, sample_nodes=None)  # A leak may start after the first verdict's updates.
+
+
+def first_job(attempt: Attempt) -> Job:
+    """Most passes are confirmed without tracing, which would double the time."""
+    job = whole_job(attempt, normalised(attempt.source))
+    return replace(job, curves_only=not updates_by_hand(trace_of(attempt.run)))
+
+
+def needs_tracing(trace: Trace) -> bool:
+    """Whether a run that recorded only gradients may have something else wrong with it."""
+    return bool(trace.failure or trace.all(OldGraph)) or updates_by_hand(trace)
 
 
 def confirm(attempt: Attempt, pending: Pending) -> Attempt:
-    """The final verdict. `pending.ticket` is the whole run of the normalised answer."""
+    """The final verdict. `pending.ticket` is the run of `first_job`."""
     assert attempt.judgement
-    match = _whole_match(attempt, pending)
-    trace = trace_of(pending.ticket.wait())
+    ticket = pending.ticket
+    match = _untraced_match(attempt, pending) if first_job(attempt).curves_only else None
+    if not match:
+        ticket = pending.submit(whole_job(attempt, normalised(attempt.source)))
+        match = _whole_match(attempt, pending, ticket)
+    trace = trace_of(ticket.wait())
     stalls = match and _stalls(attempt, trace, match.reference)
     # What fails after the last update, such as a plot, has no bearing on the gradients.
     crashes = match and trace.failure and trace.updates < match.reference.updates
-    if match and match.agrees and not (stalls or crashes or leak_in(diagnose(trace))):
+    leaks = ticket is not pending.ticket and leak_in(diagnose(trace))
+    if match and match.agrees and not (stalls or crashes or leaks):
         reason = reasons.right(match) if match.updates > _first_updates(attempt) else attempt.judgement.reason
         reason += f" {obstacle(trace)}" if trace.failure else ""
         return Attempt(attempt.source, attempt.run, replace(attempt.judgement, reason=reason))
@@ -55,12 +73,21 @@ def confirm(attempt: Attempt, pending: Pending) -> Attempt:
     return Attempt(attempt.source, run, judgement)
 
 
-def _whole_match(attempt: Attempt, pending: Pending) -> Match | None:
+def _untraced_match(attempt: Attempt, pending: Pending) -> Match | None:
+    """The match with the first right answer, if it leaves no doubt."""
+    reference = pending.submit(replace(first_job(attempt), source=attempt.unconfirmed[0].source))
+    if needs_tracing(trace := trace_of(pending.ticket.wait())) or updates_by_hand(right := trace_of(reference.wait())):
+        return None
+    match = compare(trace, right, WHOLE_RUN)
+    return match if match.agrees and not _stalls(attempt, trace, right) else None
+
+
+def _whole_match(attempt: Attempt, pending: Pending, own: Ticket) -> Match | None:
     """Compare with the right answer that the run agrees with for longest. None if the run raises."""
     matches = []
     for answer in attempt.unconfirmed:
         reference = pending.submit(whole_job(attempt, answer.source))
-        if autograd_error(trace := trace_of(pending.ticket.wait())):
+        if autograd_error(trace := trace_of(own.wait())):
             return None
         match = compare(trace, trace_of(reference.wait()), WHOLE_RUN)
         matches.append(match if match.agrees else _on_equal_weights(attempt, pending, answer.source, match))
@@ -71,7 +98,7 @@ def _whole_match(attempt: Attempt, pending: Pending) -> Match | None:
 
 def _on_equal_weights(attempt: Attempt, pending: Pending, reference: str, plain: Match) -> Match:
     """Compare two runs that differ again, without the two harmless causes: rounding, and other random draws."""
-    by_hand = _updates_by_hand(plain.trace) or _updates_by_hand(plain.reference)  # Only tracing sees those.
+    by_hand = updates_by_hand(plain.trace) or updates_by_hand(plain.reference)  # Only tracing sees those.
     for last in plain.first_difference, None:  # A real fault is found without running to the end.
         job = replace(whole_job(attempt, reference, last), draws_by_iteration=True, curves_only=not by_hand)
         leader = pending.submit(job)
@@ -92,7 +119,7 @@ def _without_drift(match: Match) -> Match:
     return match.until(index) if index and drifted else match
 
 
-def _updates_by_hand(trace: Trace) -> bool:
+def updates_by_hand(trace: Trace) -> bool:
     return any(one.updates and one.optimizer is None for one in trace.parameters) or not trace.optimizers
 
 

@@ -18,5 +18,11 @@ class Attempt:
     unconfirmed: tuple[RightAnswer, ...] = ()
 
     @property
+    def undrawn(self) -> bool:
+        """It was found correct by its gradients alone, in a run that has no pictures."""
+        trace = self.run.trace
+        return bool(self.judgement and self.judgement.verdict == "correct" and trace and not trace.scene)
+
+    @property
     def passed(self) -> bool:
         return bool(self.judgement and self.judgement.verdict == "correct" and not self.unconfirmed)

@@ -32,9 +32,16 @@ class Sandbox:
         self._pid = os.getpid()
         atexit.register(self.close)
 
-    def submit(self, job: Job, *, owner: str | None = None, long: bool = False) -> Ticket:
-        """Queue a job. An owner has one short and one long run at a time: a new one cancels the one before."""
-        return self._queue.submit(job, owner, long)
+    def submit(self, job: Job, *, owner: str | None = None, long: bool = False, ahead: bool = False) -> Ticket:
+        """Queue a job. An owner has one short and one long run at a time: a new one cancels the one before.
+
+        With `ahead` it goes to the front, as a job may whose owner has already waited for another.
+        """
+        return self._queue.submit(job, owner, long, ahead)
+
+    def is_busy(self) -> bool:
+        """Whether a short run would have to wait."""
+        return self._queue.is_busy()
 
     def run(self, job: Job, *, owner: str | None = None, long: bool = False) -> Run:
         ticket = self.submit(job, owner=owner, long=long)

@@ -14,7 +14,7 @@ def cores() -> int:
 class Limits(Record):
     """The time, memory and other resources that runs may use."""
 
-    short_seconds: float = 20
+    short_seconds: float = 20  # On Linux, without the time spent waiting for a core.
     long_seconds: float = 120
     memory_mb: int = 1024  # On top of what the warm process holds.
     threads: int = 32
@@ -24,7 +24,8 @@ class Limits(Record):
     message_mb: int = 32
     job_mb: int = 2
     cache_mb: int = 32  # In each lane.
-    slots: int = min(cores(), 16)  # Short runs at once, and as many long ones.
+    # Short runs at once, and as many long ones. One more than the cores, since a run also waits for the server.
+    slots: int = min(cores() + 1, 16)
     waiting: int = 500
     # After this long, a learner's run goes on without holding a slot.
     short_allowance: float = 1

@@ -46,7 +46,7 @@ class Queue:
         self._closed = False
         threading.Thread(target=self._keep_time, name="sandbox-queue", daemon=True).start()
 
-    def submit(self, job: Job, owner: str | None, long: bool) -> Ticket:
+    def submit(self, job: Job, owner: str | None, long: bool, ahead: bool = False) -> Ticket:
         ticket = Ticket(self, owner)
         key, refusal = self._identify(job)
         with self._changed:
@@ -57,12 +57,16 @@ class Queue:
                 self.cancel(stale)
             cached = self._caches[long].get(key) or self._caches[not long].get(key)
             if not cached:
-                refusal = refusal or self._join(ticket, job, long, key)
+                refusal = refusal or self._join(ticket, job, long, key, ahead)
         if cached:
             ticket.settle(protocol.decode(cached, Run))
         elif refusal:
             ticket.settle(Run(problem=refusal))
         return ticket
+
+    def is_busy(self) -> bool:
+        with self._changed:
+            return sum(not task.long for task in self._running + self._waiting) >= self._runner.slots()
 
     def place(self, ticket: Ticket) -> int:
         with self._changed:
@@ -99,7 +103,7 @@ class Queue:
             return b"", f"The script is larger than the limit of {self._limits.job_mb} MB."
         return hashlib.sha256(data).digest() if self._reuse else uuid.uuid4().bytes, None
 
-    def _join(self, ticket: Ticket, job: Job, long: bool, key: bytes) -> str | None:
+    def _join(self, ticket: Ticket, job: Job, long: bool, key: bytes, ahead: bool) -> str | None:
         if self._closed:
             return "The sandbox has been shut down."
         task = next((task for task in self._running + self._waiting if (task.key, task.long) == (key, long)), None)
@@ -109,7 +113,7 @@ class Queue:
             if len(alike) >= self._limits.waiting:
                 return f"The queue is full: {len(alike)} runs are waiting. Try again in a moment."
             task = Task(job, long, key, self._finish)
-            self._waiting.append(task)
+            self._waiting.insert(0 if ahead else len(self._waiting), task)
         ticket.task = task
         task.tickets.append(ticket)
         if ticket.owner is not None:
@@ -130,7 +134,8 @@ class Queue:
 
     def _overdue(self, task: Task) -> bool:
         allowance = self._limits.long_allowance if task.long else self._limits.short_allowance
-        return task.began is not None and time.monotonic() - task.began > allowance and bool(task.owners())
+        used = time.monotonic() - task.began - task.waited if task.began is not None else -1
+        return used > allowance and bool(task.owners())
 
     def _dispatch(self) -> None:
         if self._closed or not self._waiting:

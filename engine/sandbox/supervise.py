@@ -20,7 +20,6 @@ KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
 LOW_PRIORITY = 10
 LOWEST_PRIORITY = 19  # For training, which nobody is waiting on for a verdict.
 MESSAGES_PER_SECOND = 500
-CROWDED = " If there is none, try again: it had to give way to other learners' runs."
 
 
 class Supervisor:
@@ -77,16 +76,24 @@ class Supervisor:
 
     def _patrol(self, process: psutil.Process, resting: int, spent: float) -> str | None:
         """Wait for the run to end, or return the reason to end it."""
-        deadline = time.monotonic() + self._limits.seconds(self._task.long)
+        task, last_tick, used = self._task, time.monotonic(), 0.0
+        deadline = last_tick + self._limits.seconds(task.long)
         lowered = False
         while not self._ended.wait(TICK):
-            if self._task.cancelled:
+            if task.cancelled:
                 return "The run was cancelled."
-            if time.monotonic() > deadline:
-                return self._limits.out_of_time(self._task.long) + (CROWDED if lowered else "")
-            with contextlib.suppress(psutil.Error, OSError):
+            if last_tick > deadline + task.waited:
+                return self._limits.out_of_time(task.long)
+            elapsed = time.monotonic() - last_tick
+            last_tick += elapsed
+            with contextlib.suppress(psutil.Error, OSError), process.oneshot():
+                worked = _cpu_seconds(process) - spent - used
+                used += worked
                 if process.status() == psutil.STATUS_ZOMBIE:
                     self._child.end()  # Its other threads, or a trial's workers, may hold the pipes open.
+                # Other systems call a process that sleeps "running" too.
+                ready = psutil.LINUX and process.status() == psutil.STATUS_RUNNING
+                task.waited = max(0, task.waited + elapsed * ready - worked)
                 if self._trusted:
                     with_workers = (process, *process.children(recursive=True))
                     memory = sum(max(0, one.memory_info().rss - resting) for one in with_workers)
@@ -96,19 +103,18 @@ class Supervisor:
                     return self._limits.out_of_threads()
                 if process.memory_info().rss - resting > self._limits.memory_mb * MB:
                     return self._limits.out_of_memory()
-                if excess := self._excess():
+                if excess := self._excess(in_files=worked > 0 or not ready):
                     return excess
-                # By CPU time, so that a short run which is only slow because the machine is busy keeps its priority.
-                allowance = 0 if self._task.long else self._limits.short_allowance
-                if self._task.lowered and not lowered and _cpu_seconds(process) - spent >= allowance:
+                if task.lowered and not lowered:
                     lowered = True
-                    _lower(process, LOWEST_PRIORITY if self._task.long else LOW_PRIORITY)
+                    _lower(process, LOWEST_PRIORITY if task.long else LOW_PRIORITY)
         return None
 
-    def _excess(self) -> str | None:
+    def _excess(self, *, in_files: bool = True) -> str | None:
+        """Looking at its files is costly, and needless for a run that has not had the CPU since the last look."""
         if self._printed > self._limits.output_mb * MB:
             return self._limits.out_of_output()
-        if scratch.overflows(self._child.scratch, self._child.pid, self._limits):
+        if in_files and scratch.overflows(self._child.scratch, self._child.pid, self._limits):
             return self._limits.out_of_scratch()
         return None
 
@@ -175,3 +181,6 @@ def _lower(process: psutil.Process, priority: int) -> None:
         process.nice(psutil.IDLE_PRIORITY_CLASS)
     else:
         os.setpriority(os.PRIO_PGRP, process.pid, priority)  # By group, to reach all of its threads.
+    if sys.platform == "linux" and priority == LOWEST_PRIORITY:
+        # A low priority alone keeps a core looking busy, while two short runs share another.
+        os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))

@@ -24,6 +24,7 @@ class Task:
         self.key = key
         self.tickets: list[Ticket] = []
         self.began: float | None = None
+        self.waited = 0.0  # Seconds in which it was ready to run, and other processes had the CPU.
         self.cancelled = False
         self.lowered = False  # Its process should give way to shorter runs.
         self._on_finish = on_finish

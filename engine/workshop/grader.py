@@ -120,7 +120,8 @@ class Grader:
 
     def _judge(self, queued: QueuedAnswer) -> None:
         answer = queued.answer
-        attempt = queued.judge(self._examiner, lambda: self._course().get(answer.lesson), f"{answer.learner}/answer")
+        owner = f"{answer.learner}/answer"
+        attempt = queued.judge(self._examiner, lambda: self._course().get(answer.lesson), owner, may_hurry=True)
         if attempt.unconfirmed:
             queued.publish(attempt)
             self._join(self._confirming, queued, self._confirm)

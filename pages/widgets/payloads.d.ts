@@ -136,6 +136,7 @@ export type ExercisePage = {
   run: Action<string, null>;
   stop: Action<null, null>;
   start_over: Action<null, null>;
+  draw: Action<null, null> | null;
 };
 export type Hints = {
   seen: string[];

@@ -20,7 +20,7 @@ class OneSlot:
 @pytest.fixture
 def submit():
     queue = Queue(OneSlot(), Limits(waiting=6, short_allowance=0), reuse=True)
-    yield lambda source, owner=None, long=False: queue.submit(Job(source), owner, long)
+    yield lambda source, owner=None, long=False, ahead=False: queue.submit(Job(source), owner, long, ahead)
     queue.close()
 
 
@@ -71,6 +71,11 @@ def test_a_shared_run_lives_while_anyone_wants_it(submit):
     assert bob.wait(0).output == cy.wait(0).output == "same"
 
 
+def test_a_further_run_of_one_attempt_goes_ahead(submit):
+    _, waiting = submit("running", "ann"), submit("waiting", "bob")
+    assert places(submit("further", "cy", ahead=True), waiting) == [1, 2]
+
+
 def test_a_batch_takes_turns_with_learners(submit):
     batch = [submit(str(number)) for number in range(4)]
     assert places(submit("a", "ann"), submit("b", "bob"), *batch) == [1, 3, 0, 2, 4, 5]
@@ -84,6 +89,13 @@ def test_an_endless_loop_gives_up_its_slot_and_its_priority(submit, until):
     assert loop.task.lowered
     assert not other.task.lowered
     assert loop.wait(0) is None
+
+
+def test_time_spent_waiting_for_a_core_does_not_cost_a_run_its_slot(submit):
+    starved = submit("starved", "ann")
+    starved.task.waited = 1_000
+    starved.task.begin()
+    assert submit("quick", "bob").place() == 1
 
 
 def test_runs_past_their_allowance_are_bounded_too(submit, until):

@@ -35,7 +35,7 @@ class Client:
         self.server = server
         self.cookies = dict(cookies)
         self.tab = ""
-        self.polling = False  # Whether the last page asked to be run again.
+        self.poll = None  # The seconds after which the last page asked to be run again.
         self._stream = None
         self._sockets = ExitStack()
 
@@ -101,13 +101,13 @@ class Client:
             if element.HasField("bidi_component"):
                 mounted = json.loads(element.bidi_component.bytes)
                 widgets[mounted["module"].partition("/")[2]] = mounted["data"]
-                self.tab, self.polling = mounted["tab"], bool(mounted["poll"])
+                self.tab, self.poll = mounted["tab"], mounted["poll"]
         return widgets
 
-    def settled(self, module, path="", **query):
-        """The data of a widget with a workbench, once it has stopped waiting."""
+    def settled(self, module, path="", *, final=True, **query):
+        """The data of a widget with a workbench, once it has its final verdict, or its first."""
         deadline = time.monotonic() + PATIENCE
-        while (data := self.open(path, **query)[module]) and self.polling:
+        while (data := self.open(path, **query)[module]) and self.poll and (final or kind(data) == "waiting"):
             assert time.monotonic() < deadline, "gave up waiting for a verdict"
             time.sleep(ASK_AGAIN)
         return data

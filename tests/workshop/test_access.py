@@ -148,12 +148,12 @@ def test_an_answer_outlives_its_page_until_it_is_stopped(learner):
     learner.call(page["run"], text)
     learner.hang_up()
     listed = learner.open()["exercise_list"]
-    assert learner.polling
+    assert learner.poll
     assert listed["cards"][-1]["place"] is not None
     resumed = learner.open(lesson=LESSON)["exercise"]
     assert (kind(resumed), resumed["ran"]) == ("waiting", text)
     learner.call(resumed["stop"])
-    wait_until(lambda: learner.open() and not learner.polling, "the answer is stopped")
+    wait_until(lambda: learner.open() and not learner.poll, "the answer is stopped")
     assert learner.open()["exercise_list"]["cards"][-1]["standing"] == {}
 
 

@@ -35,6 +35,11 @@ export function mount(element, host) {
   const passed = h("span.gc-pill", { "data-tone": "ok" }, icon("check"), "Passed");
   const task = h(".gc-task", h("p", h("span.gc-caption", "Exercise"), h("span", TASK), passed), hints.element);
   const debrief = h(".gc-debrief");
+  const undrawn = h(
+    "p.gc-undrawn",
+    "The room is busy, so this run was judged without pictures.",
+    button("", { onclick: () => draft.act(async () => void (data.draw && (await ask(data.draw, null)))) }, "Draw them"),
+  );
   const workbench = mountWorkbench(element, host, { source, task, tools: hints.button });
   workbench.element.classList.add("gc-exercise");
 
@@ -59,6 +64,8 @@ export function mount(element, host) {
       debrief.hidden = !data.debrief;
       if (redraw(debrief, [data.debrief, kind === "correct"], () => data.debrief && explained(data.debrief)))
         workbench.element.querySelector(kind === "correct" ? ".gc-banner" : ".gc-board")?.after(debrief);
+      if (data.draw) workbench.element.querySelector(".gc-board")?.before(undrawn);
+      else undrawn.remove();
       workbench.update(data.workbench);
     },
     destroy() {

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import time
 from dataclasses import dataclass, field
 from functools import partial
 from types import NoneType
@@ -28,7 +29,7 @@ from ..server.tab import current_tab
 from .hints import Hints, hints_data
 from .runs import answer_training, lesson_run
 
-_CONFIRMING_PATIENCE = 4  # Seconds that a rerun waits for a final verdict, while the first is on the page.
+_LONGEST_POLL = 15  # Seconds.
 _debriefs: Recent[Debrief] = Recent(256)
 
 
@@ -45,6 +46,7 @@ class ExercisePage(msgspec.Struct):
     run: Action[str, None]
     stop: Action[None, None]
     start_over: Action[None, None]
+    draw: Action[None, None] | None  # For a pass that a busy room gave without pictures.
 
 
 @dataclass
@@ -52,9 +54,16 @@ class _Press:
     """A press of Run, with its text, or of Stop or Start over."""
 
     text: str | None = None
-    submission: Submission | None = None  # Dropped once it is graded, since it holds a whole trace.
+    submission: Submission | None = None  # Dropped once it is graded and drawn, since it holds a whole trace.
     graded: tuple[EncodedRun, str] | None = None  # With the source that ran.
     stopped: bool = False
+    unconfirmed: bool = False
+    undrawn: bool = False
+    pressed: float = field(default_factory=time.monotonic)
+
+    def poll(self) -> float | None:
+        """While a pass is confirmed, the page asks ever less often. In a full room that takes minutes."""
+        return min(POLL + (time.monotonic() - self.pressed) / 3, _LONGEST_POLL) if self.unconfirmed else None
 
 
 @dataclass
@@ -115,8 +124,14 @@ def exercise(lesson: Lesson, learner: Learner, heading: Heading) -> None:
         run=action(f"run/{lesson.id}", str, lambda text: work.supersede(_Press(text, hand_in(lesson, text)))),
         stop=action(f"stop/{lesson.id}", NoneType, lambda _: work.supersede(_Press(stopped=True))),
         start_over=action(f"start-over/{lesson.id}", NoneType, lambda _: work.supersede(_Press())),
+        draw=_draw(lesson, learner, press.submission) if press.undrawn and press.submission else None,
     )
-    mount("course/exercise", page, key=f"exercise-{lesson.id}", poll=POLL if run.waiting or press.submission else None)
+    mount("course/exercise", page, key=f"exercise-{lesson.id}", poll=POLL if run.waiting else press.poll())
+
+
+def _draw(lesson: Lesson, learner: Learner, submission: Submission) -> Action[None, None]:
+    examiner, owner = services.examiner(), learner.owner("draw")
+    return action(f"draw/{lesson.id}", NoneType, lambda _: submission.draw(examiner, lesson, owner))
 
 
 def _debrief(lesson: Lesson) -> Debrief:
@@ -148,12 +163,14 @@ def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[EncodedRun,
         return EncodedRun.of(
             run_view("", None, verdict=Banner("problem", headline, "Press Run to have it judged."))
         ), ""
-    if not (
-        attempt := submission.final(_CONFIRMING_PATIENCE) if first else submission.wait(patience_at(submission.place()))
-    ):
-        return first or (EncodedRun.of(waiting_view("", submission.place())), "")
+    if not (attempt := submission.wait(patience_at(submission.place()))):
+        return EncodedRun.of(waiting_view("", submission.place())), ""
+    state = bool(attempt.unconfirmed), attempt.undrawn
+    if first and state == (press.unconfirmed, press.undrawn):
+        return first
     press.graded = EncodedRun.of(_answer_view(lesson, learner, attempt)), attempt.source
-    press.submission = submission if attempt.unconfirmed else None
+    press.unconfirmed, press.undrawn = state
+    press.submission = submission if any(state) else None
     return press.graded
 
 

@@ -50,6 +50,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
             with closing(grader()):
                 warm_up()
                 gc.freeze()  # Or each full collection would walk through every library that is loaded.
+                gc.set_threshold(50_000)  # A trace is many small objects, and none is in a cycle.
                 yield
 
 
@@ -78,7 +79,7 @@ def close_vote(lesson: str) -> None:
 def warm_up() -> None:
     keep_right_choices()
     for lesson in exercises():
-        services.examiner().references(lesson)
+        services.examiner().warm_up(lesson)
 
 
 def cookie_name(*, host: bool) -> str:

@@ -1,0 +1,54 @@
+"""While others wait, a right answer is judged without tracing. The verdict must be the same."""
+
+import textwrap
+
+import pytest
+
+from engine.course import compose
+from engine.grading.submission import Submission
+
+
+@pytest.fixture
+def hurried(sandbox, examiner, monkeypatch):
+    monkeypatch.setattr(sandbox, "is_busy", lambda: True)
+
+    def hurried(lesson, source):
+        for ticket in examiner.references(lesson):
+            ticket.wait()
+        submission = Submission(source)
+        submission.publish(submission.judge(examiner, lambda: lesson, "ann", may_hurry=True))
+        return submission
+
+    return hurried
+
+
+def test_a_pass_is_drawn_when_it_is_asked_for(course, examiner, hurried):
+    lesson = course.get("actor-critic")
+    source = f"# Mine.\n{compose(lesson, lesson.solutions[0])}"
+    submission, usual = hurried(lesson, source), examiner.submit(lesson, source=source).result()
+    first = submission.wait()
+    assert (first.undrawn, first.judgement.reason, first.unconfirmed) == (
+        True,
+        usual.judgement.reason,
+        usual.unconfirmed,
+    )
+    submission.draw(examiner, lesson, "ann")
+    assert submission.wait().run.trace.scene == usual.run.trace.scene
+    assert submission.wait().unconfirmed
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["actor-critic", "reinforce-replay", "logged-loss", "leaf-update", "rnn-state"])
+def test_each_single_fix_gets_the_verdict_that_it_would_have_had(course, examiner, hurried, name):
+    lesson = course.get(name)
+    for fixes in [[], *([fix] for fix in lesson.fixes)]:
+        source = compose(lesson, fixes) + "\nmine = 1\n"
+        quick, usual = hurried(lesson, source).wait(), examiner.submit(lesson, source=source).result()
+        assert (quick.judgement.verdict, quick.judgement.reason) == (usual.judgement.verdict, usual.judgement.reason)
+
+
+def test_a_leak_in_a_function_is_found_by_the_whole_run(course, examiner):
+    lesson = course.get("gan-step-order")
+    fixed = compose(lesson, lesson.solutions[0]).replace("range(500)", "range(60)") + "    kept.append(fake)\n"
+    source = "def main():\n    kept = []\n" + textwrap.indent(fixed, "    ") + "main()\n"
+    assert examiner.examine(lesson, source=source).judgement.verdict == "leaks"
