@@ -37,8 +37,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from engine.cli.recording import recording
 from engine.course import compose, fix_sets, load_course
-from engine.recording.store import usual_folder
 from engine.recording.whole_lesson import record_toggles, recording_of
+from engine.sandbox.store import usual_folder
 from tests.browser.driving import CORE_LESSONS, PATIENCE
 from tests.workshop.client import Client, kind, workshop
 

@@ -8,10 +8,11 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from ..grading import Examiner
-from ..recording import Recorder, RunStore
+from ..recording import Recorder
 from ..recording.whole_lesson import OnProgress
 from ..render.terminal import printable
 from ..sandbox import Limits, Sandbox
+from ..sandbox.store import RunStore
 
 PATIENT = Limits(short_seconds=120, long_seconds=600)  # Nobody waits on a page, and every core is kept busy.
 

@@ -19,6 +19,7 @@ from ..judging.gradients import compare
 from ..judging.verdicts import job_for, judge, unfit_reference
 from ..records import Job, Judgement, Run, Trace
 from ..sandbox import Sandbox, Ticket
+from ..sandbox.store import RunStore, digest
 
 Fixes = tuple[str, ...]
 IN_FLIGHT = 32  # Enough to keep every core busy, and few enough that finished traces do not pile up.
@@ -41,24 +42,18 @@ def named(fixes: Fixes) -> str:
     return " + ".join(fixes) or "no fix"
 
 
-def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
+def verify(lesson: Lesson, sandbox: Sandbox, store: RunStore | None = None) -> Verification:
+    """With `store`, a script that an earlier call judged is not run again."""
     result = Verification(lesson)
     sources = _sources(result)
     if result.problems:
         return result
-    references = _references(result, sandbox, [] if lesson.is_demonstration else solutions(lesson))
-    further = {} if result.problems else _references(result, sandbox, further_answers(lesson))
+    references = _references(result, sandbox, store, [] if lesson.is_demonstration else solutions(lesson))
+    further = {} if result.problems else _references(result, sandbox, store, further_answers(lesson))
     if result.problems:
         return result
 
-    outcomes: dict[str, Judgement | str] = {}
-    for job, run in _runs(sandbox, [job_for(lesson, source) for source in dict.fromkeys(sources.values())]):
-        try:
-            outcomes[job.source] = (
-                judge(lesson, run.trace, list(references.values())) if run.trace else str(run.problem)
-            )
-        except UserError as error:
-            outcomes[job.source] = str(error)
+    outcomes = _outcomes(lesson, sandbox, store, list(dict.fromkeys(sources.values())), references)
     reported: set[str] = set()
     for fixes, source in sources.items():
         outcome = outcomes[source]
@@ -77,6 +72,27 @@ def verify(lesson: Lesson, sandbox: Sandbox) -> Verification:
 
 
 _SCRIPT = "train.py", "the script, so that its one fault is the lesson's bug"
+
+
+def _outcomes(
+    lesson: Lesson, sandbox: Sandbox, store: RunStore | None, sources: list[str], references: dict[RightAnswer, Trace]
+) -> dict[str, Judgement | str]:
+    """Each script's judgement, or why it has none."""
+    right = [answer.source for answer in references]
+    keys = {source: digest("verified", job_for(lesson, source), right) for source in sources}
+    outcomes: dict[str, Judgement | str] = {
+        source: kept for source in sources if store and (kept := store.get(keys[source], Judgement))
+    }
+    for job, run in _runs(sandbox, [job_for(lesson, source) for source in sources if source not in outcomes]):
+        try:
+            outcome = judge(lesson, run.trace, list(references.values())) if run.trace else str(run.problem)
+        except UserError as error:
+            outcome = str(error)
+        outcomes[job.source] = outcome
+        if store and isinstance(outcome, Judgement):
+            findings = [replace(finding, evidence=None) for finding in outcome.findings]
+            store.put(keys[job.source], replace(outcome, findings=findings))
+    return outcomes
 
 
 def _runs(sandbox: Sandbox, jobs: list[Job]) -> Iterator[tuple[Job, Run]]:
@@ -116,10 +132,17 @@ def _sources(result: Verification) -> dict[Fixes, str]:
     return sources
 
 
-def _references(result: Verification, sandbox: Sandbox, answers: list[RightAnswer]) -> dict[RightAnswer, Trace]:
+def _references(
+    result: Verification, sandbox: Sandbox, store: RunStore | None, answers: list[RightAnswer]
+) -> dict[RightAnswer, Trace]:
     """A right answer always matches itself, so compare it with a run that copies every saved tensor."""
     jobs = [job_for(result.lesson, answer.source) for answer in answers]
-    runs = dict(_runs(sandbox, jobs + [replace(job, oracle=True) for job in jobs]))
+    both = jobs + [replace(job, oracle=True) for job in jobs]
+    runs = {job: run for job in both if store and (run := store.get(digest(job), Run))}
+    for job, run in _runs(sandbox, [job for job in both if job not in runs]):
+        runs[job] = run
+        if store and not unfit_reference(run):
+            store.put(digest(job), run)
     references = {}
     for answer, job in zip(answers, jobs, strict=True):
         trace, oracle = runs[job].trace, runs[replace(job, oracle=True)].trace

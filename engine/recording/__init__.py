@@ -1,6 +1,5 @@
 """Runs of the lessons' own scripts, made once and kept on disk for the app, workshops, exports and the site."""
 
 from .recorder import RecordedToggle, Recorder
-from .store import RunStore
 
-__all__ = ["RecordedToggle", "Recorder", "RunStore"]
+__all__ = ["RecordedToggle", "Recorder"]

@@ -16,7 +16,7 @@ from ..records import Job, Run
 from ..render.lesson_view import attempt_view, before_fixes
 from ..render.view import Before
 from ..sandbox import Sandbox, Ticket
-from .store import RunStore, digest, made_here
+from ..sandbox.store import RunStore, digest, made_here
 
 MOST_TRAINED_APART = 32
 _LIBRARY_FOLDER = re.compile(r'(?m)(?:^|(?<=File "))[^"\n]*[/\\](?:site|dist)-packages(?=[/\\])')

@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 
 from engine.course import compose, load_course
 from engine.course.challenges import lines_of
-from engine.recording import Recorder, RunStore
+from engine.recording import Recorder
 from engine.recording.recorder import training_of
+from engine.sandbox.store import RunStore
 from tests.browser.challenging import HEALTHY, TWO_BUGS, clear_the_healthy_script, find_both_bugs
 from tests.browser.driving import verdict, wait_until
 from tests.browser.editing import run, stored

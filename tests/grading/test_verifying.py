@@ -3,6 +3,7 @@ import pytest
 from engine.course import load_lesson
 from engine.grading import Examiner
 from engine.grading.verifying import verify
+from engine.sandbox.store import RunStore
 
 SOLUTION = 'solutions = [["new-tensor"]]'
 
@@ -76,3 +77,16 @@ def test_a_further_answer_is_checked_like_a_solution(folder, sandbox):
         file.write('\n[[answers]]\nlabel = "Mine"\nedits = [{ find = "import torch", after = "import math" }]\n')
     (problem,) = verify(load_lesson(folder), sandbox).problems
     assert "the answer 'Mine' is not correct. PyTorch raises an error" in problem
+
+
+def test_a_second_verify_runs_only_what_changed(folder, rewrite, sandbox, tmp_path, monkeypatch):
+    store = RunStore(tmp_path / "kept")
+    first = verify(load_lesson(folder), sandbox, store)
+    submit, jobs = sandbox.submit, []
+    monkeypatch.setattr(sandbox, "submit", lambda job: jobs.append(job) or submit(job))
+    second = verify(load_lesson(folder), sandbox, store)
+    assert (jobs, second.problems) == ([], [])
+    assert [one.reason for one in second.table.values()] == [one.reason for one in first.table.values()]
+    rewrite("train.py", "manual_seed(0)", "manual_seed(1)")
+    verify(load_lesson(folder), sandbox, store)
+    assert len(jobs) >= len(first.table)

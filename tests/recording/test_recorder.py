@@ -6,9 +6,11 @@ import os
 import pytest
 
 from engine.course import compose, load_lesson
-from engine.recording import Recorder, RunStore, store
+from engine.recording import Recorder
 from engine.recording.recorder import training_of, without_own_folders
 from engine.records import Run, Trace
+from engine.sandbox import store
+from engine.sandbox.store import RunStore
 
 
 @pytest.fixture

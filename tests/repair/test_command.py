@@ -32,8 +32,11 @@ def test_write_repairs_a_module_and_touches_nothing_else(tmp_path):
     files = {"train.py": TRAIN.encode(), "layers.py": LAYERS.encode(), "checkpoint.pt": b"precious"}
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
+    first = fix(tmp_path, "train.py", "--json", "--seconds", 300, "--", 5)
     done = fix(tmp_path, "train.py", "--write", "--json", "--seconds", 300, "--", 5)
     report = json.loads(done.stdout)
+    assert ["Running the script" in one.stderr for one in (first, done)] == [True, False]
+    assert report["repairs"] == json.loads(first.stdout)["repairs"]
     best = report["repairs"][0]
     assert (done.returncode, report["format"], best["effect"], best["source"]) == (0, 1, "same-gradients", TRAIN)
     assert "+    y = y - 0.5  # Centred.\n" in best["diff"]

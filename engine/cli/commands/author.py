@@ -38,12 +38,13 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     from ...grading import verifying
     from ...render.terminal import printable
     from ...sandbox import Sandbox
+    from ...sandbox.store import RunStore
     from ..judgement import print_verification
 
     folders = lesson_folders(directory)
     if not folders:
         raise UserError(f"{directory} holds no lesson. Start one with: gradclinic author new {directory / 'NAME'}")
-    out = console()
+    out, store = console(), RunStore()
     failed: list[list[str]] = []
     with Sandbox() as sandbox:
         for folder in folders:
@@ -51,7 +52,7 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
                 lesson = load_lesson(folder)
                 for note in lesson.encoding_notes:
                     out.print(f"note: {printable(note)}")
-                result = verifying.verify(lesson, sandbox)
+                result = verifying.verify(lesson, sandbox, store)
             except UserError as error:
                 failed.append([str(error)])
                 continue

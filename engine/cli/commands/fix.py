@@ -72,7 +72,9 @@ def fix(
 
 
 def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Search":
+    from ...repair import last_search
     from ...sandbox import Sandbox
+    from ...sandbox.store import RunStore
 
     def report(sentence: str) -> None:
         print(f"gradclinic: {sentence}", file=sys.stderr, flush=True)
@@ -86,12 +88,18 @@ def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Searc
         else:
             console().print(diagnosis, end="")
 
+    store, circumstances = RunStore(), last_search.circumstances(job, seconds)
+    if earlier := last_search.recall(store, circumstances):
+        show_diagnosis(earlier)
+        return earlier
     with Sandbox(trial_in=Path.cwd()) as sandbox:
         from ...repair.searching import search  # libcst loads while the sandbox loads torch.
 
         for gap in sandbox.gaps():
             report(gap)
-        return search(sandbox, job, seconds=seconds, on_progress=report, on_diagnosis=show_diagnosis)
+        result = search(sandbox, job, seconds=seconds, on_progress=report, on_diagnosis=show_diagnosis)
+    last_search.keep(store, circumstances, result)
+    return result
 
 
 def _print_report(script: "Script", result: "Search", write: bool) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from engine.course import Course, load_course
 from engine.grading import Examiner
-from engine.recording import Recorder, RunStore
+from engine.recording import Recorder
 from engine.sandbox import Sandbox
+from engine.sandbox.store import RunStore
 from engine.workshop.served_course import ServedCourse
 
 

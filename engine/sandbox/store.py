@@ -17,7 +17,7 @@ import msgspec
 from platformdirs import user_cache_path
 
 from ..records import Trace
-from ..sandbox import protocol
+from . import protocol
 
 ENGINE = Path(__file__).parents[1]
 LIBRARIES = ("torch", "numpy", "gymnasium")
@@ -67,7 +67,7 @@ class RunStore:
     def put(self, key: str, record: msgspec.Struct) -> None:
         draft = self.folder / f".{uuid.uuid4().hex}"  # So that no reader sees half a file.
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
             draft.write_bytes(gzip.compress(protocol.encode(record), 3))
             draft.replace(self.folder / key)
         except OSError as error:
