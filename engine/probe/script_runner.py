@@ -61,8 +61,7 @@ def execute(
     thread_errors: list[BaseException] = []
     raised = None
     drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
-    has_no_curves = on_snapshot and not job.pictures  # `check` draws them only with --html.
-    stdout = sys.stdout if has_no_curves else StdoutReader(sys.stdout, tracer.curves)
+    stdout = sys.stdout if tracer.is_never_drawn else StdoutReader(sys.stdout, tracer.curves)
     with (
         _as_main(main, job, stdout),
         overlaid(job),

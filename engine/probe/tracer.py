@@ -60,6 +60,7 @@ class Tracer:
         """`on_snapshot` gets the trace so far, now and then. `state` carries on from an earlier tracer."""
         self.state = state = state or State(job, main_globals)
         self._installed, self._on_snapshot = ExitStack(), on_snapshot
+        self.is_never_drawn = on_snapshot is not None and not job.pictures  # As for `check` without --html.
         self.curves = Curves(state.log, on_progress)
         grads = GradTracker(state, gradient_values=job.gradient_values if job.gradients else 0)
         cuts = Cuts(state, grads.without_gradient)
@@ -128,10 +129,9 @@ class Tracer:
             add_grad_records(trace, grads, cuts, state.names)
         for observer in self._observers.all:
             state.guarded(observer.finish, trace, error)
+        if not (job.curves_only or trace.scene or self.is_never_drawn):
+            trace.scene = scenes.last_round(cut_short=trace.ending == "stopped" or not state.full_tracing)
         if not job.curves_only:
-            trace.scene = trace.scene or scenes.last_round(
-                cut_short=trace.ending == "stopped" or not state.full_tracing
-            )
             self._note_scope(trace)
         trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
         return trace

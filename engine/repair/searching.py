@@ -42,6 +42,7 @@ def search(
         job = Job(
             job.source, job.file, job.args, job.modules, job.path, job.module, seeded=True, stand_ins=job.stand_ins
         )
+        job = replace(job, sample_nodes=None)  # Trials are compared, so all must trace the same passes.
         return _search(trials, job, on_progress or (lambda _: None), on_diagnosis or (lambda _: None))
     except Cancelled:
         return Search(cancelled=True)

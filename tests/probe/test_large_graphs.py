@@ -58,3 +58,8 @@ def test_a_fault_that_takes_many_passes_to_show_is_found(large, kind, change):
 def test_a_write_late_in_a_long_loop_is_named(large):
     run = large(inner="(hidden if turn == 8 else torch.ones(1)).mul_(2)  # changed")
     assert (run.finding.tensor, run.comments("origin"), run.comments("cause")) == ("hidden", ["saved"], ["changed"])
+
+
+def test_a_graph_past_the_limit_says_that_it_was_cut(large, monkeypatch):
+    monkeypatch.setattr(graph, "MOST_NODES", 20)
+    assert "A graph had more than 20 nodes. The rest of it was not examined." in large().trace.unchecked

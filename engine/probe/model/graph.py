@@ -16,8 +16,9 @@ from .checksums import Checksum, checksum, differ, read, storage_checksum
 from .events import EventLog, LoggedEvent, RunningModule
 from .tensors import Tensors, TrackedTensor, base_of
 
-MOST_NODES = 200_000
+MOST_NODES = 1_000_000
 MOST_READ_IN_LOOP = 2_000  # Nodes from one line and module between two backward passes.
+_MOST_FREED_READ = 5_000
 _MOST_REMEMBERED = 20_000
 _SKIMMED = (
     f"One line built more than {MOST_READ_IN_LOOP:,} nodes for one backward pass. The tensors that its later nodes "
@@ -134,8 +135,11 @@ class Graph:
                     child.metadata[key] = (made,)
                     pending.append((child, made))
         if budget <= 0:
-            self._log.note_unchecked(f"A graph had more than {MOST_NODES:,} nodes. The rest of it was not examined.")
+            self._note_cut()
         return top
+
+    def _note_cut(self) -> None:
+        self._log.note_unchecked(f"A graph had more than {MOST_NODES:,} nodes. The rest of it was not examined.")
 
     def _describe(self, node: GraphNode, call: Call, first: int) -> NodeInfo:
         op = type(node).__name__
@@ -164,7 +168,10 @@ class Graph:
 
     def read_skipped(self, nodes: dict[NodeInfo, GraphNode]) -> dict[NodeInfo, GraphNode]:
         """Read the slots that were left unread, and return their nodes."""
-        skipped = {info: node for info, node in nodes.items() if info.unread}
+        unread = sorted((info for info in nodes if info.unread), key=lambda info: -info.order)
+        # A pass stops at the first freed node that it meets, and each of those costs an exception to read.
+        freed = [info for info in unread if info.freed_by][:_MOST_FREED_READ]
+        skipped = {info: nodes[info] for info in (*freed, *(one for one in unread if not one.freed_by))}
         for info, node in skipped.items():
             info.unread = False
             self._read(node, info, fresh=False)
@@ -221,6 +228,8 @@ class Graph:
                 if child is not None and (entry := child.metadata.get(key)) and entry[0] not in found:
                     found[entry[0]] = child
                     pending.append(child)
+        if pending:
+            self._note_cut()
         return found
 
     def examine(self, nodes: dict[NodeInfo, GraphNode], backward: LoggedEvent) -> None:

@@ -131,7 +131,7 @@ def _redirect_path_tests() -> None:
     if globber := vars(glob).get("_StringGlobber"):  # From 3.13, Path.glob keeps what it was imported with.
         for name, function in ("scandir", os.scandir), ("lstat", os.lstat), ("lexists", os.path.lexists):
             if inspect.isbuiltin(getattr(globber, name, None)):
-                setattr(globber, name, staticmethod(function))
+                setattr(globber, name, staticmethod(function))  # type: ignore[arg-type]
 
 
 def _redirect_libraries(view: Overlay) -> None:
