@@ -109,7 +109,9 @@ class Examiner:
         """The same job with each of these scripts."""
         tickets = {answer: self._reference(replace(job, source=answer.source)) for answer in answers}
         for run in (ticket.wait() for ticket in tickets.values()):
-            if unfit_reference(run):  # Its fault may quote the solution, which a workshop keeps closed.
+            # With other draws a solution may have nothing to learn, which is no fault of the lesson's.
+            if unfit_reference(run) and not (job.draws_by_iteration and run.trace):
+                # Its fault may quote the solution, which a workshop keeps closed.
                 why = run.problem or "`gradclinic author verify` says why."
                 raise UserError(f"There is nothing to compare with: a solution of lesson {lesson.id} fails. {why}")
         return {answer: trace_of(ticket.wait()) for answer, ticket in tickets.items()}
@@ -167,6 +169,7 @@ class Examiner:
         trace = plain[0][1].trace
         quick = None if updates_by_hand(trace) else pending.submit(_gradients_only(job))
         references = self._traces(lesson, job, solutions(lesson) + further_answers(lesson))
+        references = {answer: one for answer, one in references.items() if not unfit_reference(Run(one))}
         if quick:
             matches = _matches(trace_of(quick.wait()), references, ANSWER)
             is_closer = _closest(plain + matches, solutions(lesson)).trace is not trace

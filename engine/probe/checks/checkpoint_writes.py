@@ -150,7 +150,7 @@ class CheckpointWrites(Observer):
             name = fact.subject.name or "a tensor"
             write = next((one for one in current.nodes if one.call.time == event.time and not one.leaf), None)
             caption = f"This changes {name} in place, and the checkpoint’s recomputation does so again"
-            badge, caption = ("changes a saved tensor", caption) if write else ("wrong gradient", f"This saves {name}")
+            badge, caption = ("in-place write", caption) if write else ("wrong gradient", f"This saves {name}")
             self._scene = self.scenes.at_node(current.record(), write or info, badge, caption)
 
     def after_backward(self, current: RunningPass) -> None:

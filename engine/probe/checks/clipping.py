@@ -92,7 +92,7 @@ class Clipping(NodeCheck):
             self._passes[site] = current.roots[0].call.site, current.event.site
             if isinstance(fact := self._found.get(site), MisplacedClip):
                 caption = f"The gradient of {current.event.label} is clipped {fact.when}"
-                self._report(site, fact, current.roots[0], f"clipped {fact.when}", caption, "origin")
+                self._report(site, fact, current.roots[0], "wrongly clipped", caption, "origin")
 
     def finish(self, trace: Trace, error: BaseException | None) -> None:
         self._found = {

@@ -23,6 +23,7 @@ import torch
 from ...records import Job
 
 _MOST_REPEATS = 5  # Each costs the grader a run.
+_FOR_WEIGHTS = 1 << 20  # Or weights would start equal to data of their shape, and might have nothing to learn.
 _DRAWS = "__gradclinic_draws__"
 _TORCH: dict[object, str] = {
     torch: "rand rand_like randn randn_like randint randint_like randperm normal bernoulli multinomial poisson",
@@ -156,7 +157,7 @@ def _torch_draw(function: Callable[..., Any], draws: Draws) -> Callable[..., Any
         generator = kwargs.get("generator") or torch.default_generator
 
         def draw(seed: int) -> Any:
-            generator.manual_seed(seed)
+            generator.manual_seed(seed ^ _FOR_WEIGHTS if kwargs.get("requires_grad") else seed)
             return function(*args, **kwargs)
 
         state, running = generator.get_state(), True

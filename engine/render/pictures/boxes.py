@@ -66,7 +66,7 @@ def _values(story: Story, stops: Stops, part: Part, value: str) -> list[Reading]
 
 def _outcome(story: Story) -> str:
     if story.focus and story.focus.badge:
-        return shorten(story.focus.badge, MAX_TITLE)
+        return shorten(story.focus.badge, MAX_TITLE + 8)
     if story.victim and story.victim.state == "overwritten":
         return "wrong gradient"
     # A CopySlices node on the path can be the one that raised, though it shows no saved tensors.

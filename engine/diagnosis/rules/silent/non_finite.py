@@ -108,7 +108,7 @@ def _in_operation(trace: Trace, fact: NonFinite) -> tuple[list[FindingSite], Adv
         )
         explanation = "The loss is finite, so it shows nothing until the next step."
         if fact.mask:
-            explanation += f" {fact.mask} gives the unused elements a gradient of 0, and 0 × inf is NaN."
+            explanation += f" The {fact.mask} operation gives the unused elements a gradient of 0, and 0 × inf is NaN."
         mask, will_not_help = "hides those elements from the loss, but not from backward", _HIDES_IT
         if fact.mask:
             will_not_help = f"Masking its result cannot help: it is the input that must be safe. {_HIDES_IT}"

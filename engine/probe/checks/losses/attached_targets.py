@@ -70,7 +70,7 @@ class AttachedTargets(NodeCheck):
             first.network or first.name or "the network", self.state.source_names.assigned_name(target.call.site),
         )  # fmt: skip
         caption = "This target has a graph, so the loss pulls it towards the prediction too"
-        self._report(fact.value_site, fact, target, "target gets a gradient", caption)
+        self._report(fact.value_site, fact, target, "attached target", caption)
 
     def _parts(self, value: _Value, node: torch_private.GraphNode) -> list[_Value]:
         info, op = value.node, operation(value.node.op)
