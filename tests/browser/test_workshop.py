@@ -1,12 +1,14 @@
 """A host and two learners, from joining to the results. tests/workshop/test_access.py has the server's side."""
 
 import csv
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
 from engine.course.choices import shown_order
+from engine.sandbox import Limits
 from tests.browser.driving import toggle, verdict, wait_until
 from tests.browser.editing import await_save, editor_text, run, write
 from tests.workshop.client import Client, workshop
@@ -217,3 +219,29 @@ def test_votes_close_and_people_come_and_go(tabs, tmp_path):
         expect(laptop.get_by_label("Join code")).to_be_visible()
         expect(host.locator(".gc-grid tbody tr")).to_have_count(1)
         expect(host.locator(".gc-grid")).to_contain_text("Raises1 try")
+
+
+@pytest.mark.exhaustive
+def test_a_busy_room_passes_an_answer_first_and_draws_it_on_request(page, tmp_path):
+    lesson = load_course().get("actor-critic")
+    with workshop(tmp_path) as server, Client(server).sign_in() as host, ExitStack() as others:
+        host.change("pick", [lesson.id, True])
+        host.settled("toggles", lesson=lesson.id, fix=lesson.solutions[0])
+        page.goto(server.url)
+        join(page, server.code, "Numbat")
+        page.wait_for_selector(".gc-card")
+        visit(page, f"/?lesson={lesson.id}&mode=exercise")
+        expect_verdict(page, "raises")
+        write(page, compose(lesson, lesson.solutions[0]))
+        for number in range(Limits().slots):
+            other = others.enter_context(Client(server).join(f"Sleeper {number}"))
+            desk = other.settled("exercise", lesson=lesson.id, mode="exercise")
+            other.call(desk["run"], f"import time\ntime.sleep(19.{number})")
+        page.get_by_role("button", name="Run", exact=True).click()
+        expect_verdict(page, "correct")
+        expect(page.locator(".pic-box")).to_have_count(0)
+        page.get_by_role("button", name="Draw them").click()
+        expect(page.locator(".pic-box").first).to_be_visible()
+        expect(page.locator(".gc-undrawn")).to_have_count(0)
+        expect(page.locator(".gc-task")).to_contain_text("Passed", use_inner_text=True)
+        expect(page.locator(".pic-box").first).to_be_visible()

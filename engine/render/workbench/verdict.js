@@ -86,7 +86,8 @@ function route({ loss, in_run: inRun, in_reference: inReference }) {
 
 /** @param {RunView} run */
 function gradients({ comparisons, routes }) {
-  const heads = ["Network", "Optimizer", "Losses that reach it", "Cosine", "Rel. error"];
+  const traced = routes.length > 0 || comparisons.some(({ matches }) => !matches); // A busy room may not trace a pass.
+  const heads = ["Network", ...(traced ? ["Optimizer", "Losses that reach it"] : []), "Cosine", "Rel. error"];
   const update = comparisons.find(({ matches }) => !matches)?.update;
   return [
     h("h2.gc-caption", `Gradients against a correct run${update ? `, at update ${update}` : ""}`),
@@ -113,8 +114,8 @@ function gradients({ comparisons, routes }) {
               h("code", network),
               h("span.gc-unseen", matches ? "matches" : "differs"),
             ),
-            h("td", h("code", own.find(({ optimizer }) => optimizer)?.optimizer ?? "–")),
-            h("td", own.map(route), remark && h("b.gc-remark", remark)),
+            traced && h("td", h("code", own.find(({ optimizer }) => optimizer)?.optimizer ?? "–")),
+            traced && h("td", own.map(route), remark && h("b.gc-remark", remark)),
             h("td", figure(cosine)),
             h("td", figure(error)),
           );
