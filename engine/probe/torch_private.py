@@ -69,7 +69,7 @@ if not SHOWS_SAVED:
     _keeps_graph: Callable[[], bool] = _needed("_C._autograd._get_current_graph_task_keep_graph")
 # The saved_tensors_hooks of a non-reentrant checkpoint, and whether each is for the recomputation.
 CHECKPOINT_HOOKS = {"_checkpoint_hook": False, "_recomputation_hook": True}
-_UNPACKED = "gradclinic unpacked"
+_UNPACKED, _FREEING = "gradclinic unpacked", "gradclinic freeing hook"
 
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")
 _slots: dict[type, list[tuple[str, str]]] = {}
@@ -131,9 +131,22 @@ def _unpacked(node: GraphNode) -> list[tuple[str, torch.Tensor]] | None:
     if _UNPACKED not in node.metadata:
         node.metadata[_UNPACKED] = None
         if _default_hooks(True) is None:
-            held = node.metadata[_UNPACKED] = [pair for slot, _ in _slot_attributes(node) for pair in _read(node, slot)]
-            node.register_hook(lambda *_: None if _keeps_graph() else held.clear())
+            node.metadata[_UNPACKED] = [pair for slot, _ in _slot_attributes(node) for pair in _read(node, slot)]
+            _free_after_hooks(node)
     return node.metadata[_UNPACKED]  # type: ignore[no-any-return]
+
+
+def _free_after_hooks(node: GraphNode) -> None:
+    held = node.metadata[_UNPACKED]
+    node.metadata[_FREEING] = node.register_hook(lambda *_: None if _keeps_graph() else held.clear())
+
+
+def hook_with_saved(node: GraphNode, hook: Callable[..., None]) -> None:
+    """Like `register_hook`, for a hook that reads the node's saved tensors."""
+    node.register_hook(hook)
+    if not SHOWS_SAVED and (freeing := node.metadata.get(_FREEING)):
+        freeing.remove()
+        _free_after_hooks(node)
 
 
 def _read(node: GraphNode, slot: str) -> list[tuple[str, torch.Tensor]]:

@@ -10,11 +10,13 @@ from engine.diagnosis import diagnose
 from engine.diagnosis.messages import translate
 from engine.diagnosis.rules import known_error
 from engine.judging import job_for
+from engine.probe.torch_private import SHOWS_SAVED
 from engine.render.terminal import finding_text
 
 TRANSCRIPT = Path(__file__).with_name("findings.txt")
 
 
+@pytest.mark.skipif(not SHOWS_SAVED, reason="this torch does not show which view a node saved")
 def test_the_finding_of_every_lesson(sandbox):
     parts = []
     for lesson in sorted((one for one in load_course().lessons if one.kind), key=lambda lesson: lesson.id):

@@ -112,7 +112,7 @@ class NonFiniteValues(Observer):
             self._passes_to_hook -= 1
             for info, node in current.nodes.items() if len(current.nodes) <= _MOST_HOOKED_NODES else ():
                 if not info.leaf:
-                    node.register_hook(self._node_ran)
+                    torch_private.hook_with_saved(node, self._node_ran)
 
     def after_backward(self, current: RunningPass) -> None:
         if current.nested or not (self._runs or self._suspect or current.leaves):

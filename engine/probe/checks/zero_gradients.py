@@ -54,7 +54,7 @@ class ZeroGradients(Observer):
         for info in leading_to(current.nodes, set(leaves)):
             if operation(info.op) in _FLAT + _PRODUCTS:
                 examine = partial(self._examine, info, current.record(), leaves)
-                current.nodes[info].register_hook(partial(self.state.guarded, examine))
+                torch_private.hook_with_saved(current.nodes[info], partial(self.state.guarded, examine))
 
     def _examine(
         self, info: NodeInfo, shown: BackwardPass, leaves: dict[NodeInfo, LeafHistory],

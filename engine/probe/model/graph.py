@@ -274,7 +274,7 @@ class Graph:
 def hook_node(node: GraphNode, hook: Callable[..., None]) -> None:
     """For a node that may have no NodeInfo. Its edges are kept for the same reason as in `info_of`."""
     node.metadata["gradclinic edges"] = node.next_functions
-    node.register_hook(hook)
+    torch_private.hook_with_saved(node, hook)
 
 
 def below(roots: Iterable[NodeInfo], limit: int = MOST_NODES) -> dict[NodeInfo, NodeInfo | None]:
