@@ -152,7 +152,8 @@ def cpu_seconds(server):
         with suppress(psutil.Error):
             runs += sum(process.cpu_times()[:4])  # With the children that have ended.
     own = sum(psutil.Process(server.process.pid).cpu_times()[:2])
-    return Counter(server=own, runs=runs, simulator=time.process_time())
+    stolen = getattr(psutil.cpu_times(), "steal", 0)  # By other virtual machines.
+    return Counter(server=own, runs=runs, simulator=time.process_time(), neighbours=stolen)
 
 
 def hold_workshop(server, lessons, learners, seconds, repeats):
@@ -222,6 +223,9 @@ def main():
         if times:
             p50, p95 = percentile(times, 0.5), percentile(times, 0.95)
             print(f"{name:<18}{len(times):>6}{p50:>7.2f} s{p95:>7.2f} s{p50 / cold:>10.2f}{p95 / cold:>10.2f}")
+    answers = tally.waits["answer"]
+    fifths = (answers[len(answers) * part // 5 : len(answers) * (part + 1) // 5] for part in range(5))
+    print("median for an answer, by fifths:", *(f"{statistics.median(part):.1f} s" for part in fifths if part))
     print(f"lost attempts: {lost} of {len(tally.acknowledged)}")
     print(f"passes confirmed by the end: {len(tally.passes) - len(unconfirmed)} of {len(tally.passes)}")
     print(f"errors: {len(tally.errors)}")

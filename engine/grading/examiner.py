@@ -13,7 +13,7 @@ from ..diagnosis import diagnose
 from ..errors import UserError
 from ..judging.attempt import Attempt
 from ..judging.gradients import ANSWER, TOGGLE, Match, Tolerance, compare
-from ..judging.reasons import mixed, right
+from ..judging.reasons import mixed, right, unexamined
 from ..judging.verdicts import job_for, judge, measured, unfit_reference, with_note
 from ..recent import Recent
 from ..records import Job, Judgement, Run, Trace
@@ -43,7 +43,7 @@ class Examiner:
     ) -> Pending:  # fmt: skip
         """Start on the first verdict for these fixes or, given `source`, for a learner's own version of the script.
 
-        With `may_hurry`, a right answer gets no pictures while others are waiting.
+        With `may_hurry`, an answer may get no pictures while others are waiting.
         """
         if source is None:
             source = compose(lesson, chosen := choose(lesson, fixes))
@@ -55,10 +55,6 @@ class Examiner:
         pending = Pending(self._sandbox, source, job, conclude, owner)
         self.references(lesson)
         return pending
-
-    def drawn(self, lesson: Lesson, attempt: Attempt, *, owner: str | None = None) -> Run:
-        """Wait for the run with pictures that an `undrawn` attempt lacks."""
-        return self._sandbox.run(job_for(lesson, attempt.source), owner=owner)
 
     def confirm(self, attempt: Attempt, *, owner: str | None = None) -> Pending:
         """Start on the final verdict for an `unconfirmed` attempt. Those equal but for comments and layout share it."""
@@ -125,17 +121,22 @@ class Examiner:
         return Attempt(pending.source, run, judge(lesson, trace, list(references.values()), fixes))
 
     def _judge_in_a_hurry(self, lesson: Lesson, pending: Pending) -> Attempt:
-        """Only a plain pass is given without tracing. Any other verdict has to be explained."""
+        """Only a plain pass or a plain difference is given without tracing."""
         source, job, run = pending.source, job_for(lesson, pending.source), pending.ticket.wait()
-        trace = trace_of(run)
-        if trace.ending == "stopped" and not needs_tracing(trace):
-            matches = _matches(trace, self._traces(lesson, job, solutions(lesson)), TOGGLE)
-            if agreed := [with_settings_of(source, lesson, answer) for answer, match in matches if match.agrees]:
-                match = next(match for _, match in matches if match.agrees)
-                judgement = Judgement("correct", right(match), [], match.comparisons())
-                return Attempt(
-                    source, run, with_note(lesson, judgement, toggle_set_of(lesson, source)), None, tuple(agreed)
-                )
+        if (trace := trace_of(run)).ending == "stopped" and not needs_tracing(trace):
+            fixes, references = toggle_set_of(lesson, source), self._traces(lesson, job, solutions(lesson))
+            matches = _matches(trace, references, TOGGLE)
+            if agreed := [pair for pair in matches if pair[1].agrees]:
+                judgement = Judgement("correct", right(agreed[0][1]), [], agreed[0][1].comparisons())
+                answers = tuple(with_settings_of(source, lesson, answer) for answer, _ in agreed)
+                return Attempt(source, run, with_note(lesson, judgement, fixes), unconfirmed=answers)
+            closest = _closest(matches := _matches(trace, references, ANSWER), solutions(lesson))
+            is_typed_toggle = fixes is not None and normalised(source) == normalised(compose(lesson, fixes))
+            differs = not (is_typed_toggle or any(match.agrees for _, match in matches))
+            reason = unexamined(closest) if differs and self._sandbox.is_busy() else None
+            if reason and not self._closer_with_other_draws(lesson, _redrawn(job), matches, pending):
+                judgement = Judgement("wrong-gradients", reason, [], closest.comparisons())
+                return Attempt(source, run, with_note(lesson, judgement, fixes))
         return self._judge_answer(lesson, pending, pending.submit(job))
 
     def _judge_answer(self, lesson: Lesson, pending: Pending, ticket: Ticket | None = None) -> Attempt:

@@ -23,13 +23,16 @@ class Submission:
         self._text = text
         self._pending: Pending | None = None
         self._attempt: Attempt | None = None
-        self._drawn: Run | None = None
+        self._drawn: Attempt | None = None
         self._first, self._final = threading.Event(), threading.Event()
 
     def wait(self, timeout: float | None = None) -> Attempt | None:
         """The latest verdict, or None if there is none within `timeout` seconds."""
         attempt = self._attempt if self._first.wait(timeout) else None
-        return replace(attempt, run=self._drawn) if attempt and attempt.undrawn and self._drawn else attempt
+        if not (attempt and attempt.undrawn and (drawn := self._drawn)):
+            return attempt
+        is_pass = attempt.passed or attempt.unconfirmed  # Its reason may already cover the whole run.
+        return replace(attempt, run=drawn.run, judgement=attempt.judgement if is_pass else drawn.judgement)
 
     def final(self, timeout: float | None = None) -> Attempt | None:
         return self.wait(0) if self._final.wait(timeout) else None
@@ -64,12 +67,12 @@ class Submission:
         return self._or_problem(lambda: examiner.confirm(first, owner=owner).result())
 
     def draw(self, examiner: Examiner, lesson: Lesson, owner: str) -> None:
-        """Wait for the pictures of a verdict that was given without them."""
+        """Wait for the pictures and findings of a verdict that was given without them."""
         if (attempt := self.wait(0)) and attempt.undrawn:
-            run = examiner.drawn(lesson, attempt, owner=owner)
-            if not run.trace:
-                raise UserError(run.problem)
-            self._drawn = run
+            drawn = examiner.submit(lesson, source=attempt.source, owner=owner).result()
+            if not drawn.judgement:
+                raise UserError(drawn.problem)
+            self._drawn = drawn
 
     def publish(self, attempt: Attempt) -> None:
         self._attempt = attempt

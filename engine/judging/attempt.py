@@ -19,9 +19,9 @@ class Attempt:
 
     @property
     def undrawn(self) -> bool:
-        """It was found correct by its gradients alone, in a run that has no pictures."""
+        """It was judged by its gradients alone, in a run that has no pictures."""
         trace = self.run.trace
-        return bool(self.judgement and self.judgement.verdict == "correct" and trace and not trace.scene)
+        return bool(self.judgement and self.judgement.verdict != "raises" and trace and not trace.scene)
 
     @property
     def passed(self) -> bool:

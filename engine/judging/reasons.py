@@ -66,15 +66,29 @@ def wrong(match: Match, routes: list[RouteCheck], *, explained: bool) -> str:
     others = listed([network.name for network in first[1:] if network.first_wrong == index])
     fault = _fault(first[0], index)
     if not (fault or causes or explained):
-        return (
-            f"By update {index + 1} the gradient of {first[0].name} differs from that of every right answer that this "
-            f"lesson knows (the closest: {_figures(first[0], index)}). No cause was found."
-        )
+        return f"{_differs(first[0], index)} No cause was found."
     fault = fault or f"at update {index + 1} the gradient of {first[0].name} is wrong ({_figures(first[0], index)})."
     lead, *rest = dict.fromkeys(
         filter(None, [fault, others and f"the gradient of {others} differs there too.", *causes])
     )
     return " ".join([f"It runs, but {lead}", *map(_opening, rest)])
+
+
+def unexamined(match: Match) -> str | None:
+    """For a run that was not traced. None unless the difference is simply one of values."""
+    index = match.first_difference or 0
+    first = [network for network in match.networks if network.first_difference == index]
+    if any(one.remark for one in match.comparisons()) or any(_fault(network, index) for network in first):
+        return None
+    worst = max(first, key=lambda network: _error(network, index))
+    return f"{_differs(worst, index)} The cause has not been looked for yet."
+
+
+def _differs(network: Network, index: int) -> str:
+    return (
+        f"By update {index + 1} the gradient of {network.name} differs from that of every right answer that this "
+        f"lesson knows (the closest: {_figures(network, index)})."
+    )
 
 
 def _error(network: Network, index: int) -> float:

@@ -27,6 +27,7 @@ class Limits(Record):
     # Short runs at once, and as many long ones. One more than the cores, since a run also waits for the server.
     slots: int = min(cores() + 1, 16)
     waiting: int = 500
+    niceness: int = 0  # Of every forked run. A room's server must come first, since each run also waits for it.
     # After this long, a learner's run goes on without holding a slot.
     short_allowance: float = 1
     long_allowance: float = 15

@@ -17,7 +17,7 @@ from .tasks import Task
 
 TICK = 0.05
 KEPT_OUTPUT = 32_000  # Bytes from the start, and as many from the end.
-LOW_PRIORITY = 10
+LOW_PRIORITY = 5  # Any lower, and a slow answer would starve in a full room.
 LOWEST_PRIORITY = 19  # For training, which nobody is waiting on for a verdict.
 MESSAGES_PER_SECOND = 500
 
@@ -107,7 +107,7 @@ class Supervisor:
                     return excess
                 if task.lowered and not lowered:
                     lowered = True
-                    _lower(process, LOWEST_PRIORITY if task.long else LOW_PRIORITY)
+                    _lower(process, LOWEST_PRIORITY if task.long else self._limits.niceness + LOW_PRIORITY)
         return None
 
     def _excess(self, *, in_files: bool = True) -> str | None:

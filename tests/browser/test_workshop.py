@@ -240,7 +240,7 @@ def test_a_busy_room_passes_an_answer_first_and_draws_it_on_request(page, tmp_pa
         page.get_by_role("button", name="Run", exact=True).click()
         expect_verdict(page, "correct")
         expect(page.locator(".pic-box")).to_have_count(0)
-        page.get_by_role("button", name="Draw them").click()
+        page.get_by_role("button", name="Trace and draw it").click()
         expect(page.locator(".pic-box").first).to_be_visible()
         expect(page.locator(".gc-undrawn")).to_have_count(0)
         expect(page.locator(".gc-task")).to_contain_text("Passed", use_inner_text=True)

@@ -1,4 +1,4 @@
-"""While others wait, a right answer is judged without tracing. The verdict must be the same."""
+"""While others wait, an answer is judged without tracing. The verdict must be the same."""
 
 import textwrap
 
@@ -37,13 +37,24 @@ def test_a_pass_is_drawn_when_it_is_asked_for(course, examiner, hurried):
     assert submission.wait().unconfirmed
 
 
+def test_a_plain_difference_claims_no_cause(course, hurried):
+    lesson = course.get("actor-critic")
+    attempt = hurried(lesson, compose(lesson, ["sum-losses"]) + "\nmine = 1\n").wait()
+    assert (attempt.undrawn, attempt.judgement.verdict, attempt.judgement.routes) == (True, "wrong-gradients", [])
+    assert attempt.judgement.reason.endswith("The cause has not been looked for yet.")
+
+
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["actor-critic", "reinforce-replay", "logged-loss", "leaf-update", "rnn-state"])
 def test_each_single_fix_gets_the_verdict_that_it_would_have_had(course, examiner, hurried, name):
     lesson = course.get(name)
     for fixes in [[], *([fix] for fix in lesson.fixes)]:
         source = compose(lesson, fixes) + "\nmine = 1\n"
-        quick, usual = hurried(lesson, source).wait(), examiner.submit(lesson, source=source).result()
+        submission, usual = hurried(lesson, source), examiner.submit(lesson, source=source).result()
+        assert submission.wait().judgement.verdict == usual.judgement.verdict
+        submission.draw(examiner, lesson, "ann")
+        quick = submission.wait()
+        assert quick.run.trace.scene
         assert (quick.judgement.verdict, quick.judgement.reason) == (usual.judgement.verdict, usual.judgement.reason)
 
 

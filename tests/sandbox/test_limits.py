@@ -117,7 +117,7 @@ def test_training_gives_way_to_another_learner(tight, home, until):
     ticket = tight.submit(Job(WAITS), owner="ann", long=True)
     process = running(home, until)
     tight.run(Job("'bob'"), owner="bob")
-    until(lambda: process.nice() >= 10)
+    until(lambda: process.nice() >= 5)
     ticket.cancel()
     until(lambda: not list(home.glob("*/*/here")))
 

@@ -86,7 +86,7 @@ function route({ loss, in_run: inRun, in_reference: inReference }) {
 
 /** @param {RunView} run */
 function gradients({ comparisons, routes }) {
-  const traced = routes.length > 0 || comparisons.some(({ matches }) => !matches); // A busy room may not trace a pass.
+  const traced = routes.length > 0 || comparisons.some(({ remark }) => remark); // A busy room may not trace a run.
   const heads = ["Network", ...(traced ? ["Optimizer", "Losses that reach it"] : []), "Cosine", "Rel. error"];
   const update = comparisons.find(({ matches }) => !matches)?.update;
   return [

@@ -29,6 +29,7 @@ def main() -> None:
             run_job.warm_up(Path(settings.root))
             guards = confine.Guards(settings)
             gc.collect()
+        os.nice(settings.limits.niceness)
         with contextlib.suppress(ConnectionError):
             _serve(control, children, settings, guards)
     except Exception:

@@ -37,8 +37,12 @@ export function mount(element, host) {
   const debrief = h(".gc-debrief");
   const undrawn = h(
     "p.gc-undrawn",
-    "The room is busy, so this run was judged without pictures.",
-    button("", { onclick: () => draft.act(async () => void (data.draw && (await ask(data.draw, null)))) }, "Draw them"),
+    "The room is busy, so this run was judged by its gradients alone.",
+    button(
+      "",
+      { onclick: () => draft.act(async () => void (data.draw && (await ask(data.draw, null)))) },
+      "Trace and draw it",
+    ),
   );
   const workbench = mountWorkbench(element, host, { source, task, tools: hints.button });
   workbench.element.classList.add("gc-exercise");

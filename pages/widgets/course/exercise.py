@@ -46,7 +46,7 @@ class ExercisePage(msgspec.Struct):
     run: Action[str, None]
     stop: Action[None, None]
     start_over: Action[None, None]
-    draw: Action[None, None] | None  # For a pass that a busy room gave without pictures.
+    draw: Action[None, None] | None  # For a verdict that a busy room gave without pictures.
 
 
 @dataclass

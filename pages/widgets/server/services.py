@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.course import Course, load_course
 from engine.grading import Examiner
 from engine.recording import Recorder
-from engine.sandbox import Sandbox
+from engine.sandbox import Limits, Sandbox
 from engine.sandbox.store import RunStore
 from engine.workshop.served_course import ServedCourse
 
@@ -15,7 +15,8 @@ from engine.workshop.served_course import ServedCourse
 @cache
 def sandbox() -> Sandbox:
     """First called as the server starts, before any session's thread."""
-    return Sandbox(scheduler=os.environ.get("GRADCLINIC_SCHEDULER") or None)
+    limits = Limits(niceness=8 if os.environ.get("GRADCLINIC_WORKSHOP") else 0)
+    return Sandbox(scheduler=os.environ.get("GRADCLINIC_SCHEDULER") or None, limits=limits)
 
 
 @cache
