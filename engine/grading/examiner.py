@@ -123,10 +123,10 @@ class Examiner:
     def _judge_in_a_hurry(self, lesson: Lesson, pending: Pending) -> Attempt:
         """Only a plain pass or a plain difference is given without tracing."""
         source, job, run = pending.source, job_for(lesson, pending.source), pending.ticket.wait()
-        if (trace := trace_of(run)).ending == "stopped" and not needs_tracing(trace):
+        if (trace := trace_of(run)).ending == "stopped" and not (trace.failure or updates_by_hand(trace)):
             fixes, references = toggle_set_of(lesson, source), self._traces(lesson, job, solutions(lesson))
             matches = _matches(trace, references, TOGGLE)
-            if agreed := [pair for pair in matches if pair[1].agrees]:
+            if (agreed := [pair for pair in matches if pair[1].agrees]) and not needs_tracing(trace):
                 judgement = Judgement("correct", right(agreed[0][1]), [], agreed[0][1].comparisons())
                 answers = tuple(with_settings_of(source, lesson, answer) for answer, _ in agreed)
                 return Attempt(source, run, with_note(lesson, judgement, fixes), unconfirmed=answers)

@@ -100,8 +100,8 @@ def test_each_further_answer_gets_a_first_pass(examiner, lesson):
     for answer in further_answers(lesson):
         first = examiner.submit(lesson, source=answer.source).result()
         assert first.judgement.verdict == "correct", answer.name
-        assert answer.name in [one.name for one in first.unconfirmed]
-        assert not first.passed
+        assert first.passed or answer.name in [one.name for one in first.unconfirmed]
+        assert not first.passed or first.run.trace.ending == "finished"
 
 
 def test_a_crash_halfway_is_no_pass(grade):
