@@ -79,28 +79,6 @@ def merged(own: Entry, other: Entry) -> Entry:
     return with_drafts(entry, own.draft, other.draft, *own.other_drafts, *other.other_drafts)
 
 
-class MemoryStore:
-    """Progress that is kept only in memory."""
-
-    def __init__(self) -> None:
-        self.problem: str | None = None
-        self._entries: dict[str, Entry] = {}
-        self._lock = threading.Lock()
-
-    def entries(self) -> dict[str, Entry]:
-        with self._lock:
-            return dict(self._entries)
-
-    def change(self, key: str, edit: Edit) -> Entry:
-        with self._lock:
-            self._entries[key] = edit(self._entries.get(key, Entry()))
-            return self._entries[key]
-
-    def clear(self) -> None:
-        with self._lock:
-            self._entries.clear()
-
-
 def data_folder() -> Path:
     return Path(os.environ.get("GRADCLINIC_DATA") or user_data_path("gradclinic", appauthor=False)).expanduser()
 

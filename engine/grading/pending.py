@@ -24,14 +24,14 @@ def trace_of(run: Run) -> Trace:
 
 
 class Pending:
-    """An attempt that is being judged. Starts `job`, unless it has run, and calls `conclude` in a thread."""
+    """An attempt that is being judged. Starts `job`, and calls `conclude` in a thread."""
 
     def __init__(
-        self, sandbox: Sandbox, source: str, job: Job | Run, conclude: Callable[["Pending"], Attempt],
+        self, sandbox: Sandbox, source: str, job: Job, conclude: Callable[["Pending"], Attempt],
         owner: str | None, *, long: bool = False,
     ) -> None:  # fmt: skip
         self.source = source
-        self.ticket = sandbox.replay(job) if isinstance(job, Run) else sandbox.submit(job, owner=owner, long=long)
+        self.ticket = sandbox.submit(job, owner=owner, long=long)
         self._sandbox, self._owner, self._long = sandbox, owner, long
         self._tickets = [self.ticket]
         self._cancelled = False

@@ -32,7 +32,8 @@ class Submission:
         if not (attempt and attempt.undrawn and (drawn := self._drawn)):
             return attempt
         is_pass = attempt.passed or attempt.unconfirmed  # Its reason may already cover the whole run.
-        return replace(attempt, run=drawn.run, judgement=attempt.judgement if is_pass else drawn.judgement)
+        judgement = attempt.judgement if is_pass else drawn.judgement
+        return replace(attempt, run=drawn.run, judgement=judgement, undrawn=False)
 
     def final(self, timeout: float | None = None) -> Attempt | None:
         return self.wait(0) if self._final.wait(timeout) else None
@@ -64,7 +65,7 @@ class Submission:
         return attempt
 
     def confirm(self, first: Attempt, examiner: Examiner, owner: str) -> Attempt:
-        return self._or_problem(lambda: examiner.confirm(first, owner=owner).result())
+        return self._or_problem(lambda: examiner.confirm(first, owner=owner))
 
     def draw(self, examiner: Examiner, lesson: Lesson, owner: str) -> None:
         """Wait for the pictures and findings of a verdict that was given without them."""

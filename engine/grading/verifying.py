@@ -90,7 +90,7 @@ def _outcomes(
             outcome = str(error)
         outcomes[job.source] = outcome
         if store and isinstance(outcome, Judgement):
-            findings = [replace(finding, evidence=None) for finding in outcome.findings]
+            findings = [finding.without_evidence() for finding in outcome.findings]
             store.put(keys[job.source], replace(outcome, findings=findings))
     return outcomes
 

@@ -5,14 +5,15 @@ import math
 from msgspec.structs import replace
 
 from ..course.answers import normalised
-from ..diagnosis import diagnose, obstacle
+from ..diagnosis import obstacle
 from ..judging import reasons
 from ..judging.attempt import Attempt
 from ..judging.gradients import WHOLE_RUN, Match, compare
 from ..judging.verdicts import autograd_error, leak_in, measured
-from ..records import Job, Judgement, OldGraph, Trace
+from ..records import Job, Judgement, Trace
 from ..sandbox import Ticket
 from .pending import Pending, trace_of
+from .untraced import needs_tracing, updates_by_hand
 
 MOST_UPDATES = 5_000
 MOST_SECONDS = 20  # Of CPU time, for each script.
@@ -37,28 +38,18 @@ def first_job(attempt: Attempt) -> Job:
     return replace(job, curves_only=not updates_by_hand(trace_of(attempt.run)))
 
 
-def needs_tracing(trace: Trace) -> bool:
-    """Whether a run that recorded only gradients may have something else wrong with it."""
-    return bool(trace.failure or trace.all(OldGraph)) or updates_by_hand(trace)
-
-
 def confirm(attempt: Attempt, pending: Pending) -> Attempt:
     """The final verdict. `pending.ticket` is the run of `first_job`."""
-    assert attempt.judgement
-    ticket = pending.ticket
-    match = _untraced_match(attempt, pending) if first_job(attempt).curves_only else None
-    if not match:
-        ticket = pending.submit(whole_job(attempt, normalised(attempt.source)))
-        match = _whole_match(attempt, pending, ticket)
+    if match := _untraced_match(attempt, pending):
+        return _passed(attempt, match, trace_of(pending.ticket.wait()))
+    ticket = pending.submit(whole_job(attempt, normalised(attempt.source)))
+    match = _whole_match(attempt, pending, ticket)
     trace = trace_of(ticket.wait())
     stalls = match and _stalls(attempt, trace, match.reference)
     # What fails after the last update, such as a plot, has no bearing on the gradients.
     crashes = match and trace.failure and trace.updates < match.reference.updates
-    leaks = ticket is not pending.ticket and leak_in(diagnose(trace))
-    if match and match.agrees and not (stalls or crashes or leaks):
-        reason = reasons.right(match) if match.updates > _first_updates(attempt) else attempt.judgement.reason
-        reason += f" {obstacle(trace)}" if trace.failure else ""
-        return Attempt(attempt.source, attempt.run, replace(attempt.judgement, reason=reason))
+    if match and match.agrees and not (stalls or crashes or leak_in(trace)):
+        return _passed(attempt, match, trace)
 
     # Once more as it was written, for its line numbers.
     run = pending.submit(whole_job(attempt, attempt.source, match.first_difference if match else None)).wait()
@@ -73,9 +64,17 @@ def confirm(attempt: Attempt, pending: Pending) -> Attempt:
     return Attempt(attempt.source, run, judgement)
 
 
+def _passed(attempt: Attempt, match: Match, trace: Trace) -> Attempt:
+    assert attempt.judgement
+    reason = reasons.right(match) if match.updates > _first_updates(attempt) else attempt.judgement.reason
+    return attempt.confirmed(f"{reason} {obstacle(trace)}" if trace.failure else reason)
+
+
 def _untraced_match(attempt: Attempt, pending: Pending) -> Match | None:
     """The match with the first right answer, if it leaves no doubt."""
-    reference = pending.submit(replace(first_job(attempt), source=attempt.unconfirmed[0].source))
+    if not (job := first_job(attempt)).curves_only:
+        return None
+    reference = pending.submit(replace(job, source=attempt.unconfirmed[0].source))
     if needs_tracing(trace := trace_of(pending.ticket.wait())) or updates_by_hand(right := trace_of(reference.wait())):
         return None
     match = compare(trace, right, WHOLE_RUN)
@@ -117,10 +116,6 @@ def _without_drift(match: Match) -> Match:
     index = match.first_difference
     drifted = index and any(network.exceeds(WHOLE_RUN.error / 10)[:index].any() for network in match.networks)
     return match.until(index) if index and drifted else match
-
-
-def updates_by_hand(trace: Trace) -> bool:
-    return any(one.updates and one.optimizer is None for one in trace.parameters) or not trace.optimizers
 
 
 def _first_updates(attempt: Attempt) -> int:

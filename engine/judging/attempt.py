@@ -1,6 +1,8 @@
 """A script, its run and the verdict on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from ..course.answers import RightAnswer
 from ..records import Judgement, Run
@@ -16,12 +18,11 @@ class Attempt:
     problem: str | None = None
     # The right answers that its first updates match. Empty once the whole run has been checked.
     unconfirmed: tuple[RightAnswer, ...] = ()
+    undrawn: bool = False  # Its run was not traced, so it has no pictures or findings.
 
-    @property
-    def undrawn(self) -> bool:
-        """It was judged by its gradients alone, in a run that has no pictures."""
-        trace = self.run.trace
-        return bool(self.judgement and self.judgement.verdict != "raises" and trace and not trace.scene)
+    def confirmed(self, reason: str) -> "Attempt":
+        assert self.judgement
+        return replace(self, judgement=structs.replace(self.judgement, reason=reason), unconfirmed=())
 
     @property
     def passed(self) -> bool:

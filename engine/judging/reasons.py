@@ -2,9 +2,12 @@
 
 import math
 
+from ..diagnosis.rule import KnownError
 from ..records import Finding, RouteCheck, Trace
 from ..words import counted, listed
 from .gradients import NEGLIGIBLE, Match, Network
+
+_NOT_LOOKED_FOR = "The cause has not been looked for yet."
 
 
 def _times(number: int) -> str:
@@ -81,7 +84,11 @@ def unexamined(match: Match) -> str | None:
     if any(one.remark for one in match.comparisons()) or any(_fault(network, index) for network in first):
         return None
     worst = max(first, key=lambda network: _error(network, index))
-    return f"{_differs(worst, index)} The cause has not been looked for yet."
+    return f"{_differs(worst, index)} {_NOT_LOOKED_FOR}"
+
+
+def unexamined_error(error: KnownError, line: int) -> str:
+    return f"On line {line} the script fails with {error.called}. {_NOT_LOOKED_FOR}"
 
 
 def _differs(network: Network, index: int) -> str:

@@ -55,9 +55,9 @@ def judge(lesson: Lesson, trace: Trace, references: Sequence[Trace], fixes: Iter
 def _by_findings(trace: Trace) -> Judgement:
     """The toggles of a lesson with no bug are experiments, which may change what the gradients should be."""
     findings = diagnose(trace)
-    if fault := next((one for one in findings if one.severity == "warning" and not leak_in([one])), None):
+    if fault := next(filter(_harms_gradients, findings), None):
         return Judgement("wrong-gradients", f"It runs, but {fault.message.rstrip('.')}.", findings)
-    if leak := leak_in(findings):
+    if leak := leak_in(trace):
         return Judgement("leaks", reasons.leaking(leak), findings)
     return Judgement("correct", "It runs, and no autograd bug was found.", findings)
 
@@ -76,8 +76,14 @@ def autograd_error(trace: Trace) -> Judgement | None:
     return None
 
 
-def leak_in(findings: Iterable[Finding]) -> Finding | None:
-    return next((one for one in findings if one.severity == "warning" and RULES[one.kind].only_wastes_memory), None)
+def leak_in(trace: Trace) -> Finding | None:
+    """Also a leak that `diagnose` leaves out, because another finding names the same line."""
+    finders = [rule.find for rule in RULES.values() if rule.only_wastes_memory and rule.find]
+    return next((one for find in finders for one in find(trace) if one.severity == "warning"), None)
+
+
+def _harms_gradients(finding: Finding) -> bool:
+    return finding.severity == "warning" and not RULES[finding.kind].only_wastes_memory
 
 
 def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
@@ -85,10 +91,11 @@ def measured(trace: Trace, match: Match, *, is_toggle: bool) -> Judgement:
     findings, routes = diagnose(trace), _routes(match)
     verdict: Verdict
     if not match.agrees:
-        explained = is_toggle or any(one.severity == "warning" and not leak_in([one]) for one in findings)
+        explained = is_toggle or any(map(_harms_gradients, findings))
         verdict, reason = "wrong-gradients", reasons.wrong(match, routes, explained=explained)
-    elif leak := leak_in(findings):
+    elif leak := leak_in(trace):
         verdict, reason = "leaks", reasons.leaking(leak)
+        findings = [leak, *(one for one in findings if one != leak)]
     else:
         verdict, reason = "correct", reasons.right(match)
     return Judgement(verdict, reason, findings, match.comparisons(), routes)

@@ -71,6 +71,10 @@ class Finding(Record):
     def with_remedy(self) -> "Finding":
         return replace(self, explanation=f"{self.explanation} {self.remedy}".strip(), remedy="")
 
+    def without_evidence(self) -> "Finding":
+        """For storing or sending: evidence may be any record, so it could not be read back."""
+        return replace(self, evidence=None)
+
     def public(self) -> dict[str, object]:
         """The promised JSON form."""
         sites = [{"role": s.role, "file": s.file, "line": s.line, "label": s.label} for s in self.sites]

@@ -113,7 +113,7 @@ def run_view(
     view = RunView(
         verdict or _banner(trace, findings, judgement, problem),
         files,
-        [msgspec.structs.replace(finding, evidence=None) for finding in findings],
+        [finding.without_evidence() for finding in findings],
         pictures,
         judgement.comparisons if judgement else (),
         judgement.routes if judgement else (),

@@ -50,7 +50,7 @@ def recall(store: RunStore, now: str | None) -> Search | None:
 def keep(store: RunStore, now: str | None, search: Search) -> None:
     """Only repairs are kept. An all-clear or a failure is always from a new run."""
     if now and search.repairs:
-        findings = [replace(finding, evidence=None) for finding in search.findings]
+        findings = [finding.without_evidence() for finding in search.findings]
         files = {file: _changed(file) for file in search.sources}
         store.put(_KEY, _Kept(now, time.time(), files, replace(search, findings=findings)))
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from engine.course import Course, compose, fix_sets, load_course, load_lesson
 from engine.course.choices import shown_order
-from engine.course.progress import Entry, MemoryStore
+from engine.course.progress import Entry
 from engine.course.progress_json import export_progress, import_progress
 from engine.course.starter import start_lesson
 from engine.recording import Recorder
@@ -20,6 +20,7 @@ from engine.sandbox.store import RunStore
 from engine.site import build_site
 from tests.browser.challenging import HEALTHY, TWO_BUGS, clear_the_healthy_script, find_both_bugs
 from tests.browser.driving import GRADCLINIC, curve, toggle, verdict
+from tests.course.memory_store import MemoryStore
 
 LESSON = load_course().get("saved-tensors")
 HOSTILE = "</script><img src=x onerror=window.hacked=1> {{ 7 * 7 }}"

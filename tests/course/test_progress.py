@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from engine.course.progress import Entry, MemoryStore, ProgressFile, data_folder, merged, revision, with_draft
+from engine.course.progress import Entry, ProgressFile, data_folder, merged, revision, with_draft
 from engine.course.progress_json import export_progress, import_progress
 from engine.errors import UserError
+from tests.course.memory_store import MemoryStore
 
 WORK = {
     "backward-frees": Entry(solved=True, passed=True, prediction=2, hints=1, draft="naïve = '勾配'\n"),

@@ -149,11 +149,12 @@ def test_only_the_settings_that_a_learner_changed_reach_the_reference(course):
     assert "for epoch in range(9):" in with_settings_of(source, lesson, solutions(lesson)[0]).source
 
 
-def test_a_pass_is_confirmed_once_for_answers_that_differ_in_comments(course, examiner):
+def test_a_pass_is_confirmed_once_for_answers_that_differ_in_comments(course, sandbox, examiner, monkeypatch):
     lesson = course.get("two-heads")
     source = compose(lesson, lesson.solutions[0]) + "\nshared = True\n"
     first = examiner.examine(lesson, source=source)
-    again = examiner.confirm(examiner.submit(lesson, source=f"# Mine.\n\n{source}").result())
-    assert again.ticket.replayed
-    assert (again.result().passed, again.result().judgement.reason) == (True, first.judgement.reason)
-    assert again.result().source.startswith("# Mine.")
+    unconfirmed = examiner.submit(lesson, source=f"# Mine.\n\n{source}").result()
+    monkeypatch.setattr(sandbox, "submit", None)
+    again = examiner.confirm(unconfirmed)
+    assert (unconfirmed.passed, again.passed, again.judgement.reason) == (False, True, first.judgement.reason)
+    assert again.source.startswith("# Mine.")

@@ -13,7 +13,7 @@ def hurried(sandbox, examiner, monkeypatch):
     monkeypatch.setattr(sandbox, "is_busy", lambda: True)
 
     def hurried(lesson, source):
-        for ticket in examiner.references(lesson):
+        for ticket in examiner.references.start_solutions(lesson):
             ticket.wait()
         submission = Submission(source)
         submission.publish(submission.judge(examiner, lambda: lesson, "ann", may_hurry=True))
@@ -42,6 +42,31 @@ def test_a_plain_difference_claims_no_cause(course, hurried):
     attempt = hurried(lesson, compose(lesson, ["sum-losses"]) + "\nmine = 1\n").wait()
     assert (attempt.undrawn, attempt.judgement.verdict, attempt.judgement.routes) == (True, "wrong-gradients", [])
     assert attempt.judgement.reason.endswith("The cause has not been looked for yet.")
+
+
+def test_an_error_is_given_on_the_line_that_was_typed(course, examiner, hurried):
+    lesson = course.get("actor-critic")
+    source = f"# Mine.\n\nsizes = [\n    1,\n]\n{lesson.source}"
+    attempt, usual = hurried(lesson, source).wait(), examiner.submit(lesson, source=source).result()
+    line = usual.run.trace.sites[usual.run.trace.failure.site].line
+    assert (attempt.undrawn, attempt.judgement.verdict) == (True, "raises")
+    assert attempt.judgement.reason.startswith(f"On line {line} the script fails with a second pass through a freed")
+
+
+@pytest.mark.parametrize("ending", ["\nx = (", "\nimport nothing_of_this_name"])
+def test_another_error_gets_no_verdict(course, hurried, ending):
+    attempt = hurried(course.get("actor-critic"), f"# Mine.\n\n{ending}").wait()
+    assert (attempt.undrawn, attempt.judgement) == (False, None)
+    assert "line 4" in attempt.problem
+
+
+@pytest.mark.parametrize(
+    ("fixes", "verdict", "undrawn"), [(["sum-losses", "plain-list"], "correct", True), (["recompute"], "leaks", False)]
+)
+def test_a_few_old_graphs_are_no_reason_to_trace(course, hurried, fixes, verdict, undrawn):
+    lesson = course.get("reinforce-replay")
+    attempt = hurried(lesson, compose(lesson, fixes) + "\nmine = 1\n").wait()
+    assert (attempt.judgement.verdict, attempt.undrawn) == (verdict, undrawn)
 
 
 @pytest.mark.exhaustive

@@ -69,7 +69,7 @@ def test_a_new_toggle_cancels_the_stale_run_but_not_the_references(folder, sandb
     assert stale.wait().run.cancelled
     assert fresh.wait().judgement.verdict == "correct"
     assert fresh.wait(0) is fresh.wait()
-    assert examiner.references(lesson) == examiner.references(lesson)
+    assert examiner.references.start_solutions(lesson) == examiner.references.start_solutions(lesson)
 
 
 def test_a_further_answer_is_checked_like_a_solution(folder, sandbox):

@@ -34,6 +34,7 @@ TRAPS_AND_ANSWERS = {
         "detach recompute": CORRECT,
         "detach recompute fused": CORRECT,
         "retain-graph fused": WRONG,
+        "retain-graph reorder fused": LEAKS,
         "plain-list": IN_PLACE,
         "sum-losses plain-list": CORRECT,
     },

@@ -6,9 +6,10 @@ import pytest
 from selenium.webdriver import Keys
 
 from engine.course import load_course
-from engine.course.progress import Entry, MemoryStore, ProgressFile
+from engine.course.progress import Entry, ProgressFile
 from engine.course.progress_json import export_progress
 from tests.browser.driving import GRADCLINIC, ROOT, serving
+from tests.course.memory_store import MemoryStore
 from tests.other_browsers import drivers
 from tests.other_browsers.tab import Tab
 

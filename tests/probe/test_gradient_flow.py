@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from engine.probe.model.flow import numbers_of
-from engine.records import NORM_OF
+from engine.probe.output import gradient_flow
+from engine.records import NORM_OF, Overwrite
 
 NETWORKS = """
 encoder, head = nn.Linear(3, 8), nn.Linear(8, 1)
@@ -118,3 +119,18 @@ for _ in range(5):
     run = traced(NETWORKS + loop, pictures=True, curves_only=curves_only)
     for name, expected in zip(("encoder", "head"), zip(*plain(run.source)["norms"], strict=True), strict=True):
         assert [y for _, y in run.trace.curves[NORM_OF + name]] == pytest.approx(expected)
+
+
+def test_a_graph_that_is_overwritten_at_every_step_is_measured_in_only_a_few_passes(traced, monkeypatch):
+    measured = set()
+    monkeypatch.setattr(gradient_flow, "_ran", lambda flow, *_: measured.add(flow.terms[0][1]))
+    loop = """
+opt, total = torch.optim.Adam(encoder.parameters(), fused=True), 0
+for _ in range(30):
+    total = total + sum((encoder(x) @ encoder.weight).sum() for _ in range(60))
+    total.backward(retain_graph=True)
+    opt.step()
+"""
+    run = traced(NETWORKS + loop, pictures=True, gradients=True, steps=20)
+    assert run.trace.all(Overwrite)
+    assert len(measured) == 7  # The first, three harmed ones, and three at the end.

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from engine.course import compose, excluded_by, load_lesson, setup_lines
-from engine.course.progress import Entry, MemoryStore, ProgressFile
+from engine.course.progress import Entry, ProgressFile
 from engine.course.progress_json import import_progress
 from engine.errors import UserError
 from engine.workshop import HOST, Answer, Exercise, Plan, Room, Visitor, keys
+from tests.course.memory_store import MemoryStore
 
 STORED = Path(__file__).parent / "format-1"
 FORMAT_2 = STORED.with_name("format-2")

@@ -12,6 +12,7 @@ from ..observer import Model, Observer, RunningPass
 # Graphs from this many passes are alive, the oldest of them this many passes old.
 LEAST_GRAPHS = 10
 LEAST_AGE = 20
+LEAST_HELD = LEAST_GRAPHS - 2  # Of those, by one holder.
 _MOST_LEAKS = 4
 
 
@@ -62,7 +63,7 @@ class GraphLeaks(Observer):
         for pattern in sorted(groups, key=lambda pattern: _blame_order(*groups[pattern][-1])):
             reference, newest = groups[pattern][-1]
             mine = {info for _, info in groups[pattern]}
-            if len(kept[pattern]) < LEAST_GRAPHS - 2 or len(self._found) >= _MOST_LEAKS:
+            if len(kept[pattern]) < LEAST_HELD or len(self._found) >= _MOST_LEAKS:
                 continue
             if pattern not in self._found and self._explained(mine, groups):
                 continue

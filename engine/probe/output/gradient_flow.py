@@ -16,6 +16,7 @@ from ..observer import Model, Observer, RunningPass
 from .scenes import MOST_NODES
 
 _FREE_NODES = 500
+_MOST_HARMED_PASSES = 3  # A finding draws the first, and a script that raises nothing may have one at every step.
 
 Gradients = Sequence[Tensor | None]
 
@@ -27,7 +28,7 @@ class GradientFlow(Observer):
         super().__init__(model)
         self._terms = LossTerms(self.state)
         self._handles: dict[int, list[RemovableHandle]] = {}  # By the time of the pass.
-        self._hooked = 0
+        self._hooked = self._harmed = 0
 
     def nodes_made(self, call: Call, args: Sequence[object], outputs: Sequence[Tensor]) -> None:
         if len(outputs) != 1 or not _is_small(output := outputs[0]):
@@ -67,11 +68,13 @@ class GradientFlow(Observer):
                 handles.append(node.register_prehook(partial(self.state.guarded, _ran, flow, info, (), ())))
 
     def _is_due(self, current: RunningPass) -> bool:
-        """A learner waits for a lesson's run. Of a large one, take the start, the end, and a pass that will fail."""
+        """A learner waits for a lesson's run. Of a large one, take the start, the end, and the first harmed passes."""
         if not (self.job.gradients and self.job.steps) or self._hooked < _FREE_NODES:
             return True
-        harmed = any(slot.state != "intact" for info in current.nodes for slot in info.slots)
-        return harmed or not 2 <= self.state.log.updates < self.job.steps - 2
+        states = {slot.state for info in current.nodes for slot in info.slots} - {"intact"}
+        self._harmed += bool(states)
+        is_harmed = bool(states - {"overwritten"} or (states and self._harmed <= _MOST_HARMED_PASSES))
+        return is_harmed or not 2 <= self.state.log.updates < self.job.steps - 2
 
     def after_backward(self, current: RunningPass) -> None:
         leaves = {history.tensor: (history, leaf) for history, leaf in current.leaves}

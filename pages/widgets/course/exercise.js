@@ -28,7 +28,7 @@ export function mount(element, host) {
     element: draft.element,
     update(_, sites, place) {
       const { kind, reason } = data.workbench.run.verdict;
-      draft.mark(kind === "problem" ? siteIn(reason) : sites, kind === "correct" ? null : place?.line);
+      draft.mark(kind === "problem" || data.draw ? siteIn(reason) : sites, kind === "correct" ? null : place?.line);
     },
     point: (place) => draft.point(place?.line),
   };
@@ -37,7 +37,7 @@ export function mount(element, host) {
   const debrief = h(".gc-debrief");
   const undrawn = h(
     "p.gc-undrawn",
-    "The room is busy, so this run was judged by its gradients alone.",
+    "The room is busy, so this run was judged without tracing.",
     button(
       "",
       { onclick: () => draft.act(async () => void (data.draw && (await ask(data.draw, null)))) },
