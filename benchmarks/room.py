@@ -156,6 +156,15 @@ def cpu_seconds(server):
     return Counter(server=own, runs=runs, simulator=time.process_time(), neighbours=stolen)
 
 
+def await_idle(server):
+    """A host sets the exercises before the class arrives, and PyTorch loads and runs their solutions meanwhile."""
+    for _ in range(int(PATIENCE)):
+        before = cpu_seconds(server)["runs"]
+        time.sleep(1)
+        if cpu_seconds(server)["runs"] - before < 0.05:
+            return
+
+
 def hold_workshop(server, lessons, learners, seconds, repeats):
     tally, sets = Tally(), {lesson.id: fix_sets(lesson) for lesson in lessons}
     threading.excepthook = lambda failure: tally.errors.append(f"{failure.exc_type.__name__}: {failure.exc_value}")
@@ -164,6 +173,7 @@ def hold_workshop(server, lessons, learners, seconds, repeats):
             host.change("pick", [lesson.id, True])
             host.change("switch", [lesson.id, "solution", True])
             host.settled("toggles", lesson=lesson.id, fix=lesson.solutions[0])
+        await_idle(server)
         before, end = cpu_seconds(server), time.monotonic() + seconds
         threads = [threading.Thread(target=watch_board, args=(host, tally, end), daemon=True)]
         for number in range(learners):

@@ -9,7 +9,7 @@ from ..parsing import parse
 from ..recent import Recent
 from .composer import choose, compose, compose_answer
 from .schema import Lesson
-from .statements import statements
+from .statements import statement_nodes, statements
 
 
 class RightAnswer(NamedTuple):
@@ -42,10 +42,7 @@ def normalised(source: str) -> str:
 
 def typed_lines(source: str) -> dict[int, int]:
     """For the line of each statement in `normalised(source)`, the line on which it starts in `source`."""
-    plain, typed = (
-        [node.lineno for node in ast.walk(parse(text)) if isinstance(node, ast.stmt)]
-        for text in (normalised(source), source)
-    )
+    plain, typed = ([node.lineno for node in statement_nodes(parse(text))] for text in (normalised(source), source))
     return dict(zip(plain, typed, strict=True))
 
 
@@ -92,7 +89,7 @@ def _settings(tree: ast.Module) -> dict[str, ast.Assign | ast.For]:
     """By the constant's name or the loop's variable. Two with one name cannot be told apart, and are left out."""
     assigned = [(ast.unparse(node.targets[0]), node) for node in tree.body if isinstance(node, ast.Assign)]
     found: list[tuple[str, ast.Assign | ast.For]] = [(name, node) for name, node in assigned if name.isupper()]
-    found += [(ast.unparse(node.target), node) for node in ast.walk(tree) if isinstance(node, ast.For)]
+    found += [(ast.unparse(node.target), node) for node in statement_nodes(tree) if isinstance(node, ast.For)]
     uses = Counter(name for name, _ in found)
     return {name: node for name, node in found if uses[name] == 1}
 

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from ..parsing import parse
 
@@ -14,6 +15,9 @@ class _WithoutPrints(ast.NodeTransformer):
 
     def __init__(self, kept_lines: Collection[int]) -> None:
         self._kept_lines = kept_lines
+
+    def visit(self, node: ast.AST) -> Any:
+        return node if isinstance(node, ast.expr) else super().visit(node)  # No expression holds a statement.
 
     def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
         prints = isinstance(node.value, ast.Call) and _PRINTING.fullmatch(ast.unparse(node.value.func))
@@ -27,6 +31,15 @@ class _WithoutPrints(ast.NodeTransformer):
 
     def _kept(self, node: ast.stmt) -> bool:
         return any(node.lineno <= line <= (node.end_lineno or 0) for line in self._kept_lines)
+
+
+def statement_nodes(node: ast.AST) -> Iterator[ast.stmt]:
+    """In the order of the source. Much quicker than `ast.walk`, which also visits every expression."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        if not isinstance(child, ast.expr):
+            yield from statement_nodes(child)
 
 
 def statements(source: str, kept_lines: Collection[int] = ()) -> list[str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from ..course.answers import further_answers, solutions
+from ..course.answers import further_answers, solutions, toggle_set_of
 from ..course.composer import choose, compose
 from ..course.schema import Lesson
 from ..judging.attempt import Attempt
@@ -67,6 +67,7 @@ class Examiner:
 
     def warm_up(self, lesson: Lesson) -> None:
         """Start every run that a first verdict may be compared with."""
+        toggle_set_of(lesson, lesson.source)  # It keeps the statements of the lesson's own sets.
         self.references.start_solutions(lesson)
         self.references.start(redrawn(job_for(lesson, "")), solutions(lesson) + further_answers(lesson))
 

@@ -1,5 +1,6 @@
 """The first verdict on an edited script, from as many steps as its lesson judges."""
 
+import dataclasses
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -58,14 +59,16 @@ class FirstSteps:
 
     def untraced(self, run: Run, is_busy: Callable[[], bool]) -> Attempt:
         """From the run of `gradients_only`. Unless that shows a plain pass, error or difference, it is traced."""
-        trace = trace_of(run)
+        trace, attempt = trace_of(run), None
         if trace.failure:
             attempt = self._plain_error(run, trace.failure) if is_busy() else None
         elif trace.ending == "stopped" and not updates_by_hand(trace):
             attempt = self._plain_pass(run) or (self._plain_difference(run) if is_busy() else None)
-        else:
-            attempt = None
-        return attempt or self.traced(self._pending.submit(self._job).wait())
+        if attempt or not is_busy():
+            return attempt or self.traced(self._pending.submit(self._job).wait())
+        run = self._pending.submit(replace(self._job, pictures=False)).wait()
+        attempt = self.traced(replace(run, trace=replace(trace_of(run), scene=None)))
+        return dataclasses.replace(attempt, undrawn=True)
 
     def _plain_error(self, run: Run, failure: Failure) -> Attempt | None:
         if failure.caught or failure.site is None or not (known := known_error(failure.message)):

@@ -18,7 +18,7 @@ class Attempt:
     problem: str | None = None
     # The right answers that its first updates match. Empty once the whole run has been checked.
     unconfirmed: tuple[RightAnswer, ...] = ()
-    undrawn: bool = False  # Its run was not traced, so it has no pictures or findings.
+    undrawn: bool = False  # Its run has no pictures. If that was not traced, it has no findings either.
 
     def confirmed(self, reason: str) -> "Attempt":
         assert self.judgement

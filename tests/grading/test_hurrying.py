@@ -61,12 +61,13 @@ def test_another_error_gets_no_verdict(course, hurried, ending):
 
 
 @pytest.mark.parametrize(
-    ("fixes", "verdict", "undrawn"), [(["sum-losses", "plain-list"], "correct", True), (["recompute"], "leaks", False)]
+    ("fixes", "verdict", "traced"), [(["sum-losses", "plain-list"], "correct", False), (["recompute"], "leaks", True)]
 )
-def test_a_few_old_graphs_are_no_reason_to_trace(course, hurried, fixes, verdict, undrawn):
+def test_a_few_old_graphs_are_no_reason_to_trace(course, hurried, fixes, verdict, traced):
     lesson = course.get("reinforce-replay")
     attempt = hurried(lesson, compose(lesson, fixes) + "\nmine = 1\n").wait()
-    assert (attempt.judgement.verdict, attempt.undrawn) == (verdict, undrawn)
+    assert (attempt.judgement.verdict, bool(attempt.run.trace.routes)) == (verdict, traced)
+    assert (attempt.undrawn, attempt.run.trace.scene) == (True, None)
 
 
 @pytest.mark.exhaustive

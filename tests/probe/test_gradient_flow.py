@@ -133,4 +133,4 @@ for _ in range(30):
 """
     run = traced(NETWORKS + loop, pictures=True, gradients=True, steps=20)
     assert run.trace.all(Overwrite)
-    assert len(measured) == 7  # The first, three harmed ones, and three at the end.
+    assert len(measured) == 8  # The first two, three harmed ones, and three at the end.

@@ -28,7 +28,8 @@ export function mount(element, host) {
     element: draft.element,
     update(_, sites, place) {
       const { kind, reason } = data.workbench.run.verdict;
-      draft.mark(kind === "problem" || data.draw ? siteIn(reason) : sites, kind === "correct" ? null : place?.line);
+      const isUntraced = kind === "problem" || (data.draw && !sites.length);
+      draft.mark(isUntraced ? siteIn(reason) : sites, kind === "correct" ? null : place?.line);
     },
     point: (place) => draft.point(place?.line),
   };
@@ -37,7 +38,7 @@ export function mount(element, host) {
   const debrief = h(".gc-debrief");
   const undrawn = h(
     "p.gc-undrawn",
-    "The room is busy, so this run was judged without tracing.",
+    "The room is busy, so this verdict comes without pictures.",
     button(
       "",
       { onclick: () => draft.act(async () => void (data.draw && (await ask(data.draw, null)))) },

@@ -29,7 +29,7 @@ from ..server.tab import current_tab
 from .hints import Hints, hints_data
 from .runs import answer_training, lesson_run
 
-_LONGEST_POLL = 15  # Seconds.
+_POLL_IN_BUSY_ROOM, _LONGEST_POLL = 4, 15  # Seconds.
 _debriefs: Recent[Debrief] = Recent(256)
 
 
@@ -63,7 +63,8 @@ class _Press:
 
     def poll(self) -> float | None:
         """While a pass is confirmed, the page asks ever less often. In a full room that takes minutes."""
-        return min(POLL + (time.monotonic() - self.pressed) / 3, _LONGEST_POLL) if self.unconfirmed else None
+        first = _POLL_IN_BUSY_ROOM if self.undrawn else POLL
+        return min(first + (time.monotonic() - self.pressed) / 3, _LONGEST_POLL) if self.unconfirmed else None
 
 
 @dataclass
