@@ -18,7 +18,7 @@ from ..records import Failure, Job, Judgement, Run, Trace
 from .mixed_draws import networks_that_mix_draws
 from .pending import Pending, trace_of
 from .references import References
-from .untraced import gradients_only, needs_tracing, updates_by_hand, with_typed_lines
+from .untraced import gradients_only, needs_tracing, updates_by_hand, with_typed_lines, without_gradients
 
 Matches = list[tuple[RightAnswer, Match]]
 
@@ -94,7 +94,7 @@ class FirstSteps:
 
     def _undrawn(self, run: Run, judgement: Judgement, unconfirmed: tuple[RightAnswer, ...] = ()) -> Attempt:
         judgement = with_note(self._lesson, judgement, self._fixes)
-        return Attempt(self._source, run, judgement, unconfirmed=unconfirmed, undrawn=True)
+        return Attempt(self._source, without_gradients(run), judgement, unconfirmed=unconfirmed, undrawn=True)
 
     def _to_confirm(self, matches: Matches) -> tuple[RightAnswer, ...]:
         return tuple(with_settings_of(self._source, self._lesson, answer) for answer, _ in _agreed(matches))

@@ -23,6 +23,12 @@ def with_typed_lines(run: Run, source: str) -> Run:
     return replace(run, trace=replace(trace, sites=sites, sources=trace.sources | {script: source}))
 
 
+def without_gradients(run: Run) -> Run:
+    """They are most of its size, and a room holds hundreds of passes that wait to be confirmed."""
+    trace = trace_of(run)
+    return replace(run, trace=replace(trace, parameters=[replace(one, gradients=[]) for one in trace.parameters]))
+
+
 def updates_by_hand(trace: Trace) -> bool:
     """Only tracing sees such updates."""
     return any(one.updates and one.optimizer is None for one in trace.parameters) or not trace.optimizers

@@ -40,7 +40,7 @@ class Sandbox:
         return self._queue.submit(job, owner, long, ahead)
 
     def is_busy(self) -> bool:
-        """Whether a short run would have to wait."""
+        """Whether a short run would have to wait, or would have had to when this was asked a moment ago."""
         return self._queue.is_busy()
 
     def run(self, job: Job, *, owner: str | None = None, long: bool = False) -> Run:

@@ -17,6 +17,7 @@ from .tasks import Task, Ticket
 
 CANCELLED = "The run was cancelled."
 OVERDUE_PER_SLOT = 4  # Runs past their allowance still take memory, so they too are bounded.
+BUSY_SECONDS = 5  # In a full room the queue empties for moments, which slower runs would soon fill again.
 
 
 class Runner(Protocol):
@@ -43,6 +44,7 @@ class Queue:
         self._running: list[Task] = []
         self._latest: dict[tuple[str, bool], Ticket] = {}  # By owner and lane.
         self._batch_turn = {False: False, True: False}  # By lane: whether work with no owner goes next.
+        self._busy_until = 0.0
         self._closed = False
         threading.Thread(target=self._keep_time, name="sandbox-queue", daemon=True).start()
 
@@ -66,7 +68,9 @@ class Queue:
 
     def is_busy(self) -> bool:
         with self._changed:
-            return sum(not task.long for task in self._running + self._waiting) >= self._runner.slots()
+            if sum(not task.long for task in self._running + self._waiting) >= self._runner.slots():
+                self._busy_until = time.monotonic() + BUSY_SECONDS
+            return time.monotonic() < self._busy_until
 
     def place(self, ticket: Ticket) -> int:
         with self._changed:
