@@ -4,8 +4,10 @@
 
 Each of the four common fixes is toggled once, uncached, and then the first solution. A time runs from the click
 until the change is on the screen. The cold run is of the same script, ended where the judged run ends.
+"pictures" ends when the traced run replaces an early verdict, with its reason and its marked lines.
 """
 
+import math
 import statistics
 import subprocess
 import sys
@@ -21,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from engine.course import compose, load_course
 from tests.browser.driving import CORE_LESSONS, launch_browser, serving, verdict
 
-TARGETS = {"verdict": 1 / 10, "first point": 1 / 5, "stepper": 1 / 30}
+TARGETS = {"verdict": 1 / 10, "pictures": math.inf, "first point": 1 / 5, "stepper": 1 / 30}
 COMMON_FIXES = ["detach", "retain-graph", "sum-losses", "reorder"]
 
 COLD = """
@@ -66,11 +68,13 @@ TOGGLE = f"""async (fixes) => {{ {HELPERS}
   last.click();
   const curves = bench.querySelector(".gc-curves");
   const ready = () => bench.ariaBusy === "false";
-  const times = [until(ready), until(() => ready() && (curves.hidden || curves.dataset.points > 0))];
-  const [judged, plotted] = await Promise.all(times);
+  const early = () => bench.querySelector(".gc-banner[data-early]");
+  const hasPoint = () => ready() && (curves.hidden || curves.dataset.points > 0);
+  const times = [until(() => ready() || early()), until(ready), until(hasPoint)];
+  const [judged, traced, plotted] = await Promise.all(times);
   const drawn = curves.hidden ? null : plotted;
   if (curves.dataset.state === "training") curves.querySelector("header button").click();
-  return [judged, drawn].map((time) => time && (time - start) / 1000);
+  return [judged, traced, drawn].map((time) => time && (time - start) / 1000);
 }}"""
 STEP = f"""async (key) => {{ {HELPERS}
   const start = performance.now();
@@ -99,11 +103,12 @@ def measure(page, server, lesson):
     for fixes in dict.fromkeys([*((fix,) for fix in COMMON_FIXES if fix in lesson.fixes), tuple(lesson.solutions[0])]):
         cold = cold_seconds(compose(lesson, fixes), lesson.steps)
         before = sum(psutil.Process(server.process.pid).cpu_times()[:2])
-        judged, drawn = page.evaluate(TOGGLE, list(fixes))
+        judged, traced, drawn = page.evaluate(TOGGLE, list(fixes))
         cpu.append(sum(psutil.Process(server.process.pid).cpu_times()[:2]) - before)
         # A solution's judged run is also the lesson's reference, which is cached when the lesson opens.
         if set(fixes) not in map(set, lesson.solutions):
             times["verdict"].append((judged, cold))
+            times["pictures"].append((traced, cold))
         if drawn:
             times["first point"].append((drawn, cold))
     return times, cpu

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import partial
 
+from msgspec.structs import replace
+
 from ..course.answers import further_answers, solutions, toggle_set_of
 from ..course.composer import choose, compose
 from ..course.schema import Lesson
@@ -13,7 +15,7 @@ from ..sandbox import Sandbox
 from .first_steps import FirstSteps, redrawn
 from .pending import Pending, trace_of
 from .references import References
-from .untraced import gradients_only
+from .untraced import gradients_only, toggle_verdict
 from .whole_run import confirm, first_job
 
 KEPT_PASSES = 2_000
@@ -33,11 +35,11 @@ class Examiner:
     ) -> Pending:  # fmt: skip
         """Start on the first verdict for these fixes or, given `source`, for a learner's own version of the script.
 
-        With `may_hurry`, an answer may get no pictures while others are waiting.
+        With `may_hurry`, an answer may get no pictures while others are waiting, and fixes may get `Pending.early`.
         """
         if source is None:
             source = compose(lesson, chosen := choose(lesson, fixes))
-            job, conclude = job_for(lesson, source), partial(self._judge_toggles, lesson, chosen)
+            job, conclude = job_for(lesson, source), partial(self._judge_toggles, lesson, chosen, may_hurry)
         elif may_hurry and self._sandbox.is_busy() and self.references.is_long(lesson):
             job, conclude = gradients_only(job_for(lesson, source)), partial(self._judge_untraced, lesson)
         else:
@@ -71,12 +73,18 @@ class Examiner:
         self.references.start_solutions(lesson)
         self.references.start(redrawn(job_for(lesson, "")), solutions(lesson) + further_answers(lesson))
 
-    def _judge_toggles(self, lesson: Lesson, fixes: tuple[str, ...], pending: Pending) -> Attempt:
+    def _judge_toggles(self, lesson: Lesson, fixes: tuple[str, ...], may_hurry: bool, pending: Pending) -> Attempt:
+        job = job_for(lesson, pending.source)
+        if may_hurry and not (pending.ticket.wait(0) or self._sandbox.is_busy()) and self.references.is_long(lesson):
+            quick = pending.submit(replace(job, curves_only=True, pictures=False)).wait()
+            right = list(self.references.traces(lesson, job, solutions(lesson)).values())
+            if quick.trace and (verdict := toggle_verdict(quick.trace, right)):
+                pending.early.set_result(verdict)
         run = pending.ticket.wait()
         trace = trace_of(run)
         # A run that failed is judged without references, so the first look at a bug waits for one run only.
         needed = [] if trace.failure or lesson.is_demonstration else solutions(lesson)
-        references = self.references.traces(lesson, job_for(lesson, pending.source), needed)
+        references = self.references.traces(lesson, job, needed)
         return Attempt(pending.source, run, judge(lesson, trace, list(references.values()), fixes))
 
     def _judge_traced(self, lesson: Lesson, pending: Pending) -> Attempt:

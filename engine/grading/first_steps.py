@@ -8,17 +8,26 @@ from msgspec.structs import replace
 from ..course.answers import RightAnswer, further_answers, normalised, solutions, toggle_set_of, with_settings_of
 from ..course.composer import compose
 from ..course.schema import Lesson
-from ..diagnosis import diagnose, known_error
+from ..diagnosis import diagnose
+from ..diagnosis.rule import KnownError
 from ..errors import UserError
 from ..judging import reasons
 from ..judging.attempt import Attempt
 from ..judging.gradients import ANSWER, TOGGLE, Match, Tolerance, compare
 from ..judging.verdicts import job_for, judge, measured, unfit_reference, with_note
-from ..records import Failure, Job, Judgement, Run, Trace
+from ..records import Job, Judgement, Run, Trace
 from .mixed_draws import networks_that_mix_draws
 from .pending import Pending, trace_of
 from .references import References
-from .untraced import gradients_only, needs_tracing, updates_by_hand, with_typed_lines, without_gradients
+from .untraced import (
+    autograd_failure,
+    gradients_only,
+    has_all_updates,
+    needs_tracing,
+    updates_by_hand,
+    with_typed_lines,
+    without_gradients,
+)
 
 Matches = list[tuple[RightAnswer, Match]]
 
@@ -60,9 +69,9 @@ class FirstSteps:
     def untraced(self, run: Run, is_busy: Callable[[], bool]) -> Attempt:
         """From the run of `gradients_only`. Unless that shows a plain pass, error or difference, it is traced."""
         trace, attempt = trace_of(run), None
-        if trace.failure:
-            attempt = self._plain_error(run, trace.failure) if is_busy() else None
-        elif trace.ending == "stopped" and not updates_by_hand(trace):
+        if (error := autograd_failure(trace)) and is_busy():
+            attempt = self._plain_error(run, error)
+        elif has_all_updates(trace):
             attempt = self._plain_pass(run) or (self._plain_difference(run) if is_busy() else None)
         if attempt or not is_busy():
             return attempt or self.traced(self._pending.submit(self._job).wait())
@@ -70,12 +79,9 @@ class FirstSteps:
         attempt = self.traced(replace(run, trace=replace(trace_of(run), scene=None)))
         return dataclasses.replace(attempt, undrawn=True)
 
-    def _plain_error(self, run: Run, failure: Failure) -> Attempt | None:
-        if failure.caught or failure.site is None or not (known := known_error(failure.message)):
-            return None
+    def _plain_error(self, run: Run, error: KnownError) -> Attempt:
         run = with_typed_lines(run, self._source)
-        reason = reasons.unexamined_error(known[1], trace_of(run).sites[failure.site].line)
-        return self._undrawn(run, Judgement("raises", reason))
+        return self._undrawn(run, Judgement("raises", reasons.unexamined_error(trace_of(run), error)))
 
     def _plain_pass(self, run: Run) -> Attempt | None:
         if needs_tracing(trace := trace_of(run)) or not (agreed := _agreed(self._with_solutions(trace, TOGGLE))):

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
 
 from ..errors import UserError
 from ..judging import Attempt
-from ..records import Job, Run, Trace
+from ..records import Job, Run, Trace, Verdict
 from ..sandbox import Sandbox, Ticket
 
 
@@ -32,6 +33,7 @@ class Pending:
     ) -> None:  # fmt: skip
         self.source = source
         self.ticket = sandbox.submit(job, owner=owner, long=long)
+        self.early: Future[Verdict] = Future()  # `conclude` may set it, if it knows the verdict before the rest.
         self._sandbox, self._owner, self._long = sandbox, owner, long
         self._tickets = [self.ticket]
         self._cancelled = False
@@ -47,8 +49,10 @@ class Pending:
         return ticket
 
     def wait(self, timeout: float | None = None) -> Attempt | None:
-        """The attempt, or None if it is not ready within `timeout` seconds."""
-        return self._result.result() if wait([self._result], timeout).done else None
+        """The attempt, or None if it is not ready within `timeout` seconds, or the early verdict arrives first."""
+        awaited: list[Future[Any]] = [self._result] if self.early.done() else [self._result, self.early]
+        wait(awaited, timeout, FIRST_COMPLETED)
+        return self._result.result() if self._result.done() else None
 
     def result(self) -> Attempt:
         try:

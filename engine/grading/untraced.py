@@ -1,9 +1,15 @@
 """Runs that record only gradients: they are as fast as `python`, and settle most answers."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from ..course.answers import normalised, typed_lines
-from ..records import Job, OldGraph, Run, Trace
+from ..diagnosis import known_error
+from ..diagnosis.rule import KnownError
+from ..judging import reasons
+from ..judging.gradients import closest
+from ..records import Job, OldGraph, Run, Trace, Verdict
 from .pending import trace_of
 
 
@@ -21,6 +27,26 @@ def with_typed_lines(run: Run, source: str) -> Run:
         for site in trace.sites
     ]
     return replace(run, trace=replace(trace, sites=sites, sources=trace.sources | {script: source}))
+
+
+def autograd_failure(trace: Trace) -> KnownError | None:
+    """The error that ended the run on one of its own lines, if it is one of autograd's."""
+    failure = trace.failure
+    known = known_error(failure.message) if failure and not failure.caught and failure.site is not None else None
+    return known[1] if known else None
+
+
+def has_all_updates(trace: Trace) -> bool:
+    return trace.ending == "stopped" and not (trace.failure or updates_by_hand(trace))
+
+
+def toggle_verdict(trace: Trace, references: Sequence[Trace]) -> Verdict | None:
+    """The verdict that tracing these fixes will give, if this run leaves no doubt."""
+    if not has_all_updates(trace):
+        return "raises" if autograd_failure(trace) else None
+    if (match := closest(trace, references)).agrees:
+        return None if needs_tracing(trace) else "correct"
+    return "wrong-gradients" if reasons.unexamined(match) else None
 
 
 def without_gradients(run: Run) -> Run:

@@ -87,7 +87,9 @@ def unexamined(match: Match) -> str | None:
     return f"{_differs(worst, index)} {_NOT_LOOKED_FOR}"
 
 
-def unexamined_error(error: KnownError, line: int) -> str:
+def unexamined_error(trace: Trace, error: KnownError) -> str:
+    assert trace.failure
+    line = trace.stack(trace.failure.site)[0].line
     return f"On line {line} the script fails with {error.called}. {_NOT_LOOKED_FOR}"
 
 

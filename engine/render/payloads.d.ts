@@ -194,6 +194,7 @@ export type RunView = {
   unchecked: string[];
   output: string;
   opening: { [key: string]: [number, number][] };
+  early: "correct" | "leaks" | "raises" | "wrong-gradients" | null;
   id: string;
 };
 export type SiteChallenge = {

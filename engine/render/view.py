@@ -69,6 +69,7 @@ class RunView(msgspec.Struct):
     unchecked: Sequence[str] = ()
     output: str = ""
     opening: Curves = {}  # A judged run is the start of its own training, so its points can be drawn at once.
+    early: Verdict | None = None  # While it is waiting: the verdict of a quicker run, which has no pictures.
     id: str = ""  # The same for equal views, which the browser need not draw again.
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.course import compose, load_course
-from tests.browser.driving import CORE_LESSONS, curve, toggle, verdict
+from tests.browser.driving import CORE_LESSONS, curve, serving, toggle, verdict
 
 COURSE = load_course()
 
@@ -134,3 +134,17 @@ def test_smaller_screens_by_keyboard(new_page, server, width, height):
     page.keyboard.press("Space")
     assert verdict(page, ["detach"]) == "correct"
     expect(page.locator('input[value="detach"]')).to_be_focused()
+
+
+def test_a_verdict_comes_before_a_slow_trace(page, folder, rewrite):
+    slow_if_traced = "import time\n\ntime.sleep(3 * len(torch.overrides._get_current_function_mode_stack()))\n"
+    rewrite("train.py", "torch.manual_seed(0)", f"{slow_if_traced}torch.manual_seed(0)")
+    rewrite("train.py", "range(20)", "range(40)")
+    with serving("--no-browser", "--lessons", str(folder.parent)) as server:
+        assert open_lesson(page, server, folder.name, "new-tensor") == "correct"
+        page.wait_for_selector(".gc-graph .pic-box")
+        toggle(page, "retain-graph")
+        expect(page.locator(".gc-banner[data-early] h2")).to_have_text("Correct")
+        expect(page.locator(".gc-graph .pic-box").first).to_be_visible()
+        assert verdict(page, ["new-tensor", "retain-graph"]) == "correct"
+        expect(page.locator(".gc-banner:not([data-early])")).to_contain_text("match the reference")

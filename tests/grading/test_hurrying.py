@@ -5,7 +5,11 @@ import textwrap
 import pytest
 
 from engine.course import compose
+from engine.grading.fix_table import tried_sets
 from engine.grading.submission import Submission
+from engine.grading.untraced import gradients_only, toggle_verdict
+from engine.judging import job_for
+from tests.browser.driving import CORE_LESSONS
 
 
 @pytest.fixture
@@ -89,3 +93,16 @@ def test_a_leak_in_a_function_is_found_by_the_whole_run(course, examiner):
     fixed = compose(lesson, lesson.solutions[0]).replace("range(500)", "range(60)") + "    kept.append(fake)\n"
     source = "def main():\n    kept = []\n" + textwrap.indent(fixed, "    ") + "main()\n"
     assert examiner.examine(lesson, source=source).judgement.verdict == "leaks"
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", CORE_LESSONS)
+def test_an_early_verdict_on_a_toggle_is_the_one_that_follows(course, sandbox, examiner, name):
+    lesson = course.get(name)
+    right = [ticket.wait().trace for ticket in examiner.references.start_solutions(lesson)]
+    given = set()
+    for fixes in tried_sets(lesson):
+        quick = sandbox.run(gradients_only(job_for(lesson, compose(lesson, fixes))))
+        given.add(early := toggle_verdict(quick.trace, right))
+        assert early in (None, examiner.examine(lesson, fixes).judgement.verdict), fixes
+    assert {"raises", "correct"} <= given

@@ -42,6 +42,7 @@ export function mountWorkbench(root, host, slots = {}) {
   const toggles = createToggles((ids) => {
     toggles.update(view.toggles, ids);
     element.setAttribute("aria-busy", "true");
+    banner.removeAttribute("data-early");
     curves.update(null);
     host.setQuery({ fix: ids });
   });
@@ -165,11 +166,16 @@ export function mountWorkbench(root, host, slots = {}) {
     if (!view.training) curves.update(null);
     // The verdict is on screen before any slower drawing starts: first the curves, then the pictures.
     afterPaint().then(() => view === next && element.isConnected && curves.update(view.training, run.opening));
-    if (changed("run", run.id)) {
+    const keepsBoard = run.early && drawn.has("run"); // The last run stays, dimmed, until this one is drawn.
+    banner.style.minHeight = keepsBoard ? `${banner.offsetHeight}px` : "";
+    if (keepsBoard) drawn.set("run", "");
+    else if (changed("run", run.id)) {
       drawFinding(0, run.pictures?.stops[run.pictures.opening]);
       drawRest(run);
       pictures.update(run);
     } else if (retitled) drawFinding(chosen); // The explanation is offered in the verdict.
+    banner.toggleAttribute("data-early", Boolean(run.early));
+    if (run.early) fill(banner, verdictCard({ kind: run.early, reason: "Tracing the run, to draw it…" }));
     sizeBoard();
   }
 

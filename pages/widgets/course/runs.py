@@ -46,8 +46,10 @@ def asked_fixes(lesson: Lesson, parameter: str = "fix", path: str = "") -> tuple
         st.stop()
 
 
-def lesson_run(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot: str = "run") -> EncodedRun:
-    """The judged run with these fixes, or the waiting view."""
+def lesson_run(
+    lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot: str = "run", early: bool = False
+) -> EncodedRun:
+    """The judged run with these fixes, or the waiting view. With `early`, that may come with the verdict."""
     key, recorder = (lesson.edition, fixes), services.recorder()
 
     def kept() -> EncodedRun | None:
@@ -60,11 +62,15 @@ def lesson_run(lesson: Lesson, fixes: tuple[str, ...], learner: Learner, *, slot
         cancel_run(slot)
         return shown
     owner = learner.owner(slot)
-    pending = start_once(key, lambda: services.examiner().submit(lesson, fixes=fixes, owner=owner), slot=slot)
+    pending = start_once(
+        key, lambda: services.examiner().submit(lesson, fixes, owner=owner, may_hurry=early), slot=slot
+    )
     listing("", pending.source)  # Fills the highlighter's cache while the script runs.
     attempt = pending.wait(patience_at(pending.ticket.place()))
     if attempt is None:
-        return EncodedRun.of(pending_view(lesson, fixes, pending.ticket.place()))
+        view = pending_view(lesson, fixes, pending.ticket.place())
+        view.early = pending.early.result() if pending.early.done() else None
+        return EncodedRun.of(view)
     cancel_run(slot)  # A finished run holds its whole trace.
     return kept() or cache_view(key, _encoded(recorder.keep_toggle(lesson, fixes, attempt)))
 

@@ -10,12 +10,14 @@ from engine.render.lesson_view import lesson_toggles
 from engine.render.view import Heading
 
 from ..common.learner import Learner
-from ..common.workbench import POLL, Workbench, workbench_data
+from ..common.workbench import Workbench, workbench_data
 from ..server.mount import mount
 from ..server.tab import current_tab
 from .hints import Hints, hints_data
 from .links import mode_href
 from .runs import lesson_run, lesson_training
+
+_AT_ONCE = 0.001  # After an early verdict, the pictures are nearly ready. The rerun itself waits for them.
 
 
 class LessonPage(msgspec.Struct):
@@ -42,7 +44,7 @@ def lesson_with_toggles(lesson: Lesson, fixes: tuple[str, ...], learner: Learner
     elif arrival.fixes != fixes:
         arrival.fixes = None
 
-    run = lesson_run(lesson, fixes, learner)
+    run = lesson_run(lesson, fixes, learner, early=True)
     entry = learner.entry(lesson.id)
     if run.outcome == "correct" and arrival.fixes is None and not entry.solved:
         learner.store.change(lesson.id, lambda now: replace(now, solved=True))
@@ -52,4 +54,4 @@ def lesson_with_toggles(lesson: Lesson, fixes: tuple[str, ...], learner: Learner
     repaired = run.outcome == "correct" and not lesson.is_demonstration
     exercise = mode_href(lesson, "exercise", fixes) if repaired and not entry.passed else None
     page = LessonPage(workbench, hints_data(lesson, learner, entry), exercise)
-    mount("course/toggles", page, poll=POLL if run.waiting else None)
+    mount("course/toggles", page, poll=_AT_ONCE if run.waiting else None)
