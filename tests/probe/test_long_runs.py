@@ -174,3 +174,20 @@ def test_a_run_for_curves_reports_an_error_and_blames_no_line(traced, step):
     failure = run.trace.failure
     assert "modified by an inplace operation" in failure.message
     assert (failure.update, failure.save, failure.damage, run.trace.scene) == (step, None, [], None)
+
+
+@pytest.mark.parametrize("last", ["net", "frozen"])
+def test_a_late_rollout_under_no_grad_is_explained_as_in_a_full_trace(traced, last):
+    script = f"""
+net, frozen = nn.Sequential(nn.ReLU(), nn.Linear(2, 2)), nn.Linear(2, 2).requires_grad_(False)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
+for step in range(260):
+    with torch.no_grad():  # block
+        outputs = [layer(torch.as_tensor(np.ones(2, np.float32))) for layer in (net, net, {last})]  # rollout
+    loss = (outputs[-1] if step == 250 else net(outputs[0])).sum()
+    optimizer.zero_grad(); loss.backward(); optimizer.step()
+"""
+    sampled, full = (traced(script, sampled=is_sampled) for is_sampled in (True, False))
+    assert sampled.finding.kind == "no-grad-path"
+    assert sampled.finding.sites == full.finding.sites
+    assert ("block" in sampled.comments("cause")) == (last == "net")

@@ -14,6 +14,7 @@ from torch.nn import Module
 from torch.optim import Optimizer
 
 from .. import torch_private
+from ..model.cuts import Cuts
 from ..model.state import State
 from ..torch_private import mode_count, next_sequence_number
 from .builtin_layers import builtin_layers
@@ -21,7 +22,7 @@ from .function_mode import FunctionMode
 from .optimizer import OptimizerHooks
 
 
-def module_call(original: Callable[..., Any], state: State, mode: FunctionMode) -> Callable[..., Any]:
+def module_call(original: Callable[..., Any], state: State, cuts: Cuts, mode: FunctionMode) -> Callable[..., Any]:
     """Between samples, runs torch.nn's own layers with the mode lifted, and notes them as one call."""
 
     @wraps(original)
@@ -34,6 +35,8 @@ def module_call(original: Callable[..., Any], state: State, mode: FunctionMode) 
         first = next_sequence_number()
         try:
             result = original(module, *args, **kwargs)
+            if cuts.unrecorded and not kwargs and cuts.repeats_in_layers(args, layers, result, sys._getframe(1)):
+                return result
         except RuntimeError as error:
             mode.failed(error, (*args, *kwargs.values()), backward=False)
             raise

@@ -62,7 +62,7 @@ class FunctionMode(TorchFunctionMode):
             self.built_one(result, first, end, sys._getframe(1), args)
         elif (cuts := self._cuts).unrecorded and args and cuts.only_continues(args):
             cuts.mark(result, cuts.unrecorded)
-        elif not result.requires_grad:
+        elif not (result.requires_grad or (len(args) == 1 and cuts.is_plain_array(args[0]))):
             self.guarded(self._cuts.follow, op, _tensors_in((*args, *kwargs.values())), (result,))
         if observers:
             for observer in observers[state.full_tracing]:

@@ -92,7 +92,7 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         quick.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
         quick.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
         if state.sampled:
-            call = fast_paths.module_call(torch.nn.Module.__call__, state, mode)
+            call = fast_paths.module_call(torch.nn.Module.__call__, state, backward.cuts, mode)
             quick.enter_context(_replaced(torch.nn.Module, "__call__", call))
         for owner, name, replacement in (
             (torch.autograd, torch_private.ENGINE_ENTRY, backward.run),

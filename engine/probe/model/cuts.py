@@ -6,8 +6,10 @@ from types import CodeType, FrameType
 from typing import NamedTuple
 
 import torch
+from numpy import ndarray
 
 from ...records import Cut
+from ..torch_private import own_parameters
 from .cut_edges import FROM_PYTHON, CutEdges
 from .graph import NodeInfo, below
 from .state import State
@@ -67,6 +69,27 @@ class Cuts:
         """The same for a call's first argument, unless the second brings a graph of its own."""
         has_graph = len(args) > 1 and type(args[1]) is torch.Tensor and args[1].requires_grad
         return not has_graph and type(args[0]) is torch.Tensor and self.behind(args[0]) is self.unrecorded
+
+    def repeats_in_layers(
+        self, args: Sequence[object], layers: Sequence[torch.nn.Module], result: object, caller: FrameType
+    ) -> bool:
+        """If trainable layers have run again on the line of the latest cut under no_grad, mark their result."""
+        if len(args) != 1 or type(args[0]) is not torch.Tensor or type(result) is not torch.Tensor:
+            return False
+        if args[0].requires_grad or self.open_functions or torch.is_grad_enabled() or result.is_inference():
+            return False
+        if self.unrecorded[0].site != self._state.sites.here(caller):
+            return False
+        for layer in layers:
+            for weight in own_parameters(layer).values():
+                if weight is not None and weight.requires_grad:
+                    self.mark(result, self.unrecorded)
+                    return True
+        return False
+
+    def is_plain_array(self, value: object) -> bool:
+        """Whether `follow` would note nothing about a tensor made from this, such as an environment's observation."""
+        return type(value) is ndarray and value.size > 1 and not (self.escapes or torch.is_inference_mode_enabled())
 
     def rewrapped(self, op: str, source: object, result: torch.Tensor) -> None:
         """Variable() and Parameter() start a new graph, and no mode sees them."""
