@@ -25,7 +25,7 @@ def recording() -> Iterator[tuple[Recorder, OnProgress]]:
     with Sandbox(limits=PATIENT) as sandbox, bar:
         task, store = bar.add_task("", total=None), RunStore()
         yield (
-            Recorder(sandbox, Examiner(sandbox), store),
+            Recorder(sandbox, Examiner(sandbox, store), store),
             lambda what, done, total: bar.update(task, description=what, completed=done, total=total),
         )
     if store.problem:

@@ -12,7 +12,9 @@ from ..judging.attempt import Attempt
 from ..judging.verdicts import job_for, judge
 from ..recent import Recent
 from ..sandbox import Sandbox
+from ..sandbox.store import RunStore
 from .first_steps import FirstSteps, redrawn
+from .known_wrong import KnownWrong
 from .pending import Pending, trace_of
 from .references import References
 from .untraced import gradients_only, toggle_verdict
@@ -24,9 +26,9 @@ KEPT_PASSES = 2_000
 class Examiner:
     """Gives a first verdict, and then a final one. Any thread may call any method."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, store: RunStore | None = None) -> None:
         self.references = References(sandbox)
-        self._sandbox = sandbox
+        self._sandbox, self._known_wrong = sandbox, KnownWrong(store)
         self._passes: Recent[str] = Recent(KEPT_PASSES)  # The reason for each confirmed pass.
 
     def submit(
@@ -85,10 +87,14 @@ class Examiner:
         # A run that failed is judged without references, so the first look at a bug waits for one run only.
         needed = [] if trace.failure or lesson.is_demonstration else solutions(lesson)
         references = self.references.traces(lesson, job, needed)
-        return Attempt(pending.source, run, judge(lesson, trace, list(references.values()), fixes))
+        judgement = judge(lesson, trace, list(references.values()), fixes)
+        if judgement.verdict == "wrong-gradients" and references:
+            self._known_wrong.add_toggle(lesson, trace)
+        return Attempt(pending.source, run, judgement)
 
     def _judge_traced(self, lesson: Lesson, pending: Pending) -> Attempt:
         return FirstSteps(lesson, self.references, pending).traced(pending.ticket.wait())
 
     def _judge_untraced(self, lesson: Lesson, pending: Pending) -> Attempt:
-        return FirstSteps(lesson, self.references, pending).untraced(pending.ticket.wait(), self._sandbox.is_busy)
+        steps = FirstSteps(lesson, self.references, pending)
+        return steps.untraced(pending.ticket.wait(), self._sandbox.is_busy, self._known_wrong)

@@ -16,6 +16,7 @@ from ..judging.attempt import Attempt
 from ..judging.gradients import ANSWER, TOGGLE, Match, Tolerance, compare
 from ..judging.verdicts import job_for, judge, measured, unfit_reference, with_note
 from ..records import Job, Judgement, Run, Trace
+from .known_wrong import KnownWrong
 from .mixed_draws import networks_that_mix_draws
 from .pending import Pending, trace_of
 from .references import References
@@ -66,13 +67,13 @@ class FirstSteps:
         is_final = judgement.verdict != "correct" or closest.is_whole
         return Attempt(source, run, judgement, unconfirmed=() if is_final else self._to_confirm(matches))
 
-    def untraced(self, run: Run, is_busy: Callable[[], bool]) -> Attempt:
+    def untraced(self, run: Run, is_busy: Callable[[], bool], known_wrong: KnownWrong) -> Attempt:
         """From the run of `gradients_only`. Unless that shows a plain pass, error or difference, it is traced."""
         trace, attempt = trace_of(run), None
         if (error := autograd_failure(trace)) and is_busy():
             attempt = self._plain_error(run, error)
         elif has_all_updates(trace):
-            attempt = self._plain_pass(run) or (self._plain_difference(run) if is_busy() else None)
+            attempt = self._plain_pass(run) or (self._plain_difference(run, known_wrong) if is_busy() else None)
         if attempt or not is_busy():
             return attempt or self.traced(self._pending.submit(self._job).wait())
         run = self._pending.submit(replace(self._job, pictures=False)).wait()
@@ -90,12 +91,16 @@ class FirstSteps:
         judgement = Judgement("correct", reasons.right(match), [], match.comparisons())
         return self._undrawn(run, judgement, self._to_confirm(agreed))
 
-    def _plain_difference(self, run: Run) -> Attempt | None:
-        if self._is_toggle or _agreed(matches := self._with_solutions(trace_of(run), ANSWER)):
+    def _plain_difference(self, run: Run, known_wrong: KnownWrong) -> Attempt | None:
+        trace = trace_of(run)
+        if self._is_toggle or _agreed(matches := self._with_solutions(trace, ANSWER)):
             return None
-        closest = self._closest(matches)
-        if not (reason := reasons.unexamined(closest)) or self._closer_with_other_draws(matches):
+        if not (reason := reasons.unexamined(closest := self._closest(matches))):
             return None
+        if not known_wrong.has(self._lesson, trace):
+            if self._closer_with_other_draws(matches):
+                return None
+            known_wrong.add_answer(self._lesson, trace)
         return self._undrawn(run, Judgement("wrong-gradients", reason, [], closest.comparisons()))
 
     def _undrawn(self, run: Run, judgement: Judgement, unconfirmed: tuple[RightAnswer, ...] = ()) -> Attempt:

@@ -5,10 +5,12 @@ import textwrap
 import pytest
 
 from engine.course import compose
+from engine.grading import Examiner
 from engine.grading.fix_table import tried_sets
 from engine.grading.submission import Submission
 from engine.grading.untraced import gradients_only, toggle_verdict
 from engine.judging import job_for
+from engine.sandbox.store import RunStore
 from tests.browser.driving import CORE_LESSONS
 
 
@@ -46,6 +48,28 @@ def test_a_plain_difference_claims_no_cause(course, hurried):
     attempt = hurried(lesson, compose(lesson, ["sum-losses"]) + "\nmine = 1\n").wait()
     assert (attempt.undrawn, attempt.judgement.verdict, attempt.judgement.routes) == (True, "wrong-gradients", [])
     assert attempt.judgement.reason.endswith("The cause has not been looked for yet.")
+
+
+def test_only_the_gradients_of_a_wrong_toggle_are_spared_a_second_run(course, sandbox, monkeypatch, tmp_path):
+    lesson, examiner = course.get("actor-critic"), Examiner(sandbox, RunStore(tmp_path))
+    examiner.examine(lesson, ["sum-losses"])
+    redrawn, submit = [], sandbox.submit
+
+    def watched(job, **options):
+        redrawn.extend([job] * bool(job.draws_by_iteration and options.get("owner")))
+        return submit(job, **options)
+
+    def second_runs(source):
+        redrawn.clear()
+        attempt = examiner.submit(lesson, source=source, owner="ann", may_hurry=True).result()
+        assert attempt.judgement.verdict == "wrong-gradients"
+        return len(redrawn)
+
+    monkeypatch.setattr(sandbox, "is_busy", lambda: True)
+    monkeypatch.setattr(sandbox, "submit", watched)
+    known = compose(lesson, ["sum-losses"])
+    other = known.replace("advantage.pow(2)", "advantage.abs()")
+    assert [second_runs(f"{source}\nmine = {n}\n") for source in (known, other) for n in (1, 2)] == [1, 0, 1, 1]
 
 
 def test_an_error_is_given_on_the_line_that_was_typed(course, examiner, hurried):

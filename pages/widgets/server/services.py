@@ -20,13 +20,18 @@ def sandbox() -> Sandbox:
 
 
 @cache
+def store() -> RunStore:
+    return RunStore()
+
+
+@cache
 def examiner() -> Examiner:
-    return Examiner(sandbox())
+    return Examiner(sandbox(), store())
 
 
 @cache
 def recorder() -> Recorder:
-    return Recorder(sandbox(), examiner(), RunStore())
+    return Recorder(sandbox(), examiner(), store())
 
 
 def course() -> Course:
