@@ -32,7 +32,7 @@ def faults_on(page):
 @pytest.mark.parametrize("screen", SCREENS.values(), ids=SCREENS)
 @pytest.mark.exhaustive
 def test_every_page(new_page, server, screen):
-    page = new_page(**screen)
+    page = new_page(**screen, reduced_motion="reduce")  # A number that is still fading in has no contrast.
     faults = {}
 
     def inspect(name, ready):
