@@ -74,8 +74,10 @@ class FirstSteps:
             attempt = self._plain_error(run, error)
         elif has_all_updates(trace):
             attempt = self._plain_pass(run) or (self._plain_difference(run, known_wrong) if is_busy() else None)
-        if attempt or not is_busy():
-            return attempt or self.traced(self._pending.submit(self._job).wait())
+        if attempt:
+            return attempt
+        if not is_busy():
+            return self.traced(self._pending.submit(self._job).wait())
         run = self._pending.submit(replace(self._job, pictures=False)).wait()
         attempt = self.traced(replace(run, trace=replace(trace_of(run), scene=None)))
         return dataclasses.replace(attempt, undrawn=True)
