@@ -13,6 +13,7 @@ from ..recording.whole_lesson import OnProgress
 from ..render.terminal import printable
 from ..sandbox import Limits, Sandbox
 from ..sandbox.store import RunStore
+from ..saving import exit_on_signal
 
 PATIENT = Limits(short_seconds=120, long_seconds=600)  # Nobody waits on a page, and every core is kept busy.
 
@@ -22,7 +23,7 @@ def recording() -> Iterator[tuple[Recorder, OnProgress]]:
     console = Console(stderr=True)
     columns = TextColumn("Recording {task.description}"), BarColumn(), MofNCompleteColumn()
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with Sandbox(limits=PATIENT) as sandbox, bar:
+    with exit_on_signal(), Sandbox(limits=PATIENT) as sandbox, bar:
         task, store = bar.add_task("", total=None), RunStore()
         yield (
             Recorder(sandbox, Examiner(sandbox, store), store),

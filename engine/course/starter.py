@@ -1,9 +1,10 @@
 """Start a teacher off with a small lesson that works."""
 
-import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..errors import UserError
+from ..saving import exit_on_signal, save
 from .loader import FILES, ID_RULE, is_id
 
 TEMPLATE = Path(__file__).parent / "template"
@@ -16,7 +17,10 @@ def start_lesson(folder: Path) -> None:
         if taken := [file for file in FILES if (folder / file).exists() or (folder / file).is_symlink()]:
             raise UserError(f"{folder} already holds {', '.join(taken)}. Nothing was changed. Name a new folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        for file in FILES:
-            shutil.copyfile(TEMPLATE / file, folder / file)
+        with exit_on_signal(), ExitStack() as undo:  # Part of a lesson would make the next try refuse the folder.
+            for file in FILES:
+                undo.callback((folder / file).unlink, missing_ok=True)
+                save(folder / file, (TEMPLATE / file).read_bytes())
+            undo.pop_all()
     except OSError as error:
         raise UserError(f"Cannot write a lesson to {folder}: {error.strerror}. Name another folder.") from None

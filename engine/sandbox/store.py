@@ -6,7 +6,6 @@ import os
 import shutil
 import sys
 import time
-import uuid
 import zlib
 from contextlib import suppress
 from importlib import metadata
@@ -17,6 +16,7 @@ import msgspec
 from platformdirs import user_cache_path
 
 from ..records import Trace
+from ..saving import save
 from . import protocol
 
 ENGINE = Path(__file__).parents[1]
@@ -65,12 +65,8 @@ class RunStore:
             return None
 
     def put(self, key: str, record: msgspec.Struct) -> None:
-        draft = self.folder / f".{uuid.uuid4().hex}"  # So that no reader sees half a file.
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
-            draft.write_bytes(gzip.compress(protocol.encode(record), 3))
-            draft.replace(self.folder / key)
+            save(self.folder / key, gzip.compress(protocol.encode(record), 3))
         except OSError as error:
             self.problem = f"Runs cannot be kept in {self.folder.parent}: {error.strerror}."
-            with suppress(OSError):
-                draft.unlink()

@@ -5,7 +5,6 @@ modules are inside index.html.
 """
 
 import hashlib
-import os
 import posixpath
 import re
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from .. import saving
 from ..errors import UserError
 from ..render import assets
 from ..render.standalone import RELATIVE_IMPORT, packed
@@ -31,8 +31,7 @@ def require_writable(folder: Path) -> None:
     if index.exists() and MARK not in index.read_bytes():
         raise UserError(f"{index} was not written by gradclinic, and would be replaced. Name another folder.")
     (folder / "data").mkdir(parents=True, exist_ok=True)
-    (probe := folder / f".writable.{os.getpid()}").touch()
-    probe.unlink()
+    saving.require_writable(index)
 
 
 class SiteFolder:
@@ -59,7 +58,7 @@ class SiteFolder:
             index=packed(msgspec.json.encode(index)),
             main=MAIN,
         )
-        _write(self._folder / "index.html", page.encode())
+        _update(self._folder / "index.html", page.encode())
         for path in (self._folder / "data").iterdir():
             if _OWN_DATA.fullmatch(path.name) and path.name not in self._used:
                 path.unlink()
@@ -68,19 +67,14 @@ class SiteFolder:
         stem = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60] or "lesson"  # Safe on any host.
         file = f"{stem}.gc{hashlib.blake2b(content, digest_size=6).hexdigest()}.js"
         self._used.add(file)
-        _write(self._folder / "data" / file, content)
+        _update(self._folder / "data" / file, content)
         return f"data/{file}"
 
 
-def _write(path: Path, content: bytes) -> None:
-    if path.exists() and path.read_bytes() == content:
-        return
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def _update(path: Path, content: bytes) -> None:
+    """An unchanged file keeps its date, so that rsync and browsers do not fetch it again."""
+    if not path.exists() or path.read_bytes() != content:
+        saving.save(path, content)
 
 
 def _modules() -> dict[str, str]:

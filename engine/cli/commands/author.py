@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ...errors import UserError
+from ...saving import exit_on_signal
 from ...words import counted
 from ..output import console
 
@@ -46,7 +47,7 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
         raise UserError(f"{directory} holds no lesson. Start one with: gradclinic author new {directory / 'NAME'}")
     out, store = console(), RunStore()
     failed: list[list[str]] = []
-    with Sandbox() as sandbox:
+    with exit_on_signal(), Sandbox() as sandbox:
         for folder in folders:
             try:
                 lesson = load_lesson(folder)

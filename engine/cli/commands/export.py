@@ -1,12 +1,12 @@
 """`gradclinic export`: a lesson as one HTML file."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...errors import UserError
+from ...saving import require_writable, save
 from .lessons import LessonArgument, LessonsOption, course_for
 
 
@@ -25,16 +25,11 @@ def register(app: typer.Typer) -> None:
         chosen = course_for(context, lessons).get(lesson)
         if file.is_dir():
             raise UserError(f"{file} is a folder. Name a file, such as {file / chosen.id}.html.")
-        draft = file.with_name(f".{file.name}.{os.getpid()}")  # So that a failure leaves an earlier file whole.
         try:
-            draft.touch()  # Before the recording, which takes a while.
+            require_writable(file)  # Before the recording, which takes a while.
             with recording() as (recorder, on_progress):
-                html = lesson_html(chosen, recorder, on_progress)
-            draft.write_text(html, "utf-8")
-            draft.replace(file)
+                html = lesson_html(chosen, recorder, on_progress).encode()
+            save(file, html)
         except OSError as error:
             raise UserError(f"Cannot write {file}: {error.strerror}.") from None
-        finally:
-            if os.path.exists(draft):  # noqa: PTH110  Path.exists raises where the folder may not be read.
-                draft.unlink()
-        print(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB).")
+        print(f"Wrote {file} ({len(html) / 1e6:.1f} MB).")
