@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..decoding import Decoded, decode
+from ..decoding import UTF_16_MARKS, decode_python, decode_text
 from ..errors import UserError
 from ..records import Kind, Pattern, Verdict
 from .challenges import lines_of
@@ -61,16 +61,16 @@ def load_lesson(folder: Path) -> Lesson:
         with _about(path):
             files[path] = _read(path)
     with _about(toml):
-        settings = _parse(files[toml].text)
-    source = files[script].text.rstrip("\n") + "\n"
+        settings = _parse(files[toml])
+    source = files[script].rstrip("\n") + "\n"
     with _about(prose):
-        story, *rest = _DIVIDER.split(files[prose].text, maxsplit=1)
+        story, *rest = _DIVIDER.split(files[prose], maxsplit=1)
         if not rest:
             raise UserError("nothing separates the story from the explanation. Put a line of --- between them.")
     fields = msgspec.structs.asdict(settings)
-    notes = [note for path, decoded in files.items() for note in decoded.notes(str(path))]
-    lesson = Lesson(**fields, id=name, folder=str(folder), source=source, story=story.strip(),
-                    explanation=rest[0].strip(), encoding_notes=notes)  # fmt: skip
+    lesson = Lesson(
+        **fields, id=name, folder=str(folder), source=source, story=story.strip(), explanation=rest[0].strip()
+    )
     with _about(toml):
         _check(lesson)
     return lesson
@@ -84,7 +84,7 @@ def _about(place: object) -> Iterator[None]:
         raise UserError(f"{place}: {error}") from None
 
 
-def _read(path: Path) -> Decoded:
+def _read(path: Path) -> str:
     try:
         if not path.is_file():
             raise UserError(f"there is no such file. A lesson's folder holds {', '.join(FILES)}.")
@@ -94,8 +94,9 @@ def _read(path: Path) -> Decoded:
         raise UserError(f"it cannot be read ({error.strerror}). Check its permissions.") from None
     if len(data) > MAX_BYTES:
         raise UserError(f"it is larger than {MAX_BYTES // 1000} kB. Shorten it.")
-    text, codec = decode(data, "it")
-    return Decoded(re.sub(r"\r\n?", "\n", text), codec)
+    # Format 1 allows a train.py in UTF-16, though Python would refuse the file itself.
+    decode = decode_python if path.suffix == ".py" and not data.startswith(UTF_16_MARKS) else decode_text
+    return re.sub(r"\r\n?", "\n", decode(data, "it").text)
 
 
 def _parse(text: str) -> LessonFile:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from ..decoding import decode
+from ..decoding import decode_text
 from ..errors import UserError
 from .progress import FORMAT, Entry, Store, merged
 
@@ -28,12 +28,10 @@ def export_progress(store: Store) -> str:
 
 def import_progress(store: Store, data: bytes) -> str:
     """Add a file's progress to the store's, and say what was done. Entries of unknown lessons are kept too."""
-    decoded = decode(data, "That file")
-    entries = _parse(decoded.text)
+    entries = _parse(decode_text(data, "That file").text)
     for key, entry in entries.items():
         store.change(key, partial(merged, other=entry))
-    done = f"Imported {len(entries)} {'entry' if len(entries) == 1 else 'entries'}. What you had here was kept too."
-    return " ".join([done, *decoded.notes("The file")])
+    return f"Imported {len(entries)} {'entry' if len(entries) == 1 else 'entries'}. What you had here was kept too."
 
 
 def _parse(text: str) -> dict[str, Entry]:

@@ -2,7 +2,7 @@
 
 from .limits import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES
 from .pasted_error import DecodedError, PastedError, decode_error
-from .script import Script, read_script, read_text
+from .script import Script, decode_file, read_script, read_text
 
 __all__ = [
     "MAX_NOTEBOOK_BYTES",
@@ -11,6 +11,7 @@ __all__ = [
     "PastedError",
     "Script",
     "decode_error",
+    "decode_file",
     "read_script",
     "read_text",
 ]

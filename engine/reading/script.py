@@ -6,11 +6,11 @@ import re
 import warnings
 from collections.abc import Container
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
-from ..decoding import Decoded, decode
+from ..decoding import Decoded, decode_python, decode_text, pasted
 from ..errors import UserError
 from ..parsing import parse
 from ..records import Finding
@@ -85,18 +85,18 @@ class Script:
     def encode(self, new_source: str) -> bytes:
         """The user's file with `source` replaced by `new_source`, and every untouched line byte for byte."""
         refusal = f"The edit cannot be written back to {self.name} faithfully: {{}}. Make it by hand from the diff."
-        text, codec = self._decoded
+        text, codec, _ = self._decoded
         texts = rewrite(self._lines, new_source)
         cells = {cell: source for cell, source in texts.items() if cell is not None}
         try:
-            if text.encode(codec) != self.original:
+            if self._decoded.encode(text) != self.original:
                 raise UserError(refusal.format(f"saving it as {codec} would change other lines"))
             edited = write_cells(text, self.name, cells) if self._is_notebook else texts[None]
-            data = edited.encode(codec)
+            data = self._decoded.encode(edited)
         except UnicodeError:
             raise UserError(refusal.format(f"it has a character that {codec} lacks")) from None
         try:
-            faithful = _meaning(read_text(edited, self.name).source) == _meaning(new_source)
+            faithful = _meaning(read_text(data, self.name).source) == _meaning(new_source)
         except (UserError, SyntaxError, ValueError, RecursionError):
             faithful = False
         if not faithful:
@@ -131,14 +131,13 @@ def read_text(text: str | bytes, name: str = "train.py") -> Script:
     if len(text) > MAX_NOTEBOOK_BYTES:
         raise too_large(name)
     if isinstance(text, str):
-        data = text.encode(errors="replace")
-        codec = "utf_8_sig" if text.startswith("\ufeff") else "utf_8"
-        decoded = Decoded(data.decode(codec), codec)
+        decoded = pasted(text)
+        data = decoded.encode(decoded.text)
         if "\0" in text:
             raise UserError(f"{name} is binary or damaged, not Python source: it has a null character.")
     else:
         refuse_other_formats(text, name)
-        data, decoded = text, decode(text, name)
+        data, decoded = text, decode_file(text, name)
     content = decoded.text
     if not content.strip():
         raise UserError(f"{name} is empty.")
@@ -152,7 +151,14 @@ def read_text(text: str | bytes, name: str = "train.py") -> Script:
     if not any(line.has_code for line in lines):
         raise UserError(f"{name} holds no Python code.")
     require_python(lines, name)
-    return Script(name, join(lines), [*decoded.notes(name), *dict.fromkeys(notes)], data, decoded, lines)
+    return Script(name, join(lines), list(dict.fromkeys(notes)), data, decoded, lines)
+
+
+def decode_file(data: bytes, name: str) -> Decoded:
+    """A .py file, or one with no suffix, is read by Python's rule. A notebook, a log or a saved post is other text."""
+    suffixes = PurePath(name.lower()).suffixes
+    is_python = not suffixes or ".py" in suffixes or ".pyw" in suffixes
+    return decode_python(data, name) if is_python and suffixes[-1:] != [".ipynb"] else decode_text(data, name)
 
 
 def _meaning(source: str) -> str:

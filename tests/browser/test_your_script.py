@@ -71,12 +71,13 @@ def test_a_pasted_bug_becomes_a_lesson(clinic):
 
 
 def test_an_upload_is_repaired_in_its_own_encoding(clinic, tmp_path):
-    upload(clinic, tmp_path / "<i>old.py", (SETUP + LOOP).replace("\n", "\r\n").encode("cp1252"))
+    coding = "# coding: cp1252\n"
+    upload(clinic, tmp_path / "<i>old.py", (coding + SETUP + LOOP).replace("\n", "\r\n").encode("cp1252"))
     assert verdict(clinic) == "raises"
-    assert editor_text(clinic) == SETUP + LOOP
+    assert editor_text(clinic) == coding + SETUP + LOOP
     expect(clinic.locator(".gc-workbench h1")).to_have_text("<i>old.py")
     toggle(clinic, "repair-1")
-    assert download(clinic)[1] == HEALTHY.replace("\n", "\r\n").encode("cp1252")
+    assert download(clinic)[1] == (coding + HEALTHY).replace("\n", "\r\n").encode("cp1252")
 
 
 def test_a_notebook_is_shown_by_cell(clinic, tmp_path):

@@ -3,7 +3,6 @@ import shutil
 import tomllib
 
 import pytest
-from msgspec.structs import replace
 
 from engine.course import compose, fix_sets, load_course, load_lesson
 from engine.course.loader import FILES
@@ -72,22 +71,22 @@ def test_files_from_any_editor_give_the_same_lesson(folder, rewrite, encoding, n
     expected = load_lesson(folder)
     for file in FILES:
         (folder / file).write_text((folder / file).read_text("utf-8"), encoding, newline=newline)
-    assert replace(load_lesson(folder), encoding_notes=[]) == expected
+    assert load_lesson(folder) == expected
     assert expected.title == "Пять звёзд ⭐"
     assert "# 五つ星, größer\n    損失 = loss = (" in compose(expected, ["new-tensor"])
 
 
-def test_a_legacy_encoding_is_read_and_named(folder):
-    story = "Модель предсказывает оценку фильма, но обратный проход завершается ошибкой."
-    (folder / "lesson.md").write_text(f"{story}\n\n---\n{story}", "cp1251")
-    lesson = load_lesson(folder)
-    assert lesson.story == story
-    assert len(lesson.encoding_notes) == 1
-    assert "lesson.md was read as cp1251" in lesson.encoding_notes[0]
+def test_a_script_is_read_by_its_coding_line(folder):
+    source = "# coding: cp1251\n# Оценка фильма\n" + load_lesson(folder).source
+    (folder / "train.py").write_text(source, "cp1251")
+    assert load_lesson(folder).source == source
 
 
-def test_the_built_in_lessons_are_read_as_utf_8(course):
-    assert [note for lesson in course.lessons for note in lesson.encoding_notes] == []
+@pytest.mark.parametrize("file", FILES)
+def test_a_legacy_encoding_is_refused_with_its_line(folder, file):
+    (folder / file).write_bytes("#\n# Оценка фильма\n".encode("cp1251") + (folder / file).read_bytes())
+    with pytest.raises(UserError, match=f"{file}: it is not UTF-8 text: line 2 has the byte 0xce.*Save it as UTF-8"):
+        load_lesson(folder)
 
 
 def test_a_broken_lesson_leaves_the_others(course, folder, rewrite):

@@ -113,7 +113,6 @@ def test_an_export_can_be_imported_as_editors_save_it(encoding):
     store = MemoryStore()
     said = import_progress(store, exported.replace("\n", "\r\n").encode(encoding))
     assert said.startswith("Imported 2 entries.")
-    assert ("was read as utf-16" in said) == (encoding == "utf-16")
     assert store.entries() == WORK
 
 
@@ -136,6 +135,7 @@ def test_an_import_adds_to_what_is_there():
         (b'{"format": 1, "progress": {"a": {"solved": true}, "a": {}}}', "twice"),
         (b'{"format": 1, "progress": {"a": {"draft": "\\ud800"}}}', "UTF-8"),
         (b"\x80\x04\x95\x00\x00\x01", "binary"),
+        (b'{"format": 1,\n"progress": {"a": {"draft": "\xe9"}}}', "not UTF-8 text: line 2"),
         (b"[" * 100_000, "nested"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

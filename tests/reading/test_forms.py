@@ -1,7 +1,6 @@
 """Every way of saving or pasting one script gives that script, on the user's line numbers, and takes an edit back."""
 
 import ast
-import codecs
 import re
 import textwrap
 
@@ -46,13 +45,7 @@ FORMS = {
     "cr": (lambda t: t.replace("\n", "\r").encode(), 0),
     "no last line end": (lambda t: t.rstrip().encode(), 0),
     "bom": (lambda t: t.encode("utf-8-sig"), 0),
-    "utf-16": (lambda t: codecs.BOM_UTF16_LE + t.replace("\n", "\r\n").encode("utf-16-le"), 0),
-    "utf-16 with no mark": (lambda t: t.encode("utf-16-le"), 0),
-    "utf-32": (lambda t: t.encode("utf-32"), 0),
-    "windows-1252": (lambda t: t.encode("cp1252"), 0),
     "coding line": (lambda t: ("# -*- coding: iso-8859-15 -*- é\n" + t).encode("iso-8859-15"), 1),
-    "stale coding line": (lambda t: ("# coding: utf-8\n" + t).encode("cp1252"), 1),
-    "unknown coding line": (lambda t: ("# coding: klingon\n" + t).encode(), 1),
     "tabs": (lambda t: leading(t, "\t").encode(), 0),
     "one tab": (lambda t: t.replace("    loss = ", "\tloss = ").encode(), 0),
     "no-break indentation": (lambda t: leading(t, "\xa0 \xa0 ").encode(), 0),
@@ -152,12 +145,8 @@ def test_tabs_of_eight_columns():
 
 
 def test_notes_say_each_thing_that_was_done_once():
-    notes = read_text("```\n>>> import os # é\n```\n```\n>>> import re\n```\n".encode("utf-16")).notes
-    assert [word for note in notes for word in ("utf-16", "fences", "prompts") if word in note] == [
-        "utf-16",
-        "fences",
-        "prompts",
-    ]
+    notes = read_text("```\n>>> import os # é\n```\n```\n>>> import re\n```\n".encode()).notes
+    assert [word for note in notes for word in ("fences", "prompts") if word in note] == ["fences", "prompts"]
 
 
 def test_a_coding_line_does_not_apply_to_pasted_text():
@@ -185,36 +174,12 @@ def test_lines_added_at_the_edges_stay_inside_the_fences():
 def test_an_edit_that_cannot_be_saved_faithfully_is_refused():
     with pytest.raises(UserError, match="character that cp1252 lacks"):
         read_text("# coding: cp1252\nx = 'é'\n".encode("cp1252")).encode("# coding: cp1252\nx = 'λ'\n")
-    script = read_text(codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"))
-    assert script.source == CLEAN
+    script = read_text(b"# coding: cp932\nx = '\x87\x90'\n")  # This codec has two spellings of the character.
     with pytest.raises(UserError, match="would change other lines"):
-        script.encode(EDITED)
+        script.encode(script.source + "y = 1\n")
+    script = read_text("# coding: cp1251\nx = 'ж'\n".encode("cp1251"))
+    with pytest.raises(UserError, match="would not read as the edited code"):
+        script.encode("import os\n" + script.source)  # The coding line would no longer count.
     script = read_text("if 1:\n    %pwd\n")
     with pytest.raises(UserError, match="would not read as the edited code"):
         script.encode("if 1:\n    x = 1\n")
-
-
-COMMENTS = {
-    "cp1251": "Обучаем модель на небольшом наборе данных и проверяем, что градиенты считаются правильно",
-    "shift_jis": "小さなデータでモデルを学習し、勾配が正しく計算されることを確認します",
-    "gbk": "在小数据集上训练模型，并检查梯度的计算是否正确",
-}
-
-
-@pytest.mark.parametrize("codec", COMMENTS)
-def test_a_legacy_encoding_is_named_and_an_edit_changes_no_other_byte(codec):
-    source = f"# {COMMENTS[codec]}\nloss = w.sum()  # {COMMENTS[codec]}\nloss += 1\n"
-    script = read_text(source.encode(codec), "a.py")
-    assert script.source == source
-    assert re.match(r"a\.py was read as \S+, which may be a wrong guess\. To make sure", script.notes[0])
-    edited = source.replace("loss += 1", "loss = loss + 1")
-    assert script.encode(edited) == edited.encode(codec)
-
-
-def test_a_wrong_guess_changes_no_other_byte_and_the_advice_mends_it():
-    source = "# 损失函数\nx += 1\n"  # Too short to tell GBK from its relatives.
-    script = read_text(source.encode("gbk"))
-    assert "byte order mark" in script.notes[0]
-    assert script.encode(script.source.replace("x += 1", "x = 2")) == source.replace("x += 1", "x = 2").encode("gbk")
-    sure = read_text(source.encode("utf-8-sig"))
-    assert (sure.source, sure.notes) == (source, [])

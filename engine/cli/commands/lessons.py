@@ -49,9 +49,5 @@ def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFl
 def course_for(context: typer.Context, extra: Path | None) -> "Course":
     """--lessons may come before the command's name or after it."""
     from ...course import load_course
-    from ...render.terminal import printable
 
-    course = load_course(extra or context.find_root().params.get("lessons"))
-    for note in (note for lesson in course.everything for note in lesson.encoding_notes):
-        print(f"gradclinic: {printable(note)}", file=sys.stderr)
-    return course
+    return load_course(extra or context.find_root().params.get("lessons"))

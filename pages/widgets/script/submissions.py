@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from engine.course.progress import MAX_DRAFT, Store
-from engine.decoding import decode
 from engine.errors import UserError
-from engine.reading import Script, read_text
+from engine.reading import Script, decode_file, read_text
 
 from ..server.actions import Upload
 from . import kept_upload
@@ -78,7 +77,7 @@ class Submissions:
         text = None
         if len(data) <= MAX_DRAFT and not name.endswith(".ipynb"):
             with suppress(UserError):  # Shown if it is text, so that its syntax error can be mended here.
-                text = re.sub(r"\r\n?", "\n", decode(data, name).text) or None
+                text = re.sub(r"\r\n?", "\n", decode_file(data, name).text) or None
         return self._accept(name, text, content)
 
     def stop(self) -> None:

@@ -69,13 +69,25 @@ export function advance(id, gained) {
 export const notices = () => (problem ? [problem] : []);
 export const exportProgress = () => progressText(allProgress());
 
+/**
+ * UTF-8, or the UTF-16 that a byte order mark announces, as in engine/decoding.py.
+ * @param {Uint8Array} bytes
+ */
+function textOf(bytes) {
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error("it is not UTF-8 text. If an editor saved it, save it again as UTF-8");
+  }
+}
+
 /** @param {import("../payloads.js").Upload} file */
 export function importProgress({ content }) {
   const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
-  const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? "utf-8";
   let entries;
   try {
-    entries = parseProgress(new TextDecoder(encoding).decode(bytes));
+    entries = parseProgress(textOf(bytes));
     // Or the two together could not be read again.
     parseProgress(progressText(new Map([...allProgress(), ...entries])));
   } catch (error) {
