@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..errors import UserError
 from ..records import Job, Run, Usage
 from ..sandbox import Sandbox, Ticket
+from ..sandbox.limits import NO_ROOM_FOR_TRIALS
 from .capacity import trials_at_once
 
 _POLL_SECONDS = 0.05
@@ -75,6 +77,8 @@ class Trials:
         run = ticket.wait(0)
         if self._cancelled() or (run and run.cancelled):
             raise Cancelled
+        if run and run.problem and run.problem.startswith(NO_ROOM_FOR_TRIALS):
+            raise UserError(run.problem)  # It says nothing about this edit, and would sink the others too.
         too_late = optional and running.began is None and self.left <= 0
         if running.began is None and not ticket.place():
             running.began = now

@@ -2,12 +2,14 @@
 
 import os
 import shutil
-import tempfile
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from ..errors import UserError
+from ..modules import is_library
 from ..reading import Script, read_script
+from ..saving import exit_on_signal, save
 from .results import Repair
 
 
@@ -19,56 +21,56 @@ def write_repair(script: Script, repair: Repair, sources: dict[str, str]) -> lis
         if _differ(module.source, sources[path]):
             raise _changed(path)
         edits.append((module, source))
-    contents = [(one, Path(one.name).resolve(), one.encode(source)) for one, source in edits]
-    staged: list[Path] = []
-    written: list[tuple[Script, Path, Path]] = []
+    contents = [(text, Path(text.name).resolve(), text.encode(source)) for text, source in edits]
+    written = []
     try:
-        for one, file, data in contents:
-            if not os.access(file, os.W_OK) and file.exists():
-                raise UserError(f"{one.name} is read-only, so nothing was written.")
-            staged.append(_stage(file, data) if file.is_file() else file)
-        if moved := [one for one, file, _ in contents if not file.is_file() or file.read_bytes() != one.original]:
-            raise _changed(moved[0].name)
-        for (one, file, _), new in zip(contents, staged, strict=True):
-            backup = _back_up(file, one.original)
-            new.replace(file)
-            written.append((one, file, backup))
+        for text, file, _ in contents:
+            _require_editable(text, file)
+        with exit_on_signal(), ExitStack() as undo:
+            for text, file, content in contents:
+                backup = _new_backup(file)
+                undo.callback(_undo, file, content, backup)
+                save(backup, text.original)
+                shutil.copymode(file, backup)
+                save(file, content)
+                written.append((text.name, backup))
+            undo.pop_all()
     except OSError as error:
-        for _, file, backup in written:
-            backup.replace(file)
         raise UserError(f"The repair could not be written: {error.strerror}. No file was changed.") from None
-    finally:
-        for leftover in set(staged) - {file for _, file, _ in contents}:
-            leftover.unlink(missing_ok=True)
-    return [(one.name, backup) for one, _, backup in written]
+    return written
 
 
-def _differ(one: str, other: str) -> bool:
-    return one.rstrip("\n") != other.rstrip("\n")
+def _differ(source: str, other: str) -> bool:
+    return source.rstrip("\n") != other.rstrip("\n")
 
 
 def _changed(name: str) -> UserError:
     return UserError(f"{name} changed while the repairs were being tried, so nothing was written. Run fix again.")
 
 
-def _stage(file: Path, data: bytes) -> Path:
-    """A finished copy in the same folder, so that putting it in place is one atomic rename."""
-    descriptor, name = tempfile.mkstemp(prefix=f".{file.name}.", dir=file.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(descriptor)
-        shutil.copymode(file, name)
-    except OSError:
-        Path(name).unlink()
-        raise
-    return Path(name)
+def _require_editable(text: Script, file: Path) -> None:
+    if is_library(str(file)):
+        raise UserError(f"{text.name} belongs to an installed package, which fix never edits. Nothing was written.")
+    if not file.is_file() or file.read_bytes() != text.original:
+        raise _changed(text.name)
+    if not os.access(file, os.W_OK):
+        raise UserError(f"{text.name} is read-only, so nothing was written.")
 
 
-def _back_up(file: Path, original: bytes) -> Path:
-    """An earlier backup is never replaced."""
+def _new_backup(file: Path) -> Path:
+    """Make an empty file under the first free name, so that an earlier backup is never replaced."""
     names = (file.with_name(f"{file.name}.bak{number or ''}") for number in count())
     backup = next(name for name in names if not os.path.lexists(name))
-    _stage(file, original).replace(backup)
+    backup.touch(mode=0o600, exist_ok=False)
     return backup
+
+
+def _undo(file: Path, content: bytes, backup: Path) -> None:
+    """If `content` was written, put the old version back. Renaming its backup needs no room on the disk."""
+    try:
+        if file.read_bytes() == content:
+            backup.replace(file)
+        backup.unlink(missing_ok=True)
+    except OSError as error:
+        problem = f"The repair could not be written in full, nor undone: {error.strerror}."
+        raise UserError(f"{problem} Check {file} against {backup}.") from None

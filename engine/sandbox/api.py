@@ -17,16 +17,22 @@ class Sandbox:
     """Runs jobs. Construction returns at once and warms up in the background. Any thread may call any method.
 
     With `trial_in`, scripts are trusted: they run in that folder with the real environment, from one random
-    state, and what they write goes to an overlay that is thrown away.
+    state, and what they write goes to an overlay that is thrown away. Each reads the same bytes from the file
+    descriptor `stdin`, or none.
 
     With `scheduler`, jobs go to that Dask cluster. Construction then waits for a worker, or raises UserError.
     """
 
     def __init__(
-        self, *, trial_in: Path | None = None, scheduler: str | None = None, limits: Limits | None = None
+        self,
+        *,
+        trial_in: Path | None = None,
+        stdin: int | None = None,
+        scheduler: str | None = None,
+        limits: Limits | None = None,
     ) -> None:
         limits = limits or (TRIAL_LIMITS if trial_in else Limits())
-        self._runner: Runner = ClusterRunner(scheduler, limits) if scheduler else LocalRunner(limits, trial_in)
+        self._runner: Runner = ClusterRunner(scheduler, limits) if scheduler else LocalRunner(limits, trial_in, stdin)
         # A trial depends on files that the job does not carry, so an equal job is not an identical run.
         self._queue = Queue(self._runner, limits, reuse=trial_in is None)
         self._pid = os.getpid()

@@ -55,3 +55,4 @@ class Limits(Record):
 TRIAL_LIMITS = Limits(short_seconds=300, long_seconds=1800, message_mb=1024, job_mb=64, slots=min(cores(), 4))
 
 DISK_FULL = "The disk that holds the sandbox's scratch folder is full. Free some space and run again."
+NO_ROOM_FOR_TRIALS = "Trial runs keep what they write in the temporary folder, and it has no room left"

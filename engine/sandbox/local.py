@@ -1,7 +1,6 @@
 """Run tasks on this machine, each in a process that was made and confined before it was needed."""
 
 import contextlib
-import errno
 import os
 import queue
 import sys
@@ -10,11 +9,12 @@ import threading
 from pathlib import Path
 
 from ..records import Run
-from . import protocol, scratch
+from . import protocol, scratch, stop_reasons
 from .child import confine
 from .launch import Child, Forker, Spawner, last_line
-from .limits import DISK_FULL, Limits
+from .limits import Limits
 from .protocol import Message, Settings
+from .shared_input import SharedInput
 from .supervise import Supervisor
 from .tasks import Task
 
@@ -24,7 +24,7 @@ FORCE_PORTABLE = "GRADCLINIC_PORTABLE_SANDBOX"  # Set to take, on Linux, the pat
 class LocalRunner:
     """Runs tasks on this machine, and keeps spare processes ready."""
 
-    def __init__(self, limits: Limits, trial_in: Path | None = None) -> None:
+    def __init__(self, limits: Limits, trial_in: Path | None = None, stdin: int | None = None) -> None:
         forks = sys.platform == "linux" and not os.environ.get(FORCE_PORTABLE)
         self._root = scratch.new_root()
         self._settings = Settings(
@@ -33,7 +33,9 @@ class LocalRunner:
             landlock=forks and confine.has_landlock(),
             seccomp=forks and not trial_in and confine.has_seccomp(),
             trial_in=str(trial_in.resolve()) if trial_in else None,
+            host=os.getpid(),
         )
+        self._input = SharedInput(stdin) if stdin is not None else None
         self._launcher = Forker(self._settings) if forks else Spawner(self._settings)
         self._spares: queue.SimpleQueue[Child | str] = (
             queue.SimpleQueue()
@@ -67,7 +69,7 @@ class LocalRunner:
             if spare.packages_changed != _packages_changed():  # It may not read a package that is newer than it.
                 _discard(spare)
                 continue
-            supervisor = Supervisor(spare, task, self._settings)
+            supervisor = Supervisor(spare, task, self._settings, self._input)
             try:
                 if run := supervisor.watch():
                     task.finish(run)  # Before clearing up, which nobody needs to wait for.
@@ -89,6 +91,9 @@ class LocalRunner:
                 if isinstance(spare := self._spares.get_nowait(), Child):
                     _discard(spare)
         scratch.remove(self._root)
+        scratch.remove_short_name(self._root)
+        if self._input:
+            self._input.close()
 
     def _take(self, task: Task) -> Child | str | None:
         while not (task.cancelled or self._closed):
@@ -106,13 +111,15 @@ class LocalRunner:
             try:
                 self._spares.put(self._prepare())
             except (OSError, ValueError) as error:
-                full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-                self._spares.put(DISK_FULL if full else f"The sandbox could not start: {error}")
+                full = stop_reasons.of_full_disk(str(error), self._settings)
+                self._spares.put(full or f"The sandbox could not start: {error}")
 
     def _prepare(self) -> Child:
         with contextlib.ExitStack() as undo:
             folder = scratch.new_folder(self._root)
             undo.callback(scratch.remove, folder)
+            if self._settings.trial_in:
+                scratch.make_short_name(self._root)
             changed = _packages_changed()
             child = self._launcher.launch(folder)
             child.packages_changed = changed

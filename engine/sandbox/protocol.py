@@ -19,6 +19,7 @@ class Settings(Record):
     landlock: bool
     seccomp: bool
     trial_in: str | None
+    host: int = 0  # Its process id.
 
 
 class Message(Record):

@@ -5,15 +5,17 @@ import threading
 import time
 import uuid
 from itertools import chain, zip_longest
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
-from ..recent import Recent
 from ..records import Job, Run
 from . import protocol
 from .limits import MB, Limits
 from .tasks import Task, Ticket
+
+if TYPE_CHECKING:
+    from ..recent import Recent
 
 CANCELLED = "The run was cancelled."
 OVERDUE_PER_SLOT = 4  # Runs past their allowance still take memory, so they too are bounded.
@@ -38,7 +40,11 @@ class Queue:
         self._reuse = reuse
         # By lane: a room's answers are large and seldom repeat, and must not push out training, which is slow to redo.
         # Of encoded runs: their size is exact, and no caller can change another's copy.
-        self._caches = {long: Recent[bytes](limits.cache_mb * MB, len) for long in (False, True)}
+        self._caches: dict[bool, Recent[bytes]] = {}
+        if reuse:
+            from .. import recent  # It needs cachetools, which `fix` does without.
+
+            self._caches = {long: recent.Recent(limits.cache_mb * MB, len) for long in (False, True)}
         self._changed = threading.Condition()
         self._waiting: list[Task] = []
         self._running: list[Task] = []
@@ -57,7 +63,7 @@ class Queue:
                 return stale
             if stale:
                 self.cancel(stale)
-            cached = self._caches[long].get(key) or self._caches[not long].get(key)
+            cached = self._reuse and (self._caches[long].get(key) or self._caches[not long].get(key))
             if not cached:
                 refusal = refusal or self._join(ticket, job, long, key, ahead)
         if cached:

@@ -9,14 +9,51 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..errors import UserError
 from .limits import MB, Limits
 
 PREFIX = "gradclinic-sandbox-"
+_LONGEST_ROOT = 45  # In bytes. A socket's path may have 103: the rest is for a run's folders and the socket's own.
 
 
 def new_root() -> Path:
     """Only a name: the first run makes the folder, and makes it again if something tidied it away."""
-    return Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{uuid.uuid4().hex[:12]}"
+    try:
+        return Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{uuid.uuid4().hex[:12]}"
+    except FileNotFoundError:
+        raise UserError(
+            "No temporary folder can be written to, most likely because the disk is full. "
+            "Free some space, or set TMPDIR to a folder on another disk."
+        ) from None
+
+
+def make_short_name(root: Path) -> None:
+    """Link to a long root from /tmp.
+
+    DataLoader workers make sockets in a trial's temporary folder, and a socket's path must be short.
+    """
+    if os.name == "posix" and len(bytes(root)) > _LONGEST_ROOT:
+        with contextlib.suppress(OSError):
+            _short_name(root).symlink_to(root)
+
+
+def by_short_name(folder: Path) -> Path:
+    """A run's folder, by way of that link if there is one."""
+    link = _short_name(folder.parent)
+    with contextlib.suppress(OSError):
+        if link.readlink() == folder.parent and link.lstat().st_uid == folder.stat().st_uid:
+            return link / folder.name
+    return folder
+
+
+def remove_short_name(root: Path) -> None:
+    with contextlib.suppress(OSError):
+        if _short_name(root).is_symlink():
+            _short_name(root).unlink()
+
+
+def _short_name(root: Path) -> Path:
+    return Path("/tmp", f"{root.name}.link")
 
 
 def new_folder(root: Path) -> Path:

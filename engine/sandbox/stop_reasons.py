@@ -1,8 +1,13 @@
 """Say, in the user's terms, why a run ended without a trace that is worth showing."""
 
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 from ..records import Trace
 from ..words import signal_name
-from .limits import DISK_FULL, Limits
+from .limits import DISK_FULL, MB, NO_ROOM_FOR_TRIALS, Limits
+from .protocol import Settings
 from .trace_size import oversized
 
 
@@ -17,6 +22,17 @@ def of_exit(status: int | None, limits: Limits, long: bool) -> str:
     if name == "SIGKILL":
         return "The run was killed (SIGKILL) before it could report. The machine may be short of memory."
     return f"The run crashed ({name}) before it could report."
+
+
+def of_full_disk(error: str, settings: Settings) -> str | None:
+    """The cause, if a full disk explains this error. Some writers, such as torch.save, do not name it themselves."""
+    folder = Path(settings.root).parent
+    full = any(sign in error for sign in _FULL_DISK_SIGNS)
+    with suppress(OSError):
+        full |= any(sign in error for sign in _FAILED_WRITE_SIGNS) and shutil.disk_usage(folder).free < MB
+    if full and settings.trial_in:
+        return f"{NO_ROOM_FOR_TRIALS}. Free some space in {folder}, or set TMPDIR to a folder on another disk."
+    return DISK_FULL if full else None
 
 
 def of_trace(trace: Trace, limits: Limits) -> str | None:
@@ -49,10 +65,6 @@ def _of_exception(kind: str, message: str, limits: Limits) -> str | None:
 
 
 _MEMORY_SIGNS = ("DefaultCPUAllocator", "Cannot allocate memory", "std::bad_alloc")
-_SCRATCH_SIGNS = (
-    "File too large",
-    "Too many open files",
-    "PytorchStreamWriter failed",
-    "unexpected pos",
-    "iostream error",
-)
+_FULL_DISK_SIGNS = ("No space left on device", "quota exceeded", "not enough space on the disk", "disk is full")
+_FAILED_WRITE_SIGNS = ("PytorchStreamWriter failed", "unexpected pos", "iostream error", " requested and ")
+_SCRATCH_SIGNS = ("File too large", "Too many open files", *_FAILED_WRITE_SIGNS)

@@ -13,6 +13,7 @@ from . import protocol, scratch, stop_reasons
 from .launch import Child
 from .limits import MB
 from .protocol import Message, Settings
+from .shared_input import SharedInput
 from .tasks import Task
 
 TICK = 0.05
@@ -25,8 +26,10 @@ MESSAGES_PER_SECOND = 500
 class Supervisor:
     """Sends one job to its process, reads the result, and enforces the limits."""
 
-    def __init__(self, child: Child, task: Task, settings: Settings) -> None:
+    def __init__(self, child: Child, task: Task, settings: Settings, stdin: SharedInput | None = None) -> None:
         self._child = child
+        self._settings = settings
+        self._stdin = stdin
         self._task = task
         self._limits = settings.limits
         self._trusted = settings.trial_in is not None
@@ -63,6 +66,8 @@ class Supervisor:
         if self._output_reader.is_alive():
             self._child.end()
             self._output_reader.join(2)
+        if self._trusted and (full := self._full_disk(last)):
+            return Run(problem=full, output=self._output())
         if last.trace is None:
             return Run(problem=last.problem, output=self._output())
         if not self._trusted and (cause := self._excess() or stop_reasons.of_trace(last.trace, self._limits)):
@@ -73,6 +78,17 @@ class Supervisor:
     def stop(self) -> None:
         self._child.end()
         self._ended.set()
+
+    def _full_disk(self, last: Message) -> str | None:
+        failure = last.trace and last.trace.failure
+        errors = (self._stdin and self._stdin.error, last.problem, failure and failure.message)
+        return stop_reasons.of_full_disk(" ".join(error for error in errors if error), self._settings)
+
+    def _send_input(self) -> None:
+        """The job has been read, so the rest of its pipe is the script's standard input."""
+        with contextlib.suppress(OSError), self._child.jobs as pipe:
+            if self._stdin:
+                self._stdin.send_to(os.dup(pipe.fileno()), self._ended)
 
     def _patrol(self, process: psutil.Process, resting: int, spent: float) -> str | None:
         """Wait for the run to end, or return the reason to end it."""
@@ -140,6 +156,7 @@ class Supervisor:
             if self._began is None:
                 self._began = time.monotonic()
                 self._task.begin()
+                self._send_input()
             elif message.trace:
                 return message
             elif message.problem:

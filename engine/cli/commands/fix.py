@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from ...records import Job
     from ...repair import Search
 
+_PIPED = "echo ANSWER | gradclinic fix SCRIPT"
+
 
 def register(app: typer.Typer) -> None:
     app.command()(fix)
@@ -45,16 +47,19 @@ def fix(
         print(printable(result.output), end="", file=sys.stderr)
     if result.problem and not result.findings:
         raise UserError(with_module_advice(text.by_cell(result.problem), job, "fix"))
+    chosen = 1 if write and result.repairs else None
     if not as_json:
-        _print_report(text, result, write)
+        _print_report(text, result)
+        if result.repairs and not write:
+            chosen = _offer(len(result.repairs))
     written, error = [], result.problem and text.by_cell(result.problem)
-    if write and result.repairs:
+    if chosen:
         try:
-            written = write_repair(text, result.repairs[0], result.sources)
+            written = write_repair(text, result.repairs[chosen - 1], result.sources)
         except UserError as refusal:
             error = str(refusal)
     for name, backup in written:
-        done = f"Wrote repair 1 to {name}. The old version is in {backup}."
+        done = f"Wrote repair {chosen} to {name}. The old version is in {backup}."
         print(printable(done), file=sys.stderr if as_json else sys.stdout)
     if error:
         print(f"gradclinic: {printable(error)}", file=sys.stderr)
@@ -72,9 +77,7 @@ def fix(
 
 
 def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Search":
-    from ...repair import last_search
     from ...sandbox import Sandbox
-    from ...sandbox.store import RunStore
 
     def report(sentence: str) -> None:
         print(f"gradclinic: {sentence}", file=sys.stderr, flush=True)
@@ -88,21 +91,33 @@ def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Searc
         else:
             console().print(diagnosis, end="")
 
-    store, circumstances = RunStore(), last_search.circumstances(job, seconds)
-    if earlier := last_search.recall(store, circumstances):
-        show_diagnosis(earlier)
-        return earlier
-    with Sandbox(trial_in=Path.cwd()) as sandbox:
+    # A terminal is left alone: no script should ask its questions once for each trial.
+    stdin = sys.stdin.fileno() if sys.stdin and not sys.stdin.isatty() else None
+    with Sandbox(trial_in=Path.cwd(), stdin=stdin) as sandbox:
         from ...repair.searching import search  # libcst loads while the sandbox loads torch.
 
-        for gap in sandbox.gaps():
-            report(gap)
         result = search(sandbox, job, seconds=seconds, on_progress=report, on_diagnosis=show_diagnosis)
-    last_search.keep(store, circumstances, result)
+    if result.problem and "EOFError" in result.problem and stdin is None:
+        result.problem += f". Nothing can be typed into a trial, so pipe the answers in: {_PIPED}"
     return result
 
 
-def _print_report(script: "Script", result: "Search", write: bool) -> None:
+def _offer(count: int) -> int | None:
+    """On a terminal, ask which repair to apply. Gives its number, or None."""
+    numbers = [str(number) for number in range(1, count + 1)]
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        question = f"Apply a repair? Type its number ({', '.join(numbers)}), or press Enter to change nothing: "
+        try:
+            while (answer := input(question).strip().lower()) not in ("", "n", "no"):
+                if answer in numbers:
+                    return int(answer)
+        except (EOFError, KeyboardInterrupt):
+            print()
+    console().print("No repair was applied. --write applies repair 1.", style="bold")
+    return None
+
+
+def _print_report(script: "Script", result: "Search") -> None:
     from ...diagnosis import SCOPE
     from ..repairs import search_text
 
@@ -115,5 +130,3 @@ def _print_report(script: "Script", result: "Search", write: bool) -> None:
         out.print(SCOPE, style="dim")
     elif not result.repairs:
         out.print("No repair is offered.", style="bold")
-    elif not write:
-        out.print("Nothing was changed. --write applies repair 1.", style="bold")

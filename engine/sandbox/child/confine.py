@@ -43,9 +43,8 @@ def has_seccomp() -> bool:
 
 
 def gaps(settings: Settings) -> list[str]:
-    if settings.trial_in:
-        unguarded = "Files written by compiled libraries or other programs during a trial are really written."
-        return [] if settings.landlock else [unguarded]
+    if settings.trial_in:  # A trial refuses what it cannot keep from the user's files.
+        return []
     found = []
     if not settings.landlock:
         found.append("A script can read and change your files: confining them takes Linux 6.2 or later with Landlock.")
@@ -135,7 +134,8 @@ def _python_paths() -> list[Path]:
     """Not all of sys.path, which may hold the folder of any project."""
     names = [*SYSTEM_FILES, *site.getsitepackages(), sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
     names += [name for name in sys.path if name.endswith(("site-packages", "dist-packages"))]
-    names += [folder for name in ("torch", "numpy", "gymnasium") for folder in sys.modules[name].__path__]
+    loaded = sys.modules.keys() & {"torch", "numpy", "gymnasium"}
+    names += [folder for name in loaded for folder in sys.modules[name].__path__]
     return sorted({Path(name).resolve() for name in names if Path(name).exists()})
 
 

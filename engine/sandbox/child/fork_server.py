@@ -26,7 +26,7 @@ def main() -> None:
     children: set[int] = set()
     try:
         with loading():
-            run_job.warm_up(Path(settings.root))
+            run_job.warm_up(settings, Path(settings.root))
             guards = confine.Guards(settings)
             gc.collect()
         os.nice(settings.limits.niceness)
@@ -38,6 +38,7 @@ def main() -> None:
         _end(pid)
     if _host_left(control):
         scratch.remove(Path(settings.root))
+        scratch.remove_short_name(Path(settings.root))
     os._exit(0)
 
 

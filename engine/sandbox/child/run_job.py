@@ -2,12 +2,13 @@
 script's own output on standard error."""
 
 import contextlib
-import importlib
+import importlib.util
 import os
 import signal
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import IO, NoReturn
 from unittest import mock
 
 import numpy
+import psutil
 import torch
 
 from ... import probe
@@ -31,7 +33,7 @@ COMPILER_CACHE = "TORCHINDUCTOR_CACHE_DIR"
 THREADS = torch.get_num_threads()
 
 
-def warm_up(folder: Path) -> None:
+def warm_up(settings: Settings, folder: Path) -> None:
     """Load and exercise whatever a script would otherwise load on first use. `folder` is left as it was."""
     torch.set_num_threads(1)  # One parallel operation before a fork hangs the child.
     # Importing the compiler makes temporary folders, which would be left behind.
@@ -44,6 +46,8 @@ def warm_up(folder: Path) -> None:
     # A step would look for a GPU, and no fork of a process that has done so can use one.
     with mock.patch("torch.cuda.is_available", lambda: False), mock.patch("torch.xpu.is_available", lambda: False):
         _exercise()
+        if not settings.trial_in and importlib.util.find_spec("gymnasium"):  # For the lessons.
+            _exercise_environments()
 
 
 def _exercise() -> None:
@@ -55,12 +59,15 @@ def _exercise() -> None:
         stepper.step()
         stepper.zero_grad()
     list(torch.utils.data.DataLoader(torch.utils.data.TensorDataset(torch.ones(2)), shuffle=True))
+    probe.warm_up()
+
+
+def _exercise_environments() -> None:
     gymnasium = importlib.import_module("gymnasium")
     for name in ENVIRONMENTS:
         environment = gymnasium.make(name)
         environment.reset(seed=0)
         environment.step(environment.action_space.sample())
-    probe.warm_up()
 
 
 def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
@@ -86,8 +93,10 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     line = jobs.readline()
     if not line:
         _abandon(settings, folder)
+    if settings.trial_in:
+        os.dup2(jobs.fileno(), 0)  # Once the run has started, the host sends the script's input there.
     if not guards.forked:
-        threading.Thread(target=_follow_host, args=(jobs, settings, folder), daemon=True).start()
+        threading.Thread(target=_follow_host, args=(settings, folder), daemon=True).start()
     job = protocol.decode(line, Job)
     sys.path.insert(0, probe.import_folder(job) if settings.trial_in else str(folder))
     if job.seeded:
@@ -154,8 +163,11 @@ def _enter_sandbox(folder: Path) -> None:
     refusals.install()
 
 
-def _follow_host(jobs: IO[bytes], settings: Settings, folder: Path) -> None:
-    jobs.read()
+def _follow_host(settings: Settings, folder: Path) -> None:
+    with contextlib.suppress(psutil.Error):
+        host = psutil.Process(settings.host)
+        while host.is_running() and host.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     _abandon(settings, folder)
 
 
@@ -164,6 +176,7 @@ def _abandon(settings: Settings, folder: Path) -> NoReturn:
     with contextlib.suppress(OSError):
         os.chdir(folder.anchor)
         trial.outside_view(scratch.remove, folder)
+        trial.outside_view(scratch.remove_short_name, Path(settings.root))
         trial.outside_view(Path(settings.root).rmdir)
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)  # With any workers that a trial started.
@@ -175,7 +188,7 @@ def main() -> None:
     settings = protocol.decode(sys.argv[1].encode(), Settings)
     folder = Path(sys.argv[2])
     with contextlib.redirect_stdout(sys.stderr):
-        warm_up(folder)
+        warm_up(settings, folder)
     try:
         serve(settings, folder, confine.Guards(settings, forked=False))
     except BrokenPipeError:

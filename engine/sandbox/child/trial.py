@@ -23,6 +23,7 @@ from typing import Any
 import numpy
 import torch
 
+from .. import scratch
 from .overlay import WRITING, Overlay
 
 Function = Callable[..., Any]
@@ -38,7 +39,7 @@ _inside = _Inside()
 def enter(folder: Path, threads: int) -> None:
     temporary = folder / "tmp"
     temporary.mkdir()
-    os.environ["TMPDIR"] = tempfile.tempdir = str(temporary)
+    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch.by_short_name(folder) / "tmp")
     sys.dont_write_bytecode = True
     torch.set_num_threads(threads)
     fix_random_state()
