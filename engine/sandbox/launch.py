@@ -36,9 +36,10 @@ FIXED = {
     "PYTHONUTF8": "1",
 }
 FOR_TRIALS = {
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # After the usual CUDA check, a fork cannot use the GPU.
     "MPLBACKEND": "Agg",
-}  # After the usual CUDA check, a fork cannot use the GPU.
+    "HF_HUB_DISABLE_XET": "1",  # Hugging Face then downloads in Python, and so into the overlay.
+}
 
 
 @dataclass

@@ -1,12 +1,14 @@
 """A copy-on-write view of the file system: the real files, with a trial's changes laid over them.
 
-The methods stand in for the functions of the same name in `os`. None of them changes anything outside `upper`.
+The methods stand in for the functions of the same name in `os`. None of them changes anything outside the
+trial's folder.
 """
 
 import errno
 import os
 import shutil
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from .. import scratch
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 MAX_LINKS = 40
+LARGEST_COPY = 1 << 30  # Of a file that is opened for update. A larger one is a dataset, and each trial would copy it.
 
 
 def _error(number: int) -> OSError:
@@ -21,11 +24,13 @@ def _error(number: int) -> OSError:
 
 
 class Overlay:
-    """Redirects a trial's writes to the folder `upper`, and lets it read them back."""
+    """Redirects a trial's writes into its own folder, and lets all its processes read them back."""
 
-    def __init__(self, upper: Path, temporary: Path) -> None:
-        self._upper = upper
-        self._temporary = temporary  # The trial's own, so it needs no protecting.
+    def __init__(self, folder: Path) -> None:
+        self._upper = folder / "files"
+        self._temporary = folder / "tmp"  # The trial's own, so it needs no protecting.
+        self._removals = folder / "removed"  # `_removed`, for its other processes.
+        self._removals_read = 0  # In bytes.
         self._removed: set[Path] = set()  # Real paths that no longer show, nor does anything in them.
 
     def untouched(self) -> bool:
@@ -54,8 +59,33 @@ class Overlay:
                 target.touch()
         return target
 
+    def for_update(self, path: str) -> Path:
+        """Where to open a file whose content is to be kept and changed."""
+        if self.is_too_large_to_copy(path):
+            reason = f"A trial changes only its own copy of a file, and makes none over {LARGEST_COPY >> 30} GB"
+            raise PermissionError(errno.EACCES, f"{reason}. Open this one read-only", path)
+        return self.writable(path)
+
+    def is_too_large_to_copy(self, path: str) -> bool:
+        found = self.readable(path)
+        is_real = found != self._changed(self._resolve(path))
+        return is_real and found.is_file() and found.stat().st_size > LARGEST_COPY
+
+    def place_of(self, path: str) -> Path:
+        """Where a changed version of `path` is kept. Nothing is made."""
+        return self._changed(self._resolve(path))
+
+    def as_shown(self, message: str) -> str:
+        """With the paths that the script knows in place of ours."""
+        return message.replace(str(self._changed(Path(self._upper.anchor))), self._upper.drive)
+
     def open(self, path: str, flags: int, mode: int = 0o777) -> int:
-        target = self.writable(path, keep=not flags & os.O_TRUNC) if flags & WRITING else self.readable(path)
+        if not flags & WRITING:
+            target = self.readable(path)
+        elif flags & os.O_TRUNC and not flags & os.O_EXCL:
+            target = self.writable(path, keep=False)
+        else:
+            target = self.for_update(path)
         return os.open(target, flags, mode)
 
     def vacant(self, path: str) -> Path:
@@ -92,7 +122,8 @@ class Overlay:
                 raise _error(errno.EISDIR)
             self.rmdir(str(new))
         self._copy_up(old).replace(self._place(new))
-        self._removed |= {old, new}
+        self._hide(old)
+        self._hide(new)
 
     def listdir(self, path: str) -> list[str]:
         name = self._resolve(path)
@@ -131,6 +162,7 @@ class Overlay:
         """Like realpath, but within the view, so that no link can lead a write to a real file."""
         if not path:
             raise _error(errno.ENOENT)
+        self._read_removals()
         anchor, *pending = self._unmap(Path(path) if Path(path).is_absolute() else Path(self.getcwd(), path)).parts
         name, links = Path(anchor), 0
         while pending:
@@ -156,7 +188,22 @@ class Overlay:
             scratch.remove(target)
         else:
             target.unlink(missing_ok=True)
-        self._removed.add(name)
+        self._hide(name)
+
+    def _hide(self, name: Path) -> None:
+        if not name.is_relative_to(self._temporary) and name not in self._removed:
+            self._removed.add(name)
+            with self._removals.open("ab") as removals:
+                removals.write(bytes(name) + b"\0")
+
+    def _read_removals(self) -> None:
+        with suppress(FileNotFoundError):
+            if self._removals.stat().st_size > (start := self._removals_read):
+                with self._removals.open("rb") as removals:
+                    removals.seek(start)
+                    *names, unfinished = removals.read().split(b"\0")
+                    self._removed.update(Path(os.fsdecode(name)) for name in names)
+                    self._removals_read = removals.tell() - len(unfinished)
 
     def _copy_up(self, name: Path) -> Path:
         target = self.writable(str(name), follow=False)

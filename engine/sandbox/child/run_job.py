@@ -26,6 +26,7 @@ from ..launch import FIXED
 from ..limits import MB
 from ..protocol import Message, Settings
 from . import confine, refusals, stand_ins, trial
+from .redirects import outside_view
 
 ENVIRONMENTS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 MODULES = ("torch._dynamo", "torch.utils.checkpoint", "torch.utils.data", "numpy.random", "argparse", "statistics")
@@ -75,7 +76,7 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     jobs, messages = _take_pipes()
     if settings.trial_in:
         guards.apply(folder)
-        trial.enter(folder, threads=max(1, THREADS // settings.limits.slots))
+        torch.set_num_threads(max(1, THREADS // settings.limits.slots))
     else:
         _enter_sandbox(folder)
         guards.apply(folder)
@@ -93,16 +94,16 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     line = jobs.readline()
     if not line:
         _abandon(settings, folder)
-    if settings.trial_in:
-        os.dup2(jobs.fileno(), 0)  # Once the run has started, the host sends the script's input there.
     if not guards.forked:
         threading.Thread(target=_follow_host, args=(settings, folder), daemon=True).start()
     job = protocol.decode(line, Job)
+    if settings.trial_in:
+        os.dup2(jobs.fileno(), 0)  # Once the run has started, the host sends the script's input there.
     sys.path.insert(0, probe.import_folder(job) if settings.trial_in else str(folder))
     if job.seeded:
         trial.fix_random_state()
     send(Message(started=True))
-    last = _run(job, send, settings)
+    last = _run(job, send, settings, folder)
     _close_output()
     send(last)
     if not guards.forked:
@@ -110,9 +111,11 @@ def serve(settings: Settings, folder: Path, guards: confine.Guards) -> NoReturn:
     os._exit(0)
 
 
-def _run(job: Job, send: Callable[[Message], None], settings: Settings) -> Message:
+def _run(job: Job, send: Callable[[Message], None], settings: Settings, folder: Path) -> Message:
     out_of_memory = Message(problem=settings.limits.out_of_memory())
     try:
+        if settings.trial_in:
+            trial.enter(folder, job, settings.landlock)
         replaced = stand_ins.install(job.source, Path.cwd()) if job.stand_ins and not settings.trial_in else []
         trace = probe.run_script(job, lambda progress: send(Message(progress=progress)))
         trace.replaced = replaced
@@ -175,9 +178,9 @@ def _abandon(settings: Settings, folder: Path) -> NoReturn:
     """The host has gone. Where there is no fork server to clear up, each process does its own."""
     with contextlib.suppress(OSError):
         os.chdir(folder.anchor)
-        trial.outside_view(scratch.remove, folder)
-        trial.outside_view(scratch.remove_short_name, Path(settings.root))
-        trial.outside_view(Path(settings.root).rmdir)
+        outside_view(scratch.remove, folder)
+        outside_view(scratch.remove_short_name, Path(settings.root))
+        outside_view(Path(settings.root).rmdir)
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)  # With any workers that a trial started.
     os._exit(0)
