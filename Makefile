@@ -28,7 +28,7 @@ windows:
 oldest: .venv-oldest/.dev
 	.venv-oldest/bin/pytest $(or $(ARGS),-n 2 -m "not exhaustive")
 
-.venv-oldest/.dev: requirements.txt pyproject.toml
+.venv-oldest/.dev: requirements.txt pyproject.toml setup.py
 	@mkdir -p .venv-oldest
 	sed -E '/^torch/d; s/>=([0-9.]+)(,<[0-9.]+)?/==\1/' requirements.txt > .venv-oldest/lowest.txt
 	$(PYTHON) tools/install.py --folder .venv-oldest --extras dev --requirement .venv-oldest/lowest.txt
@@ -48,6 +48,6 @@ node_modules/.installed: package.json
 
 .venv/.dev: EXTRAS := dev,cluster
 .venv/.browsers: EXTRAS := dev,browsers
-.venv/.run .venv/.dev .venv/.browsers: requirements.txt pyproject.toml
+.venv/.run .venv/.dev .venv/.browsers: requirements.txt pyproject.toml setup.py
 	$(PYTHON) tools/install.py --extras "$(EXTRAS)"
 	@touch .venv/.run $@

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .diagnosis import SCOPE, reported
+from .errors import UserError
+from .extras import require_pictures
 from .records import Finding, Job, Trace
 from .render.terminal import finding_text, printable
 from .words import counted
@@ -25,13 +27,11 @@ class Report:
 @contextmanager
 def watch() -> Iterator[Report]:
     """Diagnose the training code in this block. An exception is explained, and then raised again."""
-    from .probe.self_check import self_check_warnings
     from .probe.tracer import Tracer, is_tracing
 
     if is_tracing():  # The outer block, or `gradclinic check`, will report.
         yield Report()
         return
-    warnings = self_check_warnings()
     caller = sys._getframe(2)
     tracer = Tracer(Job("", caller.f_code.co_filename, sampled=True, pictures=_in_notebook()), caller.f_globals)
     del caller
@@ -46,7 +46,6 @@ def watch() -> Iterator[Report]:
     finally:
         trace = tracer.finish(ended_by)
         ended_by = None  # Its traceback holds this frame.
-        trace.unchecked[:0] = warnings
         findings = reported(trace)
         report.findings = [finding.public() for finding in findings]
         show(trace, findings)
@@ -65,9 +64,14 @@ def show(trace: Trace, findings: list[Finding]) -> None:
         return
     shown = {"text/plain": text}
     if trace.backward_passes or findings:
-        from .render.standalone import report_html
+        try:
+            require_pictures()
+        except UserError as lacking:
+            shown["text/plain"] += f"\nnote: {lacking}"
+        else:
+            from .render.standalone import report_html
 
-        shown["text/html"] = _FRAME.format(_FRAME_STYLE, html.escape(report_html(trace, findings)))
+            shown["text/html"] = _FRAME.format(_FRAME_STYLE, html.escape(report_html(trace, findings)))
     sys.modules["IPython"].display.display(shown, raw=True)
 
 

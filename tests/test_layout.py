@@ -87,6 +87,9 @@ def test_the_wheel_is_whole_and_runs_from_any_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
     generated = shutil.ignore_patterns(".venv*", ".git", ".*_cache", "build", "*.egg-info", "node_modules")
     shutil.copytree(ROOT, source, ignore=generated)
+    stale = source / "build/lib/gradclinic/engine/deleted_since.py"
+    stale.parent.mkdir(parents=True)
+    stale.touch()
     options = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile", "--target", str(site)]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, str(source)], check=True)
 
