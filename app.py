@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages import host, lesson, present, projector, reference, script, workshop
 from pages.widgets.common.learner import own_learner
-from pages.widgets.server import loopback, routes
+from pages.widgets.server import loopback, routes, safety
 from pages.widgets.server.mount import Page, mount, nav_bar, start_page
 from pages.widgets.workshop import hosting, page_access
 from pages.widgets.workshop import routes as workshop_routes
@@ -33,6 +33,7 @@ def main() -> None:
         page.show(own_learner())
 
 
+safety.pin_settings(workshop=hosting.active())
 app = st.App(
     main,
     routes=[*workshop_routes.routes(), *routes.routes()],

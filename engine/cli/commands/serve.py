@@ -66,10 +66,10 @@ def serve(port: int, *, browser: bool, host: str = LOOPBACK, names: Sequence[str
     """Run the app in this process until it is told to end. `names` are the Host headers that it answers."""
     from streamlit.web import cli
 
-    # As flags, these win over the user's own Streamlit settings and environment.
+    # Streamlit acts on these before it loads the app, which pins the rest. As flags, they win over the user's own.
     options = [f"--server.address={host}", f"--server.port={port}", *(f"--server.allowedHosts={n}" for n in names)]
-    options += ["--server.headless=true", "--server.baseUrlPath=", "--browser.gatherUsageStats=false"]
-    options += ["--logger.hideWelcomeMessage=true"]
+    options += ["--server.headless=true", "--server.baseUrlPath=", "--server.enableCORS=true"]
+    options += ["--global.developmentMode=false", "--logger.hideWelcomeMessage=true"]
     threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
     try:
         cli.main(["run", str(APP), *options], prog_name="streamlit", standalone_mode=False)

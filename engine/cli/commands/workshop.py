@@ -64,7 +64,6 @@ def register(app: typer.Typer) -> None:
         os.environ["GRADCLINIC_ADDRESS"] = reach.addresses[0]
         os.environ["GRADCLINIC_PUBLIC"] = "1" if public else ""
         os.environ["GRADCLINIC_SCHEDULER"] = scheduler or ""
-        os.environ["STREAMLIT_CLIENT_SHOW_ERROR_DETAILS"] = "none"  # Tracebacks are for the host's terminal.
         serve(port, browser=False, host=host, names=reach.names)
 
 

@@ -1,4 +1,4 @@
-"""What we add to Streamlit's server: our routes, the check of the Host header, and the sandbox's lifetime."""
+"""What we add to Streamlit's server: our routes, the checks of Host and Origin, and the sandbox's lifetime."""
 
 import gzip
 import hashlib
@@ -16,7 +16,7 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from engine.render import assets
 
-from . import actions, curve_socket, services
+from . import actions, curve_socket, safety, services
 
 WIDGETS = Path(__file__).parents[1]
 # Scripts are served at their paths in the repository, so the browser and tsc resolve an import alike.
@@ -43,7 +43,10 @@ def routes() -> list[BaseRoute]:
 def middleware() -> list[Middleware]:
     """Streamlit checks the Host header of its websocket only."""
     hosts = st.get_option("server.allowedHosts") or None
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)]
+    return [
+        Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
+        Middleware(safety.only_own_pages),
+    ]
 
 
 @asynccontextmanager

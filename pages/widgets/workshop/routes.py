@@ -92,14 +92,11 @@ class _AccessCheck:
 
 
 def _refusal(connection: HTTPConnection) -> str | None:
-    path, headers = connection.scope["path"], connection.headers
+    path = connection.scope["path"]
     if path.startswith(FOR_THE_HOST) and not _is_host(connection):
         return "This is for the workshop's host."
     if connection.scope.get("method") in ("GET", "HEAD"):
         return None
-    # A browser sends our cookies along with requests from another port of the same machine.
-    if "origin" in headers and headers["origin"].partition("://")[2].lower() != headers.get("host", "").lower():
-        return "This request came from another site, or through a proxy that does not pass on the Host header."
     return None if path in FOR_STRANGERS or hosting.token(connection.cookies) else hosting.NOT_IN
 
 
