@@ -19,6 +19,7 @@ class Attempt:
     # The right answers that its first updates match. Empty once the whole run has been checked.
     unconfirmed: tuple[RightAnswer, ...] = ()
     undrawn: bool = False  # Its run has no pictures. If that was not traced, it has no findings either.
+    trouble: bool = False  # Its problem is ours or the lesson's, so the same answer may get a verdict later.
 
     def confirmed(self, reason: str) -> "Attempt":
         assert self.judgement

@@ -1,6 +1,7 @@
 """A learner's attempt as the room may see it: without their comments, their name or the script's output.
 
-The script runs as it was written, and its results are starred afterwards, so the verdict is the real one.
+The script is run without its comments, so that no error can quote one: TorchScript's errors and a DataLoader's do
+quote source. The name is starred in the results, after the run, so the verdict is the real one.
 """
 
 import dataclasses
@@ -15,13 +16,13 @@ from ..judging import Attempt
 from ..lexing import STRING_OR_COMMENT
 from ..records import Run
 from .names import without_number
+from .uncommented import is_readable, uncommented
 
 SHORT = 3  # Letters. A part of a name this short also occurs inside other words.
 LONG = 5  # Letters. A shorter name, such as "Will" or "Mark", may also be a word in gradclinic's sentences.
 
-_STRING_OR_COMMENT = re.compile(
-    rf"(?P<line_start>^[ \t]*+[rR]?)?(?P<token>{STRING_OR_COMMENT})", re.MULTILINE | re.VERBOSE
-)
+_STRING_OR_COMMENT = re.compile(STRING_OR_COMMENT, re.VERBOSE)
+_SYNTAX_ERROR = re.compile(r"train\.py(?:, cell \d+)?, line \d+: .*")
 # An escape such as \n is no part of the word after it. The ranges hold accents, and the vowels of Indic scripts.
 _WORD = re.compile(r"\\[nrt]|(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -35,46 +36,33 @@ class Anonymiser:
 
     def __init__(self, name: str, source: str, original: str) -> None:
         self._name = _Name(without_number(name))
-        self._original = original
         self._lessons_words = set(_WORD.findall(original))
-        code = self._without_comments(source)
-        strings = " ".join(found["token"] for found in _STRING_OR_COMMENT.finditer(code) if not self._is_lessons(found))
+        self._code = code = uncommented(source, original)
+        self._runs = is_readable(source)
+        self.runnable = code if self._runs else source  # What is not Python gets its message, and no run.
+        strings = " ".join(token for token in _STRING_OR_COMMENT.findall(code) if token not in original)
         own_words = set(_WORD.findall(strings)) | (set(_WORD.findall(code)) - self._lessons_words)
         self._written = set(filter(self._name.is_in, own_words))
         self._addresses = set(_ADDRESS.findall(strings))
 
-    def script(self, source: str) -> str:
-        """Lines and columns stay where they are."""
-        return self._text(self._without_comments(source))
+    def script(self) -> str:
+        """Lines stay where they are."""
+        return self._text(self._code)
 
     def attempt(self, attempt: Attempt) -> Attempt:
-        trace = attempt.run.trace
+        """`attempt` is the result of `runnable`."""
+        trace, problem = attempt.run.trace, attempt.problem
         if trace:
-            sources = {file: self._without_comments(text) for file, text in trace.sources.items()}
-            trace = msgspec.structs.replace(trace, sources=sources)
+            trace = msgspec.structs.replace(trace, curves={})  # They are read from what the script printed.
+        if not self._runs:  # Any more of the message may quote the learner.
+            problem = found[0] if (found := _SYNTAX_ERROR.match(problem or "")) else "This answer is not Python code."
         return dataclasses.replace(
             attempt,
-            source=self.script(attempt.source),
+            source=self.script(),
             run=Run(self._starred(trace)),
             judgement=self._starred(attempt.judgement),
-            problem=self._starred(attempt.problem),
+            problem=self._starred(problem),
         )
-
-    def _is_lessons(self, found: re.Match[str]) -> bool:
-        return found["token"] in self._original
-
-    def _without_comments(self, source: str) -> str:
-        def kept(found: re.Match[str]) -> str:
-            start, token = found["line_start"], found["token"]
-            if self._is_lessons(found):
-                return found[0]
-            if token.startswith("#"):
-                return start or ""
-            if start is not None and (quotes := token[:3]) in ('"""', "'''"):  # A docstring.
-                return f"{start}{quotes}..." + "\n" * token.count("\n") + quotes
-            return found[0]
-
-        return "\n".join(line.rstrip() for line in _STRING_OR_COMMENT.sub(kept, source).split("\n"))
 
     def _starred(self, value: Any) -> Any:
         """Every string in a record, whichever field carried the learner's text there."""

@@ -80,12 +80,14 @@ def _run(host: Learner, answer: Answer, lesson: Lesson, hidden: str | None) -> E
     if shown := cached_view(key):
         return shown
     owner = host.owner("review" if hidden is None else "projector")
-    replay = start_once(key, lambda: hosting.grader().replay(answer, owner))
+    anonymiser = None if hidden is None else Anonymiser(hidden, answer.source, lesson.source)
+    replayed = answer._replace(source=anonymiser.runnable) if anonymiser else answer
+    replay = start_once(key, lambda: hosting.grader().replay(replayed, owner))
     attempt = replay.wait(PATIENCE)
     source = attempt.source if attempt else answer.source
-    if hidden is not None:
-        anonymiser = Anonymiser(hidden, source, lesson.source)
-        source, attempt = anonymiser.script(source), attempt and anonymiser.attempt(attempt)
+    if anonymiser:
+        source, attempt = anonymiser.script(), attempt and anonymiser.attempt(attempt)
     if not attempt:
         return EncodedRun.of(waiting_view(source, replay.place(), original=lesson.source))
-    return cache_view(key, EncodedRun.of(attempt_view(lesson, attempt)))
+    shown = EncodedRun.of(attempt_view(lesson, attempt))
+    return shown if attempt.trouble else cache_view(key, shown)
