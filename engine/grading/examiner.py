@@ -1,6 +1,7 @@
 """Run a lesson's script in the sandbox and judge it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from ..course.answers import further_answers, solutions, toggle_set_of
 from ..course.composer import choose, compose
 from ..course.schema import Lesson
+from ..errors import UserError
 from ..judging.attempt import Attempt
 from ..judging.verdicts import job_for, judge
 from ..recent import Recent
@@ -15,8 +17,9 @@ from ..sandbox import Sandbox
 from ..sandbox.store import RunStore
 from .first_steps import FirstSteps, redrawn
 from .known_wrong import KnownWrong
-from .pending import Pending, trace_of
+from .pending import NoTrace, Pending, trace_of
 from .references import References
+from .trouble import Trouble, was_lost
 from .untraced import gradients_only, toggle_verdict
 from .whole_run import confirm, first_job
 
@@ -93,8 +96,24 @@ class Examiner:
         return Attempt(pending.source, run, judgement)
 
     def _judge_traced(self, lesson: Lesson, pending: Pending) -> Attempt:
-        return FirstSteps(lesson, self.references, pending).traced(pending.ticket.wait())
+        with self._blaming_lesson_first(lesson):
+            return FirstSteps(lesson, self.references, pending).traced(pending.ticket.wait())
 
     def _judge_untraced(self, lesson: Lesson, pending: Pending) -> Attempt:
         steps = FirstSteps(lesson, self.references, pending)
-        return steps.untraced(pending.ticket.wait(), self._sandbox.is_busy, self._known_wrong)
+        with self._blaming_lesson_first(lesson):
+            return steps.untraced(pending.ticket.wait(), self._sandbox.is_busy, self._known_wrong)
+
+    @contextmanager
+    def _blaming_lesson_first(self, lesson: Lesson) -> Iterator[None]:
+        """An answer that crashes or meets a limit is at fault only if the lesson's solutions run.
+
+        Otherwise it may share their trouble, such as a package that this machine lacks, and Trouble is raised.
+        """
+        try:
+            yield
+        except (NoTrace, UserError) as error:
+            lost = isinstance(error, NoTrace) and was_lost(error.run)
+            if not (lost or isinstance(error, Trouble) or lesson.is_demonstration):
+                self.references.traces(lesson, job_for(lesson, ""), solutions(lesson))
+            raise

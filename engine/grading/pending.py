@@ -9,6 +9,7 @@ from ..errors import UserError
 from ..judging import Attempt
 from ..records import Job, Run, Trace, Verdict
 from ..sandbox import Sandbox, Ticket
+from .trouble import Trouble, was_lost
 
 
 class NoTrace(Exception):
@@ -69,9 +70,12 @@ class Pending:
         try:
             self._result.set_result(conclude(self))
         except NoTrace as stop:
-            self._result.set_result(Attempt(self.source, stop.run, problem=stop.run.problem))
+            self._result.set_result(
+                Attempt(self.source, stop.run, problem=stop.run.problem, trouble=was_lost(stop.run))
+            )
         except UserError as error:
-            self._result.set_result(Attempt(self.source, self.ticket.wait(), problem=str(error)))
+            trouble = isinstance(error, Trouble)
+            self._result.set_result(Attempt(self.source, self.ticket.wait(), problem=str(error), trouble=trouble))
         except Exception as error:
             self._result.set_exception(error)
         finally:

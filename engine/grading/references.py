@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from ..course.answers import RightAnswer, solutions
 from ..course.schema import Lesson
-from ..errors import UserError
 from ..judging.verdicts import job_for, unfit_reference
 from ..recent import Recent
 from ..records import Job, Trace
 from ..sandbox import Sandbox, Ticket
 from .pending import trace_of
+from .trouble import Trouble
 
 KEPT = 256
 
@@ -38,7 +38,7 @@ class References:
             if unfit_reference(run) and not (job.draws_by_iteration and run.trace):
                 # Its fault may quote the solution, which a workshop keeps closed.
                 why = run.problem or "`gradclinic author verify` says why."
-                raise UserError(f"There is nothing to compare with: a solution of lesson {lesson.id} fails. {why}")
+                raise Trouble(f"There is nothing to compare with: a solution of lesson {lesson.id} fails. {why}")
         return {answer: trace_of(ticket.wait()) for answer, ticket in tickets.items()}
 
     def is_long(self, lesson: Lesson) -> bool:
@@ -49,6 +49,7 @@ class References:
     def _ticket(self, job: Job) -> Ticket:
         with self._lock:
             ticket = self._tickets.get(job)
-            if not ticket or ((run := ticket.wait(0)) and not run.trace):  # Lost to a full queue or a limit.
+            # A run may have been lost to a full queue, or have lacked a package that has been installed since.
+            if not ticket or ((run := ticket.wait(0)) and (not run.trace or run.trace.failure)):
                 self._tickets.put(job, ticket := self._sandbox.submit(job))
             return ticket

@@ -11,6 +11,7 @@ from ..reading import read_text
 from ..records import Run
 from .examiner import Examiner
 from .pending import Pending
+from .trouble import Trouble
 
 STOPPED = "The run was stopped."
 
@@ -55,7 +56,11 @@ class Submission:
             if self.cancelled:
                 return Attempt(self._text, Run(problem=STOPPED, cancelled=True), problem=STOPPED)
             source = read_text(self._text).source
-            self._pending = pending = examiner.submit(lesson(), source=source, owner=owner, may_hurry=may_hurry)
+            try:
+                loaded = lesson()
+            except UserError as error:
+                raise Trouble(error) from None
+            self._pending = pending = examiner.submit(loaded, source=source, owner=owner, may_hurry=may_hurry)
             if self.cancelled:
                 pending.cancel()
             return pending.result()
@@ -75,16 +80,17 @@ class Submission:
                 raise UserError(drawn.problem)
             self._drawn = drawn
 
-    def publish(self, attempt: Attempt) -> None:
+    def publish(self, attempt: Attempt, *, will_retry: bool = False) -> None:
         self._attempt = attempt
         self._first.set()
-        if not attempt.unconfirmed:
+        if not (attempt.unconfirmed or will_retry):
             self._final.set()
 
     def _or_problem(self, verdict: Callable[[], Attempt]) -> Attempt:
         try:
             return verdict()
         except UserError as error:
-            return Attempt(self._text, Run(), problem=str(error))
+            return Attempt(self._text, Run(), problem=str(error), trouble=isinstance(error, Trouble))
         except Exception as error:  # An error in the grader must not leave anyone waiting.
-            return Attempt(self._text, Run(), problem=f"The grader failed: {type(error).__name__}: {error}")
+            problem = f"The grader failed: {type(error).__name__}: {error}"
+            return Attempt(self._text, Run(), problem=problem, trouble=True)

@@ -13,6 +13,7 @@ from ..judging.verdicts import autograd_error, leak_in, measured
 from ..records import Job, Judgement, Trace
 from ..sandbox import Ticket
 from .pending import Pending, trace_of
+from .trouble import Trouble
 from .untraced import needs_tracing, updates_by_hand
 
 MOST_UPDATES = 5_000
@@ -64,6 +65,12 @@ def confirm(attempt: Attempt, pending: Pending) -> Attempt:
     return Attempt(attempt.source, run, judgement)
 
 
+def _reference_trace(ticket: Ticket) -> Trace:
+    if not (run := ticket.wait()).trace:
+        raise Trouble(f"There is nothing to compare the whole run with: a solution does not finish. {run.problem}")
+    return run.trace
+
+
 def _passed(attempt: Attempt, match: Match, trace: Trace) -> Attempt:
     assert attempt.judgement
     reason = reasons.right(match) if match.updates > _first_updates(attempt) else attempt.judgement.reason
@@ -75,7 +82,7 @@ def _untraced_match(attempt: Attempt, pending: Pending) -> Match | None:
     if not (job := first_job(attempt)).curves_only:
         return None
     reference = pending.submit(replace(job, source=attempt.unconfirmed[0].source))
-    if needs_tracing(trace := trace_of(pending.ticket.wait())) or updates_by_hand(right := trace_of(reference.wait())):
+    if needs_tracing(trace := trace_of(pending.ticket.wait())) or updates_by_hand(right := _reference_trace(reference)):
         return None
     match = compare(trace, right, WHOLE_RUN)
     return match if match.agrees and not _stalls(attempt, trace, right) else None
@@ -88,7 +95,7 @@ def _whole_match(attempt: Attempt, pending: Pending, own: Ticket) -> Match | Non
         reference = pending.submit(whole_job(attempt, answer.source))
         if autograd_error(trace := trace_of(own.wait())):
             return None
-        match = compare(trace, trace_of(reference.wait()), WHOLE_RUN)
+        match = compare(trace, _reference_trace(reference), WHOLE_RUN)
         matches.append(match if match.agrees else _on_equal_weights(attempt, pending, answer.source, match))
         if matches[-1].agrees:
             return matches[-1]
@@ -102,7 +109,7 @@ def _on_equal_weights(attempt: Attempt, pending: Pending, reference: str, plain:
         job = replace(whole_job(attempt, reference, last), draws_by_iteration=True, curves_only=not by_hand)
         leader = pending.submit(job)
         follower = pending.submit(replace(job, source=normalised(attempt.source), follows=reference))
-        if not (match := compare(trace_of(follower.wait()), trace_of(leader.wait()), WHOLE_RUN)).agrees:
+        if not (match := compare(trace_of(follower.wait()), _reference_trace(leader), WHOLE_RUN)).agrees:
             break
     judged = _first_updates(attempt)
     if match.first_difference is not None and match.first_difference < judged:

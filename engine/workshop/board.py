@@ -47,8 +47,8 @@ class Board(msgspec.Struct):
 
 
 _STANDINGS = """
-SELECT learner, lesson, tally.attempts, first, passed, id, outcome, reason
-FROM (SELECT learner, lesson, count(*) AS attempts, min(submitted) AS first,
+SELECT learner, lesson, tally.attempts, graded, first, passed, id, outcome, reason
+FROM (SELECT learner, lesson, count(*) AS attempts, count(outcome) AS graded, min(submitted) AS first,
              min(CASE outcome WHEN 'correct' THEN submitted END) AS passed,
              coalesce(min(CASE outcome WHEN 'correct' THEN id END), max(id)) AS id
       FROM attempts WHERE outcome IS NOT 'stopped' AND {whose} GROUP BY learner, lesson) AS tally
@@ -61,11 +61,10 @@ def read_board(room: Room, learner: int | None = None) -> Board:
     whose, value = ("learner != ?", HOST.id) if learner is None else ("learner = ?", learner)
     standings: dict[str, dict[int, Standing]] = defaultdict(dict)
     now = time.time()
-    for id, lesson, count, first, passed, attempt, outcome, reason in room.database.read(
+    for id, lesson, count, graded, first, passed, attempt, outcome, reason in room.database.read(
         _STANDINGS.format(whose=whose), value
     ):
-        failed = count - (outcome is None)
-        stuck = not passed and failed > 0 and (failed >= STUCK_ATTEMPTS or now - first > STUCK_SECONDS)
+        stuck = not passed and graded > 0 and (graded >= STUCK_ATTEMPTS or now - first > STUCK_SECONDS)
         standings[lesson][id] = Standing(count, attempt, outcome, reason if not passed else "", passed, stuck)
     records = f"SELECT learner, lesson, hints, vote FROM host_records WHERE {whose} AND (hints OR vote)"
     for id, lesson, hints, vote in room.database.read(records, value):

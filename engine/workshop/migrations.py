@@ -53,5 +53,14 @@ def _to_2(connection: Connection) -> None:
     execute("DELETE FROM settings WHERE name = 'host_token'")
 
 
-STEPS = (_to_1, _to_2)
+def _to_3(connection: Connection) -> None:
+    """A poll keeps its choices, so that votes can follow an edit. They are filled in when its lesson is next loaded."""
+    connection.execute("ALTER TABLE polls ADD COLUMN choices TEXT")
+    connection.execute(
+        f"CREATE TABLE set_aside ({_LEARNER}, lesson TEXT NOT NULL, field TEXT NOT NULL, choice TEXT NOT NULL,"
+        " PRIMARY KEY (learner, lesson, field))"
+    )
+
+
+STEPS = (_to_1, _to_2, _to_3)
 FORMAT = len(STEPS)

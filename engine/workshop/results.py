@@ -19,7 +19,7 @@ def results_csv(room: Room, course: Course) -> bytes:
     """A row for each learner and exercise, and for any other lesson that they worked on."""
     board = read_board(room)
     planned = [exercise.lesson for exercise in room.plan.exercises]
-    answers = room.right_choices() | right_choices(course)
+    answers = room.questions.right_choices() | _right_choices(course)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
@@ -35,7 +35,7 @@ def results_csv(room: Room, course: Course) -> bytes:
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads names that are not ASCII.
 
 
-def right_choices(course: Course) -> dict[str, int]:
+def _right_choices(course: Course) -> dict[str, int]:
     return {lesson.id: lesson.prediction.answer for lesson in course.lessons if lesson.prediction}
 
 

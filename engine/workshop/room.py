@@ -2,12 +2,13 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import msgspec
 
+from ..course import Course
 from ..errors import UserError
 from ..records import Verdict
 from . import keys
@@ -15,6 +16,7 @@ from .database import Database
 from .host_record import HostRecord
 from .plan import Plan
 from .progress_store import Entries
+from .questions import Questions
 from .roster import HOST, Roster
 
 MAX_ANSWER = 100_000  # Characters.
@@ -65,6 +67,7 @@ class Room(Roster):
         self.host_key = settings["host_key"]
         self.lessons_folder = settings.get("lessons")  # The last `--lessons`.
         self.plan = msgspec.json.decode(settings["plan"], type=Plan)
+        self.questions = Questions(self.database)
         self.edition = 0  # Counts the changes that learners' pages must follow.
 
     def __enter__(self) -> Self:
@@ -100,17 +103,10 @@ class Room(Roster):
     def poll_closed(self, lesson: str) -> bool:
         return bool(self.database.read("SELECT 1 FROM polls WHERE lesson = ? AND closed", lesson))
 
-    def right_choices(self) -> dict[str, int]:
-        return dict(self.database.read("SELECT lesson, answer FROM polls WHERE answer"))
-
-    def keep_right_choices(self, choices: Mapping[str, int]) -> None:
-        """So that the results can mark the votes on a lesson whose files are gone."""
-        if changed := choices.items() - self.right_choices().items():
-            with self.database.writing() as connection:
-                keeping = (
-                    "INSERT INTO polls VALUES (?, ?, 0) ON CONFLICT (lesson) DO UPDATE SET answer = excluded.answer"
-                )
-                connection.executemany(keeping, changed)
+    def follow(self, course: Course) -> None:
+        """Call this before edited lessons are served, so that each vote stays with the choice that it was cast for."""
+        if self.questions.follow(course):
+            self.edition += 1
 
     def entries(self, learner: int, check: Callable[[], None] = lambda: None) -> Entries:
         return Entries(self.database, learner, check)

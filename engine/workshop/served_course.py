@@ -21,7 +21,13 @@ class ServedCourse:
         self._written: Course | None = None
         self._served = Course([], {})
         self._problems: list[str] = []
+        self._prepare: Callable[[Course], None] = lambda _: None
         self._lock = threading.Lock()
+
+    def prepare_with(self, prepare: Callable[[Course], None]) -> None:
+        """Have `prepare` called with each version before it is served. While it raises UserError, the last stays."""
+        with self._lock:
+            self._prepare, self._written = prepare, None
 
     def course(self) -> Course:
         with self._lock:
@@ -29,7 +35,8 @@ class ServedCourse:
                 written = self._read()
             except UserError as error:  # The whole folder is gone.
                 self._written, self._problems = None, [f"{error} Learners still get the lessons that had loaded."]
-                self._served = self._served if self._served.lessons else load_course()
+                if not self._served.lessons:
+                    self._serve(load_course())
             else:
                 if written is not self._written:
                     self._follow(written)
@@ -45,12 +52,21 @@ class ServedCourse:
         broken = written.broken | faults
         sound = {lesson.id: lesson for lesson in written.everything if lesson.id not in faults}
         kept = {lesson.id: lesson for lesson in self._served.everything if lesson.id in broken.keys() - sound.keys()}
-        self._served = Course.of((kept | sound).values(), {id: UNAVAILABLE for id in broken if id not in kept | sound})
-        self._written = written
         self._problems = [
             f"Lesson {id} cannot be loaded{', so learners get its last good version' * (id in kept)}. {reason}"
             for id, reason in broken.items()
         ]
+        unavailable = {id: UNAVAILABLE for id in broken if id not in kept | sound}
+        self._written = written if self._serve(Course.of((kept | sound).values(), unavailable)) else None
+
+    def _serve(self, course: Course) -> bool:
+        try:
+            self._prepare(course)
+        except UserError as error:
+            self._problems = [*self._problems, f"The lessons as they are now cannot be served yet. {error}"]
+            return False
+        self._served = course
+        return True
 
 
 def _fault(lesson: Lesson) -> str | None:

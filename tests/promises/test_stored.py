@@ -12,9 +12,11 @@ from engine.course.progress_json import import_progress
 from engine.errors import UserError
 from engine.workshop import HOST, Answer, Exercise, Plan, Room, Visitor, keys
 from tests.course.memory_store import MemoryStore
+from tests.workshop.asking import asking
 
 STORED = Path(__file__).parent / "format-1"
 FORMAT_2 = STORED.with_name("format-2")
+FORMAT_3 = STORED.with_name("format-3")
 ENTRY = Entry(solved=True, passed=True, prediction=2, hints=1, draft="x = 'é'\n", other_drafts=("older = 1\n",))
 PROGRESS = {"rnn-state": ENTRY, "/script": Entry(draft="import torch\n")}
 
@@ -34,7 +36,7 @@ def test_exported_progress():
     assert store.entries() == PROGRESS
 
 
-@pytest.mark.parametrize("samples", [STORED, FORMAT_2], ids=lambda path: path.name)
+@pytest.mark.parametrize("samples", [STORED, FORMAT_2, FORMAT_3], ids=lambda path: path.name)
 def test_a_workshop(tmp_path, samples):
     with Room(restore("workshop", tmp_path, samples)) as room:
         assert (room.join_code, room.host_key) == ("AAAA-BBBB", "CCCC-DDDD")
@@ -53,8 +55,24 @@ def test_what_a_workshop_gained_in_format_2(tmp_path):
     with Room(restore("workshop", tmp_path, FORMAT_2)) as room:
         assert room.learners() == [(1, "Learner Ü"), (3, "Learner Ü (3)")]
         assert (room.owner_of("EEEE-FFFF-GGGG"), room.identify("the learner's other cookie").id) == (1, 1)
-        assert (room.poll_closed("rnn-state"), room.right_choices()) == (True, {"rnn-state": 2})
+        assert (room.poll_closed("rnn-state"), room.questions.right_choices()) == (True, {"rnn-state": 2})
         assert room.lessons_folder == "/srv/lessons"
+
+
+@pytest.mark.parametrize("samples", [STORED, FORMAT_2], ids=lambda path: path.name)
+def test_an_older_workshops_votes_count_the_choices_that_it_first_meets(tmp_path, samples, course):
+    with Room(restore("workshop", tmp_path, samples)) as room:
+        for choices, number in (["One", "Two"], 2), (["Zero", "One", "Two"], 3):
+            room.follow(asking(course.get("rnn-state"), choices))
+            assert room.host_record(1).get("rnn-state").vote == number
+            assert room.entries(1).entries()["rnn-state"].prediction == number
+
+
+def test_what_a_workshop_gained_in_format_3(tmp_path, course):
+    with Room(restore("workshop", tmp_path, FORMAT_3)) as room:
+        assert room.questions.votes_set_aside() == [("rnn-state", "Gone", 1)]
+        room.follow(asking(course.get("rnn-state"), ["Two", "One", "Gone"]))
+        assert [room.host_record(learner).get("rnn-state").vote for learner in (1, 3)] == [1, 3]
 
 
 def test_a_format_1_workshop_keeps_its_namesakes_and_reuses_no_id(tmp_path):
@@ -66,7 +84,7 @@ def test_a_format_1_workshop_keeps_its_namesakes_and_reuses_no_id(tmp_path):
         )
     Room(tmp_path).close()
     with Room(tmp_path) as room:
-        assert room.database.read("PRAGMA user_version") == [(2,)]
+        assert room.database.read("PRAGMA user_version") == [(3,)]
         assert room.host_record(2).get("skipped").vote is None
         assert room.identify(room.join("New")).id == 4
         room.remove(1)
@@ -84,7 +102,7 @@ def test_a_migration_that_fails_leaves_format_1_whole(tmp_path, monkeypatch):
 
     restore("workshop", tmp_path)
     before = dump()
-    monkeypatch.setattr(keys, "digest", fail)  # The migration's last call.
+    monkeypatch.setattr(keys, "digest", fail)  # The last call of the step to format 2.
     with pytest.raises(UserError, match="disk I/O error"):
         Room(tmp_path)
     assert dump() == before

@@ -106,13 +106,13 @@ def test_what_a_closing_server_cancels_stays_ungraded(room, grader, lesson):
     assert room.ungraded() == [handed.answer]
 
 
-def test_the_next_server_grades_what_was_left(room, examiner, course, lesson):
+def test_the_next_server_grades_what_was_left_and_stops_none_of_it(room, examiner, course, lesson):
     room.join("One")
-    room.accept(1, "a-lesson-that-is-gone", "pass")
-    room.accept(1, lesson.id, compose(lesson, ["retain-graph"]))
-    with closing(Grader(room, examiner, lambda: course)):
-        assert outcomes(room, lesson) == ["correct"]
-    assert "There is no lesson" in room.answer(1).reason
+    room.accept(1, lesson.id, compose(lesson, ["retain-graph"]))  # A pass that was being confirmed.
+    room.accept(1, lesson.id, lesson.source)
+    with closing(Grader(room, examiner, lambda: course)) as grader:
+        grader.hand_in(1, lesson.id, "def (")
+        assert outcomes(room, lesson) == ["correct", "raises", "no-verdict"]
 
 
 def test_a_verdict_is_shown_at_once_and_written_when_the_disk_has_room(room, grader, lesson, monkeypatch):

@@ -7,10 +7,12 @@ import shutil
 
 import pytest
 
-from engine.course import load_course
+from engine.course import compose, load_course
 from engine.errors import UserError
+from engine.workshop import Exercise, Plan, Room
 from engine.workshop.served_course import ServedCourse
-from tests.workshop.client import Client, kind, workshop
+from tests.browser.driving import wait_until
+from tests.workshop.client import Client, Refused, kind, workshop
 
 SOLUTION = "retain_graph=True)"
 
@@ -41,6 +43,62 @@ def test_a_broken_lesson_is_served_as_it_last_was(toml, typo):
     shutil.rmtree(toml.parent.parent)
     assert served.course().get("own").title == "Mended"
     assert "Cannot look for lessons" in served.problems()[0]
+
+
+def test_an_edit_is_not_served_until_the_room_has_followed_it(toml, lesson):
+    def full(_):
+        raise UserError("The disk is full.")
+
+    served = ServedCourse(lambda: load_course(toml.parent.parent))
+    served.course()
+    served.prepare_with(full)
+    edit(toml, lesson.title, "Edited")
+    assert served.course().get("own").title == lesson.title
+    assert "The disk is full." in served.problems()[0]
+    served.prepare_with(lambda _: None)
+    assert (served.course().get("own").title, served.problems()) == ("Edited", [])
+
+
+def test_a_live_room_loses_no_pass_and_moves_no_vote_and_projects_no_comment(tmp_path, toml, lesson):
+    def counted():
+        poll = host.open("host")["dashboard"]["chosen"]["poll"]
+        return {choice: votes for choice, votes in zip(poll["choices"], poll["votes"], strict=True) if votes}
+
+    text = toml.read_text()
+    with Room(tmp_path / "room") as room:
+        room.replan(lambda _: Plan((Exercise("own"),)))
+        room.join("Passed")
+        room.accept(1, "own", compose(lesson, lesson.solutions[0]))
+        room.accept(1, "own", "import torch\nloss.backward(  # wombat")
+    toml.write_text(f"{text}\n[typo")
+    with (
+        workshop(tmp_path / "room", "--lessons", str(toml.parent.parent)) as server,
+        Client(server).sign_in() as host,
+        Client(server).join("Early") as early,
+        Client(server).join("Late") as late,
+    ):
+        wait_until(lambda: "cannot be graded yet" in str(host.open("host")["dashboard"]["notices"]), "it is postponed")
+        toml.write_text(text)
+        wait_until(lambda: b'"correct"' in host.request("GET", "/gradclinic/room/results.csv").body, "it passes")
+
+        old_pages = [client.open(lesson="own", mode="predict")["prediction"] for client in (early, late)]
+        first = old_pages[0]["choices"][0]
+        early.call(old_pages[0]["choose"], 1)
+        edit(toml, "choices = [", 'choices = ["Inserted",')
+        assert late.open(lesson="own", mode="predict")["prediction"]["choose"] != old_pages[1]["choose"]
+        late.call(old_pages[1]["choose"], 1)
+        assert counted() == {first: 2}
+        inserted = early.open(lesson="own", mode="predict")["prediction"]
+        assert inserted["chosen"] == 2
+        toml.write_text(text)
+        with pytest.raises(Refused, match="taken out of the question"):
+            early.call(inserted["choose"], 1)
+        assert counted() == {first: 2}
+
+        projected = json.dumps(
+            wait_until(lambda: (page := host.open("projector", attempt=2)) and not host.poll and page, "it is shown")
+        )
+        assert ("syntax error" in projected, "wombat" in projected) == (True, False)
 
 
 @pytest.mark.exhaustive

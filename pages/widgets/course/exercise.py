@@ -57,14 +57,15 @@ class _Press:
     submission: Submission | None = None  # Dropped once it is graded and drawn, since it holds a whole trace.
     graded: tuple[EncodedRun, str] | None = None  # With the source that ran.
     stopped: bool = False
+    unsettled: bool = False  # A pass is being confirmed, or the room will try to grade it again.
     unconfirmed: bool = False
     undrawn: bool = False
     pressed: float = field(default_factory=time.monotonic)
 
     def poll(self) -> float | None:
-        """While a pass is confirmed, the page asks ever less often. In a full room that takes minutes."""
+        """Until the verdict is final, the page asks ever less often. In a full room that takes minutes."""
         first = _POLL_IN_BUSY_ROOM if self.undrawn else POLL
-        return min(first + (time.monotonic() - self.pressed) / 3, _LONGEST_POLL) if self.unconfirmed else None
+        return min(first + (time.monotonic() - self.pressed) / 3, _LONGEST_POLL) if self.unsettled else None
 
 
 @dataclass
@@ -166,11 +167,13 @@ def _grade(lesson: Lesson, learner: Learner, press: _Press) -> tuple[EncodedRun,
         ), ""
     if not (attempt := submission.wait(patience_at(submission.place()))):
         return EncodedRun.of(waiting_view("", submission.place())), ""
-    state = bool(attempt.unconfirmed), attempt.undrawn
-    if first and state == (press.unconfirmed, press.undrawn):
+    final = submission.final(0)
+    attempt = final or attempt
+    state = final is None, bool(attempt.unconfirmed), attempt.undrawn
+    if first and state == (press.unsettled, press.unconfirmed, press.undrawn):
         return first
     press.graded = EncodedRun.of(_answer_view(lesson, learner, attempt)), attempt.source
-    press.unconfirmed, press.undrawn = state
+    press.unsettled, press.unconfirmed, press.undrawn = state
     press.submission = submission if any(state) else None
     return press.graded
 

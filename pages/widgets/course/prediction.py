@@ -12,8 +12,10 @@ from engine.render.lesson_view import story_of
 from engine.render.listing import Listing, listing
 from engine.render.prose import prose
 from engine.render.view import Link
+from engine.sandbox.store import digest
 
 from ..common.learner import Learner
+from ..server import services
 from ..server.actions import Action, action
 from ..server.mount import mount
 from ..workshop import hosting
@@ -49,10 +51,15 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
     def choose(choice: int) -> None:
         if not 0 <= choice <= len(asked.choices):
             raise UserError("That is not one of the choices.")
-        if record and choice:
-            hosting.keep_right_choices()
-            if not record.vote(lesson.id, choice, change=not reveal) and not reveal:
-                raise UserError("The vote is closed.")
+        if not (choice and hosting.active()):
+            return keep(choice)
+        services.course()  # The room follows any edit that was made since this page was drawn.
+        with hosting.room().questions.number_now(lesson.id, asked.choices, choice) as number:
+            return keep(number)
+
+    def keep(choice: int) -> None:
+        if record and choice and not record.vote(lesson.id, choice, change=not reveal) and not reveal:
+            raise UserError("The vote is closed.")
         learner.store.change(
             lesson.id, lambda now: now if now.prediction and (reveal or not choice) else replace(now, prediction=choice)
         )
@@ -76,6 +83,7 @@ def prediction(lesson: Lesson, learner: Learner, *, reveal: bool = True, links: 
         answer=asked.answer if chosen and reveal else None,
         why=prose(asked.why) if chosen and reveal else "",
         onward=lesson_href(lesson) if reveal else None,
-        choose=action(f"predict/{lesson.id}", int, choose),
+        # Named after its choices, so that a click is read against those that were on the page.
+        choose=action(f"predict/{lesson.id}/{digest(asked.choices)}", int, choose),
     )
     mount("course/prediction", page, key=f"prediction-{lesson.id}")

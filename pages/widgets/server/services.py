@@ -48,7 +48,16 @@ def _written() -> Course:
     """A teacher's lessons are read again when their files change."""
     extra = os.environ.get("GRADCLINIC_LESSONS")
     files = (*Path(extra).glob("*"), *Path(extra).glob("*/*")) if extra else ()
-    return _load(extra, tuple((file, file.stat().st_mtime_ns) for file in files if file.exists()))
+    return _load(extra, tuple((file, _version(file)) for file in files))
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    """Changes with its content or its permissions. An editor that is saving it may have taken it away for now."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ from engine.course import Lesson
 from engine.course.choices import shown_order
 from engine.errors import UserError
 from engine.render.prose import prose
+from engine.words import counted
 from engine.workshop import Exercise, Plan, read_board
 from engine.workshop.board import Standing, WrongFix, votes, wrong_fixes
 
@@ -21,6 +22,7 @@ from .page_access import Participant
 
 RowId = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 POLL = 1.5
+SHOWN_TROUBLES = 3
 
 
 class Move(NamedTuple):
@@ -102,10 +104,19 @@ def dashboard(host: Participant) -> None:
     missing = hosting.missing_exercises()
     notices = ([room.database.problem] if room.database.problem else []) + services.served().problems()
     notices += [
+        f"{counted(count, 'answer')} cannot be graded yet, and will be tried again. {trouble}"
+        for trouble, count in hosting.grader().troubles().most_common(SHOWN_TROUBLES)
+    ]
+    notices += [
         f"The exercise {id} is not among this server's lessons, so learners do not get it. Its results are kept. "
         "Start the workshop again with --lessons and its folder."
         for id in missing
         if id not in course.broken
+    ]
+    notices += [
+        f"The choice “{choice}” is no longer in lesson {id}, so it takes {counted(count, 'vote')} out of the count. "
+        "Put the choice back to restore the count, or let those learners vote again."
+        for id, choice, count in room.questions.votes_set_aside()
     ]
     catalogue: dict[str, list[tuple[str, str]]] = {}
     for title, own in course.chapters.items():

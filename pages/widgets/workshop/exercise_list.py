@@ -60,7 +60,7 @@ def exercise_list(who: Visitor) -> None:
     if missing := hosting.missing_exercises():
         notices.append(f"{counted(len(missing), 'exercise')} cannot be loaded. The host's board says why.")
     data = ExerciseList(who.name, who.host, room.resume_code(who.id), cards, notices)
-    mount("workshop/exercise_list", data, poll=1 if waiting else None)
+    mount("workshop/exercise_list", data, poll=1 if any(card.place is not None for card in cards) else None)
 
 
 def next_after(lesson: Lesson, learner: Learner) -> Link:

@@ -4,15 +4,13 @@ import gc
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from functools import cache
 from pathlib import Path
 
 from engine.course import Lesson
-from engine.errors import UserError
 from engine.workshop import Grader, Room, Visitor
 from engine.workshop.exposure import require_confinement
-from engine.workshop.results import right_choices
 
 from ..server import routes as server
 from ..server import services
@@ -44,6 +42,7 @@ def grader() -> Grader:
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     with room():
+        services.served().prepare_with(room().follow)
         async with server.lifespan(app):
             if os.environ.get("GRADCLINIC_PUBLIC"):  # A cluster may have changed since the command looked.
                 require_confinement(services.sandbox().gaps())
@@ -65,11 +64,6 @@ def missing_exercises() -> list[str]:
     return [exercise.lesson for exercise in room().plan.exercises if exercise.lesson not in loaded]
 
 
-def keep_right_choices() -> None:
-    with suppress(UserError):  # The board reports a full disk.
-        room().keep_right_choices(right_choices(services.course()))
-
-
 def close_vote(lesson: str) -> None:
     """Close a lesson's poll because the room has seen its answer. In an empty room, the host is only rehearsing."""
     if room().learners():
@@ -77,7 +71,6 @@ def close_vote(lesson: str) -> None:
 
 
 def warm_up() -> None:
-    keep_right_choices()
     for lesson in exercises():
         services.examiner().warm_up(lesson)
 
