@@ -50,6 +50,7 @@ class Listing(Record):
     lines: list[Line]
     kept: list[int] = []  # Lines that are never folded away.
     steady: list[int] = []  # Lines that the unfixed script's finding marks: they stay in sight if there is room.
+    is_excerpt: bool = False  # `lines` are only some of the file's, and `text` is empty.
 
 
 def listing(name: str, source: str, original: str | None = None, setup: Sequence[tuple[int, int]] = ()) -> Listing:

@@ -125,6 +125,7 @@ export type Listing = {
   lines: Line[];
   kept?: number[];
   steady?: number[];
+  is_excerpt?: boolean;
 };
 export type Pictures = {
   graphs: Graphs;

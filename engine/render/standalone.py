@@ -17,6 +17,7 @@ from ..words import counted
 from . import assets
 from .recorded import RecordedTraining, Recording, State
 from .script_view import located_view
+from .sharing import excerpts, without_folders
 from .view import Heading, run_view
 
 RELATIVE_IMPORT = re.compile(r'(?<=from ")\.{1,2}/[^"]+(?=")')
@@ -31,16 +32,28 @@ def report_html(
     notices: Sequence[str] = (),
     script: Script | None = None,
 ) -> str:
-    """A report on one run. It lists the files in `trace.sources`, the first as the script, by cell if it has any."""
+    """A report on one run. The first of `trace.sources` is the script, which is listed by cell if it has any.
+
+    Of those files it holds only the lines that it lists, and it says so.
+    """
     name, source = next(iter(trace.sources.items()), ("train.py", ""))
     if script and script.name == name:
         run = located_view(script, trace, findings, output=output)
     else:
         run = run_view(source, trace, findings, name=name, output=output)
-    heading = Heading(title or name, "gradclinic", f"Run with torch {trace.torch_version}")
-    states = {"": State(run, 0 if trace.curves and not trace.failure else None)}
-    training = RecordedTraining("report", counted(trace.updates, "update"), trace.curves)
-    return page_html(Recording(heading, [], notices, states, [], [training]))
+    files = [*trace.sources, *(site.file for site in trace.sites), *(file.name for file in run.files)]
+    run.files = excerpts(run)
+    held = counted(sum(len(file.lines) for file in run.files), "line")
+    holds = [f"This report holds source code: the {held} that it lists, and no others."] if run.files else []
+    trainings = [] if trace.failure or not trace.curves else [_training(trace)]
+    states = {"": State(without_folders(run, files), 0 if trainings else None)}
+    title, *notices = without_folders([title or name, *notices, *holds], files)
+    heading = Heading(title, "gradclinic", f"Run with torch {trace.torch_version}")
+    return page_html(Recording(heading, [], notices, states, [], trainings))
+
+
+def _training(trace: Trace) -> RecordedTraining:
+    return RecordedTraining("report", counted(trace.updates, "update"), trace.curves)
 
 
 def page_html(recording: Recording) -> str:

@@ -74,6 +74,7 @@ export function createSource() {
     if (known) return known;
     const [number, change, indent, html, , inserted] = file.lines[index];
     const here = marksOn(number);
+    const afterGap = file.is_excerpt && index > 0 && file.lines[index - 1][0] !== (number ?? 0) - 1;
     const code = rendered(
       "code",
       `<span class="gc-indent">${" ".repeat(indent)}</span>${html.replaceAll(").", ")<wbr>.")}`,
@@ -82,6 +83,7 @@ export function createSource() {
       `.gc-line${{ "+": ".gc-added", "-": ".gc-removed", "": "" }[change]}`,
       {
         "data-line": number,
+        "data-after-gap": afterGap,
         "data-tone": ROLES.find((role) => here.some((mark) => mark.role === role)),
         style: `--indent: ${indent}`,
       },
@@ -236,6 +238,8 @@ export function createSource() {
     rows.clear();
     opened.clear();
     element.hidden = file === NO_FILE;
+    save.hidden = Boolean(file.is_excerpt);
+    whole.textContent = file.is_excerpt ? "Whole excerpt" : "Whole script";
     fill(
       tabs,
       files.map((each) => {
