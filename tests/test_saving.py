@@ -1,15 +1,21 @@
 """`save` writes a file whole or not at all."""
 
+import errno
 import os
 import signal
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
+from engine.course import starter
+from engine.errors import UserError
 from engine.saving import require_writable, save
+from tests.browser.driving import GRADCLINIC, PATIENCE, wait_until
 
 ROOT = Path(__file__).parents[1]
 posix = pytest.mark.skipif(os.name != "posix", reason="Signals, devices and permissions of POSIX")
@@ -107,3 +113,48 @@ def test_a_place_that_cannot_be_written_is_refused(tmp_path, report, write):
         with pytest.raises(OSError):
             write(path)
     assert contents(tmp_path) == {report.name: b"earlier"}
+
+
+@posix
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["export", "actor-critic", "report.html"],
+        pytest.param(["site", "site"], marks=pytest.mark.exhaustive),
+        pytest.param(["author", "verify", str(ROOT / "lessons")], marks=pytest.mark.exhaustive),
+    ],
+    ids=lambda command: command[0],
+)
+def test_sigterm_leaves_no_draft_no_process_and_no_temporary_folder(tmp_path, tmp_path_factory, report, command):
+    temporary, data = tmp_path_factory.mktemp("temporary"), tmp_path_factory.mktemp("data")
+    environment = os.environ | {"TMPDIR": str(temporary), "GRADCLINIC_DATA": str(data)}
+    process = psutil.Popen([*GRADCLINIC, *command], cwd=tmp_path, env=environment)
+    try:
+        wait_until(lambda: len(process.children(recursive=True)) > 1, "the sandbox has started")
+        started = process.children(recursive=True)
+        process.terminate()
+        assert process.wait(PATIENCE) == 143
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    wait_until(lambda: not any(map(is_alive, started)), "the sandbox has ended")
+    assert list(temporary.iterdir()) == []
+    assert (report.read_bytes(), list(tmp_path.rglob(".*"))) == (b"earlier", [])
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_new_lesson_that_cannot_be_written_whole_leaves_no_part(tmp_path, monkeypatch):
+    def full_after_one(path, content):
+        if any(path.parent.iterdir()):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(path, content)
+
+    monkeypatch.setattr(starter, "save", full_after_one)
+    with pytest.raises(UserError, match="No space left"):
+        starter.start_lesson(tmp_path / "stars")
+    assert contents(tmp_path / "stars") == {}
