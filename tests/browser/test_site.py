@@ -66,8 +66,9 @@ def downloaded(page, button):
     return download.value.path()
 
 
-def upload(page, text):
-    page.locator("input[type=file]").set_input_files({"name": "p.json", "mimeType": "", "buffer": text.encode()})
+def upload(page, text, encoding="utf-8"):
+    file = {"name": "p.json", "mimeType": "", "buffer": text.encode(encoding)}
+    page.locator("input[type=file]").set_input_files(file)
 
 
 def test_a_learner_takes_a_lesson_from_disk(page, site, examiner):
@@ -145,8 +146,10 @@ def test_progress_comes_from_the_app_and_nothing_is_lost(page, hosted):
     store.change(LESSON.id, lambda _: Entry(passed=True, prediction=0, draft="é = 1\n", other_drafts=("old",)))
     store.change("__proto__", lambda _: Entry(hints=2))
     page.goto(hosted)
-    upload(page, export_progress(store))
+    upload(page, export_progress(store), "utf-16")
     expect(page.locator(".gc-progress")).to_contain_text("1 of 2 lessons solved")
+    upload(page, '{"format": 1, "progress": {"a": {"draft": "é"}}}', "cp1252")
+    expect(page.locator(".gc-said")).to_contain_text("not UTF-8 text")
     for text, said in [
         ("{", "not valid JSON"),
         ('{"format": 2}', "newer gradclinic"),
