@@ -63,13 +63,20 @@ def _stores(source: str, name: str) -> Iterator[tuple[ast.stmt, bool]]:
     for statement in ast.walk(parsed(source)):
         if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) and not _is_empty(statement.value):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            for target in (part for whole in targets for part in getattr(whole, "elts", [whole])):
+            for target in (part for whole in targets for part in _unpacked(whole)):
                 if _last_name(target) == name:
                     yield statement, isinstance(target, ast.Subscript) or isinstance(statement, ast.AugAssign)
         elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
             method = statement.value.func
             if isinstance(method, ast.Attribute) and method.attr in _GROWS and _last_name(method.value) == name:
                 yield statement, True
+
+
+def _unpacked(target: ast.expr) -> list[ast.expr]:
+    """The three names of `out, (h, c)`."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return [part for item in target.elts for part in _unpacked(item)]
+    return [target]
 
 
 def _last_name(node: ast.expr) -> str | None:

@@ -89,6 +89,19 @@ class Failure(Record):
     path: list[SiteId] = []  # The sites between the loss and `save`, from the loss downwards.
 
 
+class Applied(Record):
+    """A loss that an optimizer stepped on before the script went on to another network's update."""
+
+    loss: str  # The whole of what the backward call started from.
+    site: SiteId | None  # That call.
+    origin: SiteId | None
+    since: int  # How many updates had finished before its first pass.
+    terms: list[SiteId | None]  # The terms of its sum that reach this optimizer's parameters.
+    uses: list[SiteId | None]  # The forward calls through which it reaches them.
+    outdated: list[SiteId | None] = []  # Calls that some pass reached only after the parameters had changed.
+    lapsed: int | None = None  # How many had finished before a pass of this call first reached none of the parameters.
+
+
 class Optimizer(Record):
     """An optimizer that the script built."""
 
@@ -99,6 +112,7 @@ class Optimizer(Record):
     zero_grads: int = 0
     wiped_at: SiteId | None = None  # A zero_grad that came between a backward pass and the step.
     regrouped: bool = False  # It was given a tensor after its first step.
+    applied: list[Applied] = []
 
 
 # How a module holds a leaf: registered, in a plain list or dict, only as a converted copy, or as a plain tensor.

@@ -26,6 +26,7 @@ class SearchView(msgspec.Struct):
     guidance: list[str]
     notes: list[str]
     problem: str | None
+    out_of_time: bool
 
     def toggles(self) -> list[Toggle]:
         """Each edit is a whole new script, so only one can be on."""
@@ -49,4 +50,5 @@ def search_view(script: Script, found: Search) -> SearchView:
         [script.by_cell(words) for words in found.guidance],
         found.notes,
         "The search for repairs was stopped." if found.cancelled else problem,
+        found.out_of_time,
     )

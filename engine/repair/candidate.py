@@ -20,4 +20,5 @@ class Candidate:
     keeps_gradients: bool = False  # It is meant to, so any difference counts against it.
     whole_run: bool = False  # It changes a type, which any later line may trip over, so it must run to the end.
     needs_no_intent: bool = False  # It is tried even for a kind whose rule has `author_must_decide`.
+    answers_question: bool = False  # `propose` sets this. Its reason says which answer it assumes.
     why_different: str = ""  # A sentence on why one might want the gradients that it gives.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
+from ..diagnosis.rules.silent.cross_loss_gradient import StrayGradient
 from ..records import Finding
 from ..words import counted
 from . import measuring
@@ -46,18 +47,19 @@ class Explorer:
 
     def was_cut_short(self) -> bool:
         """Whether more time would have let it try more."""
-        untried = self._worth_extending() or (self._last_resorts and not self._holding())
+        unconfirmed = [version for version in self._best() if version not in self._confirmed]
+        untried = self._worth_extending() or (self._last_resorts and not self._holding()) or unconfirmed
         return any(one.timed_out for one in self.tried) or (self._trials.left <= 0 and bool(untried))
 
     def _leave_a_finding(self) -> bool:
-        """If no edit repairs one silent finding, the script's other findings can still be repaired."""
+        """If no edit repairs one finding, the script's other findings can still be repaired."""
         stuck = sorted((one for one in self.tried if one.has_new_fault), key=lambda one: -len(one.candidates))
         original = self._original
-        findings = (version.findings[0] for version in (*stuck, original))
-        if not (left := next(filter(self._judge.accept, findings), None)):
+        if not (left := next(filter(self._judge.accept, (*stuck, original)), None)):
             return False
-        self.left.append(left)
-        original.findings = [one for one in original.findings if not self._judge.is_accepted(one)]
+        assert original.trace
+        self.left.append(left.findings[0])
+        original.findings = [one for one in original.findings if not self._judge.is_accepted(original.trace, one)]
         return bool(original.findings)
 
     def _search(self) -> list[ScriptVersion]:
@@ -142,6 +144,10 @@ class Explorer:
         if any(len(one.approaches) == 1 for one in holding):
             # Keep a mixture of approaches only if its gradients could be compared with the oracle's.
             holding = [one for one in holding if one.difference.updates or len(one.approaches - {"no retain"}) == 1]
+        # If each approach cures it alone, a mixture is never meant: nobody detaches h and resets c.
+        used = {version: version.approaches - {"no retain"} for version in holding}
+        alone = {approach for approaches in used.values() if len(approaches) == 1 for approach in approaches}
+        holding = [version for version in holding if len(used[version]) == 1 or not used[version] <= alone]
         holding.sort(key=_rank)
         chosen = self._distinct(holding)[:MOST_OFFERS]
         shortest = min((len(version.candidates) for version in chosen), default=0)
@@ -172,14 +178,14 @@ class Explorer:
         assert original.trace and version.trace
         if not original.trace.failure or version.approaches & {"retain", "no retain"} or not self._has_time():
             return version
-        if not (edit := needless(LocatedFault(original.trace, original.findings[0]), version.trace)):
-            return version
-        tidier = version.edited(Candidate("no retain", "Drop retain_graph=True", "", edit, -1, keeps_gradients=True))
-        self._judge.short([tidier])
-        if tidier.objection or not tidier.trace or not measuring.difference(tidier.trace, version.trace).same:
-            return version
-        self.tried[self.tried.index(version)] = tidier
-        return tidier
+        for edit in needless(LocatedFault(original.trace, original.findings[0]), version.trace):
+            dropping = Candidate("no retain", "Drop retain_graph=True", "", edit, -1, keeps_gradients=True)
+            tidier = version.edited(dropping)
+            self._judge.short([tidier])
+            if not tidier.objection and tidier.trace and measuring.difference(tidier.trace, version.trace).same:
+                self.tried[self.tried.index(version)] = tidier
+                return tidier
+        return version
 
 
 def _candidates(version: ScriptVersion) -> list[Candidate]:
@@ -200,4 +206,5 @@ def _stage(version: ScriptVersion) -> object:
 
 def _rank(version: ScriptVersion) -> tuple[bool, bool, float]:
     lost = [one for one in version.frozen if one.placement != "registered"]
-    return bool(version.fading or lost), not version.difference.same, version.cost + bool(version.routes)
+    strays = any(isinstance(finding.evidence, StrayGradient) for finding in version.remaining)
+    return bool(version.fading or lost or strays), not version.difference.same, version.cost + bool(version.routes)

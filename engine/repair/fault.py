@@ -4,10 +4,12 @@ import ast
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import libcst as cst
 
 from ..diagnosis.carriers import carrier_line
+from ..diagnosis.detaching import recurrences
 from ..diagnosis.evidence import GraphEvidence
 from ..diagnosis.rules.errors.leaf_in_place import LeafWrite
 from ..diagnosis.rules.errors.modified_in_place import ModifiedTensor
@@ -16,7 +18,7 @@ from ..diagnosis.syntax import parsed
 from ..reading import MAX_SOURCE_BYTES
 from ..records import Finding, Holder, Trace
 from .code import Code, Statement
-from .syntax import GROWS, callee, dotted, last_part, writes
+from .syntax import GROWS, base, callee, dotted, last_part, receiver, writes
 
 _DEEPEST_TREE = 100
 
@@ -47,11 +49,14 @@ class LocatedFault:
         self.holders = [*graph.holders, *(alias for holder in graph.holders[:1] for alias in self._aliases(holder))]
 
     def _aliases(self, holder: Holder) -> list[Holder]:
-        """After `state[0] = out = ...` the trace may name either variable, so try both."""
+        """After `state[0] = out = ...` or `out = state[0]` the trace may name either variable, so try both."""
         carrier = self.carrier(holder)
-        if not carrier or not isinstance(carrier.node, cst.Assign) or len(carrier.node.targets) < 2:
+        if not carrier or not isinstance(carrier.node, cst.Assign):
             return []
         names = [carrier.code.text(target.target) for target in carrier.node.targets]
+        names = names if len(names) > 1 else []
+        if isinstance(value := carrier.node.value, cst.Subscript) and dotted(base(value)):
+            names.append(carrier.code.text(value))
         return [Holder(name, holder.site, collection=name.endswith("]")) for name in names if name != holder.name]
 
     @property
@@ -130,7 +135,7 @@ class LocatedFault:
 
     def renewed(self, holder: Holder) -> bool:
         """Whether the holder is stored to in the loop of the failing pass, and not just once before it."""
-        if holder.written or self.grows(holder):
+        if holder.written or self.grows(holder) or recurrences(self.trace.scene, holder):
             return True
         passes = self.places(self.site)
         looping = next((place for place in passes if place.code.loops(place.node)), None)
@@ -140,13 +145,23 @@ class LocatedFault:
         places = [*self.places(holder.site), *filter(None, [carrier])]
         return any(looping.code.contains(loop, place.node) for place in places)
 
+    def is_unrolled(self, holder: Holder) -> bool:
+        """Whether the holder is a state that goes through several steps within the failing pass's own forward pass."""
+        return not holder.collection and not holder.written and len(recurrences(self.trace.scene, holder)) > 1
+
     def name_in_scope(self, holder: Holder) -> tuple[Place, str] | None:
         """A frame of the failing pass in which the holder can be named, and its name there."""
         name = re.sub(r"\.(\d+)\b", r"[\1]", re.sub(r"(\[[^]]*\])+$", "", holder.name))  # net.1.h[0] -> net[1].h
         name = holder.name.partition("[")[0] if self.grows(holder) else name
         root = re.split(r"\W", name)[0]
         frames = self.places(self.site)
+        passed_on: dict[Place, str] = {}  # What each function calls it, if its caller passed it or its owner.
+        for caller, frame in pairwise(reversed(frames)):
+            if inner := _as_parameter(passed_on.get(caller, name), caller, frame):
+                passed_on[frame] = inner
         for frame in frames:
+            if frame in passed_on:
+                return frame, passed_on[frame]
             scope = frame.code.scope(frame.node)
             own = [node for node in frame.code.walk(scope) if frame.code.scope(node) is scope]
             names = {spelling for node in own if (spelling := dotted(node))}
@@ -155,6 +170,28 @@ class LocatedFault:
             if "." in name and (same := sorted(one for one in names if one.endswith(name[name.rindex(".") :]))):
                 return frame, same[0]
         return (frames[0], name) if frames else None
+
+
+def _as_parameter(name: str, caller: Place, frame: Place) -> str | None:
+    """`model.h`, if `name` is `net.h` and the caller passed `net` as the parameter `model` of the frame's function."""
+    call, function = caller.node, frame.code.scope(frame.node)
+    if not isinstance(call, cst.Call) or not isinstance(function, cst.FunctionDef):
+        return None
+    given = [arg.value for arg in call.args if not arg.keyword]
+    parameters = [parameter.name.value for parameter in (*function.params.posonly_params, *function.params.params)]
+    is_named = callee(call) == function.name.value
+    if parameters[:1] == ["self"] and (is_named or function.name.value in ("forward", "__call__")):
+        given.insert(0, (receiver(call) if is_named else None) or call.func)
+    elif not is_named:
+        return None
+    pairs = [
+        *zip(parameters, given, strict=False),
+        *((arg.keyword.value, arg.value) for arg in call.args if arg.keyword),
+    ]
+    for parameter, value in pairs:
+        if name.startswith((f"{(text := caller.code.text(value))}.", f"{text}[")):
+            return parameter + name.removeprefix(text)
+    return None
 
 
 @lru_cache(maxsize=16)

@@ -19,4 +19,6 @@ def guidance(finding: Finding, reason: Reason) -> str:
     message = finding.message.rstrip("?.") + ("?" if finding.message.endswith("?") else ".")
     if (decision := RULES[finding.kind].author_must_decide) and reason in ("no edit", "question"):
         return f"{_OPENINGS['question']}: {message} {decision} {finding.remedy}"
+    if reason == "edits failed":  # The usual remedy is among the edits that failed.
+        return f"{_OPENINGS[reason]}: {message}"
     return f"{_OPENINGS[reason]}: {message} {finding.remedy}"

@@ -11,6 +11,7 @@ from ..records import Finding, Job, Overwrite, Trace
 from ..records.training import MOST_GRADIENT_VALUES
 from ..words import listed
 from . import measuring, other_failures
+from .cut_off import cut_off
 from .strategies import has_edits, is_separate
 from .trials import Trial, Trials
 from .versions import ScriptVersion
@@ -22,11 +23,15 @@ TRIAL_SHARE = 1 / 6  # Of the search's time, what a short trial may take beyond 
 LONG_TRIAL_SHARE = 1 / 6
 _MOST_COMPARED = 400  # Updates. A later fault is left to the long trial.
 _GRADIENT_BYTES = 16 << 20
+_HIDDEN_BY_ORACLE = ("freed-graph", "modified-in-place")
 _Key = tuple[str, str | None]
 
 
 class Judge:
-    """Runs trials, and compares with the oracle: the script run with saved tensors copied and no graph freed."""
+    """Runs trials, and compares with the oracle: the script run with saved tensors copied and no graph freed.
+
+    The oracle shows what the code does, not what was meant, so agreeing with it is no proof that an edit is right.
+    """
 
     def __init__(self, trials: Trials, original: ScriptVersion, seconds_to_fault: float) -> None:
         assert original.trace
@@ -39,18 +44,29 @@ class Judge:
         self._oracle: Trace | None = None
         self._asked_oracle = False
         self._whole_oracle: Trial | None = None
+        self._later_oracles: dict[Job, Trace | None] = {}
         self._before_edits: set[_Key] = set()  # The silent findings of the script as it is.
         self._accepted: set[_Key] = set()  # Those that a repair may leave.
+        self._errors_to_leave: list[Trace] = []  # Runs that ended with an error that a repair may leave.
         self._note_findings(original.trace)
 
-    def accept(self, finding: Finding) -> bool:
-        """Let repairs leave this finding. False if they already may, or if an edit may have caused it."""
-        is_new = _key(finding) in self._before_edits - self._accepted
-        self._accepted |= {_key(finding)} & self._before_edits
-        return is_new
+    def accept(self, version: ScriptVersion) -> bool:
+        """Let repairs leave the version's first finding. False if they already may, or an edit may have caused it."""
+        assert version.trace
+        trace, finding = version.trace, version.findings[0]
+        if self.is_accepted(trace, finding):
+            return False
+        if finding.severity == "error":
+            if self._is_further_on(version, trace, finding):
+                self._errors_to_leave.append(trace)
+        elif self._was_there_before(version, trace, finding):
+            self._accepted.add(_key(finding))
+        return self.is_accepted(trace, finding)
 
-    def is_accepted(self, finding: Finding) -> bool:
-        return finding.severity != "error" and _key(finding) in self._accepted
+    def is_accepted(self, trace: Trace, finding: Finding) -> bool:
+        if finding.severity == "error":
+            return any(other_failures.fails_alike(trace, other) for other in self._errors_to_leave)
+        return _key(finding) in self._accepted
 
     def _is_to_repair(self, trace: Trace, finding: Finding) -> bool:
         return has_edits(trace, finding) and not is_separate(finding, self._original.findings)
@@ -94,6 +110,8 @@ class Judge:
             is_cut_short = version.other_failure or not version.finished
             if is_cut_short and not version.objection and any(one.whole_run for one in version.candidates):
                 version.objection, version.worth_showing = "It could not be run to the end.", False
+            if not version.objection:
+                version.objection = self._cut_off_later(version)
         if self.repeatable:
             self._against_own_oracle([one for one in versions if not one.objection and not one.difference.same])
 
@@ -143,7 +161,13 @@ class Judge:
         version.findings = [one for one in findings if not self._may_remain(version, trace, one)]
         left = [*version.remaining, *(one for one in findings if one not in version.findings)]
         version.remaining = list({_key(one): one for one in left}.values())
-        if (problem := obstacle(trace)) and trace.failure and self._is_unrelated(version, trace):
+        problem = obstacle(trace)
+        leaves_error = any(finding.severity == "error" for finding in findings if finding not in version.findings)
+        if (
+            trace.failure
+            and not trace.failure.caught
+            and (leaves_error or (problem and self._is_unrelated(version, trace)))
+        ):
             problem, version.finished, version.other_failure = None, True, other_failures.described(trace)
         if problem:
             version.objection, version.worth_showing = problem, False
@@ -157,32 +181,56 @@ class Judge:
 
     def _may_remain(self, version: ScriptVersion, trace: Trace, finding: Finding) -> bool:
         """Whether the edits did not cause this finding, and need not repair it."""
-        if self.is_accepted(finding):
+        if self.is_accepted(trace, finding):
             return True
-        if finding.severity == "error" or self._is_to_repair(trace, finding):
+        if finding.severity == "error":
+            return not has_edits(trace, finding) and self._is_further_on(version, trace, finding)
+        return not self._is_to_repair(trace, finding) and self._was_there_before(version, trace, finding)
+
+    def _was_there_before(self, version: ScriptVersion, trace: Trace, finding: Finding) -> bool:
+        """Whether the unedited script has this silent finding too."""
+        if _key(finding) in self._before_edits:
+            return True
+        if _is_on_edited_line(version, trace, finding):
             return False
-        if any(version.wrote(line_of(trace, site.file, site.line)) for site in finding.sites):
-            return False
-        # The oracle stops early. See whether the unedited script has this finding later on.
+        # The first oracle stops early. See whether the finding comes later on.
         if whole := self._run_whole_oracle().run.trace:
             self._note_findings(whole, oracle=True)
-        if self.is_accepted(finding):
+        if _key(finding) in self._before_edits:
             return True
-        # If the unedited script cannot be run that far, an edit that leaves the graph alone is not to blame.
-        return version.keeps_gradients and not version.cuts_graph and not (whole and whole.ending == "finished")
+        if whole and whole.ending == "finished" and not RULES[finding.kind].only_wastes_memory:
+            return False
+        # The oracle cannot tell. An edit is not to blame if it leaves the graph alone, or if all went well for long.
+        is_late = finding.update > version.fault_update + UPDATES_PAST_FAULT
+        return is_late or (version.keeps_gradients and not version.cuts_graph and "retain" not in version.approaches)
 
-    def _is_unrelated(self, version: ScriptVersion, trace: Trace) -> bool:
-        """Whether the error that ended this trial, which is not autograd's, would also come without the edits."""
+    def _is_further_on(self, version: ScriptVersion, trace: Trace, finding: Finding) -> bool:
+        """Whether this autograd error is another fault, which the edits neither caused nor were made for."""
+        if not version.candidate or not trace.failure or trace.failure.caught:
+            return False
+        if any(earlier.trace and _is_made_for(earlier, trace) for earlier in version.lineage[:-1]):
+            return False
+        if finding.kind not in _HIDDEN_BY_ORACLE:
+            # A cut is just what leaves a loss with no graph, so there only the oracle can clear the edit.
+            return self._is_unrelated(version, trace, needs_proof=version.cuts_graph and finding.kind == "no-grad-path")
+        is_past = trace.updates >= version.fault_update + LEAST_PAST_FAULT
+        return is_past and not _is_on_edited_line(version, trace, finding)
+
+    def _is_unrelated(self, version: ScriptVersion, trace: Trace, *, needs_proof: bool = False) -> bool:
+        """Whether the error that ended this trial would also come without the edits."""
         assert self._original.trace
         if trace.updates < version.fault_update or other_failures.on_edited_line(version, trace):
             return False
         if other_failures.comes_from_outside(trace) or other_failures.fails_alike(trace, self._original.trace):
             return True
-        whole = self._run_whole_oracle().run.trace
-        if whole and (whole.ending == "finished" or obstacle(whole)):
-            return other_failures.fails_alike(trace, whole)
+        oracle = self._run_whole_oracle()
+        if (whole := oracle.run.trace) and other_failures.fails_alike(trace, whole):
+            return True
+        if needs_proof or oracle.updates > trace.updates or (whole and (whole.ending == "finished" or obstacle(whole))):
+            return False
         # The oracle is too slow, or cannot get past the fault either.
-        return version.keeps_gradients and not other_failures.shares_a_name(version, trace)
+        is_past = version.keeps_gradients or trace.updates >= version.fault_update + LEAST_PAST_FAULT
+        return is_past and not other_failures.shares_a_name(version, trace)
 
     def _run_whole_oracle(self) -> Trial:
         if not self._whole_oracle:
@@ -205,11 +253,28 @@ class Judge:
         elif meant_to_train:
             version.objection = f"Runs, but {listed(p.name for p in meant_to_train)} can then never train."
             version.has_new_fault = False
+        elif objection := cut_off(trace, reference, may_drop_calls=version.answers_question):
+            version.objection, version.has_new_fault, version.worth_showing = objection, False, True
         elif not version.objection and (wrong := [r for r in version.routes if measuring.passes_through(trace, r)]):
             version.objection = f"Runs, but {measuring.of_route(wrong[0])}, which is not its loss."
         elif differs and version.keeps_gradients and RULES[self._original.findings[0].kind].only_wastes_memory:
             version.objection = f"Frees the graphs, but also changes the gradient of {version.difference}."
             version.has_new_fault = False
+
+    def _cut_off_later(self, version: ScriptVersion) -> str | None:
+        """Apply the rule of `cut_off` to an edit whose fault lies beyond the first oracle, with runs made for that."""
+        if not version.cuts_graph or (self._oracle and self._oracle.updates > version.fault_update):
+            return None
+        uncut = next(earlier for earlier in reversed(version.lineage) if not earlier.cuts_graph)
+        steps = version.fault_update + min(self._past_fault, ORACLE_PAST_FAULT)
+        oracle = replace(uncut.job, steps=steps, sampled=True, oracle=True)
+        if oracle not in self._later_oracles:
+            self._later_oracles[oracle] = self._trials.run([oracle], self._allowance, long=True)[0].run.trace
+        if not (reference := self._later_oracles[oracle]):
+            return None
+        (trial,) = self._trials.run([replace(version.job, steps=steps, sampled=True)], self._allowance, long=True)
+        trace = trial.run.trace
+        return cut_off(trace, reference, may_drop_calls=version.answers_question) if trace else None
 
     def _against_own_oracle(self, versions: Sequence[ScriptVersion]) -> None:
         jobs = [self._short_job(version, oracle=True) for version in versions]
@@ -219,6 +284,16 @@ class Judge:
                 (again,) = self._trials.run([replace(job, oracle=False)], self._allowance)
                 if measuring.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
                     version.objection = f"Runs, but on saved values that have changed: it is wrong for {found}."
+
+
+def _is_on_edited_line(version: ScriptVersion, trace: Trace, finding: Finding) -> bool:
+    return any(version.wrote(line_of(trace, site.file, site.line)) for site in finding.sites)
+
+
+def _is_made_for(earlier: ScriptVersion, trace: Trace) -> bool:
+    """Whether the edit that follows `earlier` was made for an error from the line at which `trace` ends."""
+    assert earlier.trace
+    return earlier.findings[0].severity == "error" and other_failures.fails_alike(trace, earlier.trace)
 
 
 def _key(finding: Finding) -> _Key:

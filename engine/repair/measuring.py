@@ -73,10 +73,13 @@ def no_longer_trained(trace: Trace, reference: Trace) -> list[str]:
     trained = [one for one in trace.parameters if one.nonzero]
     names, keys = {one.name for one in trained}, {one.key for one in trained}
     known = {one.name for one in trace.parameters} | {one.key for one in trace.parameters}
+    # A run that an error ended has not come to the optimizers that step after it.
+    stepped = {optimizer.name for optimizer in trace.optimizers if optimizer.steps}
     return [
         one.name
         for one in reference.parameters
         if one.nonzero and one.name not in names and one.key not in keys
+        if not trace.failure or one.optimizer is None or reference.optimizers[one.optimizer].name in stepped
         if one.name in known or one.key in known or one.is_parameter or not trained
     ]
 

@@ -1,4 +1,4 @@
-"""Whether an error that is not autograd's, and that ended a trial, has anything to do with the edit."""
+"""Whether the error that ended a trial has anything to do with the edit."""
 
 import ast
 import re
@@ -34,7 +34,8 @@ def shares_a_name(version: ScriptVersion, trace: Trace) -> bool:
     if statement is None:
         return True
     names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(statement)}
-    edited = set(re.findall(r"\b\w+\b(?!\()", " ".join(version.changed_lines("+-"))))
+    # Of `net.h = net.h.detach()`, only `h`: neither a function, nor the owner of an attribute.
+    edited = set(re.findall(r"\b\w+\b(?!\(|\.\w+\b(?!\())", " ".join(version.changed_lines("+-"))))
     return bool(names & (edited - {"torch"} | {"grad"}))
 
 

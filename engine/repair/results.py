@@ -46,6 +46,7 @@ class Search(Record):
     guidance: list[str] = []  # For findings that no edit was found for.
     notes: list[str] = []  # How far the search and its trials went.
     problem: str | None = None  # Why there could be no search.
+    out_of_time: bool = False  # With more time, it would have tried more edits.
     cancelled: bool = False
     output: str = ""  # What the script printed, and its traceback if `problem` is an error of its own.
     sources: dict[str, str] = {}  # The user's files as they ran, by path.

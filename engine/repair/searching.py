@@ -20,6 +20,7 @@ from .versions import ScriptVersion
 
 FIRST_UPDATES = 100
 _MOST_REJECTED = 4
+_NOT_INTENT = "That shows what the code does, not what you meant."
 
 
 def search(
@@ -66,14 +67,15 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosi
     editable = [one for one in findings if has_edits(trace, one)]
     repairable = [one for one in editable if not is_separate(one, editable)]
     errors = [one for one in findings if one.severity == "error"]
-    # No trial gets past an error, so if it has no edit, none can be judged.
-    original = ScriptVersion(job, trace=trace, findings=errors + [one for one in repairable if one not in errors])
+    # No trial gets past an error that has no edit, so other edits are judged by the updates before it, if any.
+    blocking = [one for one in errors if one in repairable or not trace.updates]
+    original = ScriptVersion(job, trace=trace, findings=blocking + [one for one in repairable if one not in errors])
     explorer = Explorer(trials, original, Judge(trials, original, trial.seconds), report)
     offers = explorer.explore() if original.findings else []
     tried = explorer.given_up + explorer.tried
     result.repairs = [_repair(number, one, offers[0]) for number, one in enumerate(offers, 1)]
     result.rejected = _rejected(tried, offers)
-    cut_short = explorer.was_cut_short()
+    cut_short = result.out_of_time = explorer.was_cut_short()
     for finding in offers[0].remaining if offers else findings:
         was_tried = any((finding.kind, finding.tensor) == (one.kind, one.tensor) for one in repairable + explorer.left)
         reason: Reason = "out of time" if cut_short else "edits failed"
@@ -135,8 +137,8 @@ def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
         return "changes-gradients", "Takes a tensor out of the graph for good."
     if difference.updates and difference.updates >= version.fault_update:
         if version.frozen:
-            return "same-gradients", "Same gradients for every parameter that trains."
-        return "same-gradients", "Same gradients as your code intended."
+            return "same-gradients", f"Same gradients as your code as written, for all that trains. {_NOT_INTENT}"
+        return "same-gradients", f"Same gradients as your code as written. {_NOT_INTENT}"
     unknown = "There were no gradients of the original to compare with"
     if difference.updates:
         unknown = f"Gradients were compared in the first {difference.updates:,} updates only, before the fault"
@@ -145,7 +147,7 @@ def _effect(version: ScriptVersion, best: ScriptVersion) -> tuple[Effect, str]:
     elif not version.comparable:
         unknown = "Gradients could not be compared, since no two runs agree (is the script seeded?)"
     if version.keeps_gradients:
-        return "same-gradients", f"{unknown}; an edit of this kind gives the ones that the code means."
+        return "same-gradients", f"{unknown}; an edit of this kind keeps those of your code as written. {_NOT_INTENT}"
     return "changes-gradients", f"{unknown}; an edit of this kind can change them."
 
 
@@ -158,9 +160,14 @@ def _frozen(version: ScriptVersion) -> str:
 def _rejected(tried: list[ScriptVersion], offers: list[ScriptVersion]) -> list[Rejected]:
     """For each approach, one single edit that did not hold."""
     offered = {version.candidates[0].approach for version in offers if len(version.approaches - {"no retain"}) == 1}
+    # An edit that only uncovers a further fault is not wrong. A retain_graph is, unless a repair starts with it.
+    first_steps = {version.lineage[1] for version in offers}
+    if offers:
+        first_steps |= {version for version in tried if version.has_new_fault and "retain" not in version.approaches}
     firsts: dict[str, ScriptVersion] = {}
     for version in sorted(tried, key=lambda version: not version.is_tempting):
-        if version.objection and version.worth_showing and len(version.candidates) == 1:
+        is_shown = version.worth_showing and (version.is_tempting or version not in first_steps)
+        if version.objection and is_shown and len(version.candidates) == 1:
             firsts.setdefault(version.candidates[0].approach, version)
     shown = [version for kind, version in firsts.items() if kind not in offered][:_MOST_REJECTED]
     return [

@@ -133,6 +133,15 @@ def writes(code: Code, *nodes: cst.CSTNode) -> set[str]:
     return {name for node in written if (name := dotted(base(node)))}
 
 
+def inputs_of(code: Code, statements: list[Statement]) -> set[str]:
+    """What these statements read before they have assigned it."""
+    found: set[str] = set()
+    for statement in reversed(statements):
+        found -= {dotted(target) for target in targets(statement) if isinstance(statement, cst.Assign)}
+        found |= reads(code, statement)
+    return found
+
+
 def needed_for(code: Code, names: set[str], statements: list[Statement]) -> list[Statement]:
     """Those of `statements` that the values of `names` come from, when the last of them has run."""
     wanted, needed = set(names), []

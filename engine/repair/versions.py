@@ -27,13 +27,13 @@ class ScriptVersion:
     objection: str | None = None  # Why it cannot be offered as it is.
     worth_showing: bool = True  # False if the edit did not fit the code, which teaches nothing.
     has_new_fault: bool = False  # It got past its parent's fault, so another edit may finish the job.
-    difference: Difference = field(default_factory=lambda: Difference(0, []))  # From what the code intended.
+    difference: Difference = field(default_factory=lambda: Difference(0, []))  # From the oracle.
     comparable: bool = True  # False if two runs of one script differ.
     fading: list[str] = field(default_factory=list)  # Parameters that get a gradient at first, and then none.
     routes: list[Route] = field(default_factory=list)  # Those that the original does not have.
     reached: int = 0  # The most updates that a trial of it has made.
     finished: bool = False  # It ran to the script's end, or to `other_failure`.
-    other_failure: str = ""  # An error that ended it, and that the edits did not cause.
+    other_failure: str = ""  # An error further on that ended it, and that the edits did not cause.
     timed_out: Trial | None = None  # The trial that was stopped before this version could be judged.
     remaining: list[Finding] = field(default_factory=list)  # Findings that the edits neither cause nor repair.
     frozen: list[Parameter] = field(default_factory=list)  # Leaves in no optimizer that no longer get a gradient.
@@ -63,6 +63,10 @@ class ScriptVersion:
     @property
     def keeps_gradients(self) -> bool:
         return all(candidate.keeps_gradients for candidate in self.candidates)
+
+    @property
+    def answers_question(self) -> bool:
+        return any(candidate.answers_question for candidate in self.candidates)
 
     @property
     def cuts_graph(self) -> bool:
@@ -99,7 +103,7 @@ class ScriptVersion:
         return [line[1:].strip() for line in lines if line.startswith(tuple(signs))]
 
     def wrote(self, line: str) -> bool:
-        return line.strip() in self.changed_lines("+")
+        return bool(line.strip()) and line.strip() in self.changed_lines("+")
 
     def diff(self) -> str:
         now = {**dict(self.job.modules), self.job.file: self.job.source}

@@ -272,6 +272,7 @@ export type SearchView = {
   guidance: string[];
   notes: string[];
   problem: string | null;
+  out_of_time: boolean;
 };
 export type Side = {
   run: RunView;

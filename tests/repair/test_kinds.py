@@ -84,7 +84,7 @@ def test_every_offer_gives_the_right_gradients(repair, like, name):
     assert found.guidance == []
 
 
-def test_a_write_in_a_checkpoint_is_compared_with_what_the_code_meant(repair):
+def test_a_write_in_a_checkpoint_is_compared_with_the_oracle(repair):
     assert repair(versions(CASES["write in a checkpoint"])[0]).repairs[0].change.startswith("Same gradients")
 
 

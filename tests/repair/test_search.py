@@ -42,7 +42,8 @@ def test_an_offer_is_a_minimal_diff_that_keeps_the_comment(repair):
     best = repair(IN_PLACE).repairs[0]
     assert best.source == IN_PLACE.replace("out *= 2", "out = out * 2")
     assert added(best) == ["out = out * 2  # Louder."]
-    assert (best.effect, best.change) == ("same-gradients", "Same gradients as your code intended.")
+    assert best.effect == "same-gradients"
+    assert best.change == "Same gradients as your code as written. That shows what the code does, not what you meant."
 
 
 def test_tempting_fixes_are_shown_with_what_they_did(repair):
@@ -224,6 +225,18 @@ def test_an_unrelated_error_is_a_problem(repair):
     assert found.repairs == []
 
 
+def test_an_autograd_error_further_on_does_not_sink_a_right_edit(repair):
+    found = repair(IN_PLACE + "net(torch.randn(3, 4)).backward()\n")
+    assert added(found.repairs[0]) == ["out = out * 2  # Louder."]
+    assert "backward needs one number" in found.guidance[0]
+    assert found.notes[-1].startswith("After 6 updates, `net(torch.randn(3, 4)).backward()` fails with ")
+
+
+def test_a_silent_fault_is_repaired_before_an_error_that_has_no_edit(repair):
+    uncleared = IN_PLACE.replace("out *= 2", "pass").replace("opt.zero_grad(); ", "")
+    assert added(repair(uncleared + "net(torch.randn(3, 4)).backward()\n").repairs[0]) == ["opt.zero_grad()"]
+
+
 def test_a_search_with_an_owner_leaves_that_owners_run_alone(sandbox, repair):
     own = sandbox.submit(Job("import time; time.sleep(0.5); print('mine')"), owner="ada")
     assert repair(IN_PLACE, owner="ada").repairs == repair(IN_PLACE).repairs
@@ -295,6 +308,7 @@ def test_when_time_runs_out_the_search_says_so_and_has_given_its_diagnosis(repai
         "The time ran out before a repair was found for this",
     )
     assert "--seconds 1200" in found.notes[-1]
+    assert found.out_of_time
 
 
 @pytest.mark.parametrize("last", ['open("absent/log.txt")', 'print({}["accuracy"])'])

@@ -1,4 +1,7 @@
-"""The gradients that a script meant: every saved tensor is a private copy, so no later write can reach it."""
+"""The gradients of a script as it is written: every saved tensor is a private copy, which no later write can reach.
+
+They show what the code does. A gradient that its author never meant to be there is in them too.
+"""
 
 import inspect
 from collections.abc import Callable, Iterator

@@ -11,6 +11,7 @@ from .. import torch_private
 from ..comparing.inferred_updates import InferredUpdates
 from .checksums import fingerprint
 from .loss_terms import Term
+from .reach import Reach
 from .state import WINDOW, State
 from .tensors import TrackedTensor, shape_of
 from .values import are_zero
@@ -33,6 +34,7 @@ class OptimizerRecord:
     zero_grads: int = 0
     wiped_at: int | None = None
     regrouped: bool = False
+    applied: dict[Reach, None] = field(default_factory=dict)  # See `records.training.Applied`.
 
 
 class Accumulation(Struct, eq=False):
@@ -90,6 +92,7 @@ class GradTracker:
         self.update_kinds: dict[UpdateKey, tuple[LeafHistory, int]] = {}
         self.routes: dict[tuple[Term, LeafHistory, OptimizerRecord | None], None] = {}
         self._state = state
+        self._last_pass = 0
         self._records: weakref.WeakKeyDictionary[torch.optim.Optimizer, OptimizerRecord] = weakref.WeakKeyDictionary()
         self._member_ids: weakref.WeakKeyDictionary[torch.optim.Optimizer, set[int]] = weakref.WeakKeyDictionary()
 
@@ -178,6 +181,7 @@ class GradTracker:
                 history.held.clear()
 
     def accumulated(self, accumulation: Accumulation, histories: Iterable[tuple[LeafHistory, torch.Tensor]]) -> None:
+        self._last_pass = accumulation.time
         if len(self.terms) < _MOST_UPDATE_KINDS:
             self.terms |= dict.fromkeys(accumulation.terms)
         for history, leaf in histories:
@@ -272,8 +276,11 @@ class GradTracker:
                     if len(self.routes) < _MOST_LEAVES:
                         self.routes[term, history, optimizer] = None
             held.consumed_by.add(optimizer)
-            if optimizer:
-                accumulation.spent.setdefault(optimizer, self._state.log.time)
+            if optimizer and optimizer not in accumulation.spent:
+                reach = accumulation.terms[0].reach
+                if reach and all(time >= self._last_pass for time in accumulation.spent.values()):
+                    optimizer.applied[reach] = None
+                accumulation.spent[optimizer] = self._state.log.time
         return tuple(dict.fromkeys(shares))
 
 

@@ -1,6 +1,7 @@
 """Splits what a backward pass started from into its named terms, and finds the leaves that each one reaches."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,8 +9,10 @@ from typing import NamedTuple
 import torch
 
 from ...records import Cut
+from .. import torch_private
 from ..names.variables import local_variables
 from .graph import NodeInfo
+from .reach import Reach
 from .state import State
 from .tensors import TrackedTensor, node_of
 
@@ -50,6 +53,7 @@ class Term:
     feeds: Feeds = field(default_factory=Feeds)
     uses_data: bool = True
     cuts: tuple[Cut, ...] = ()
+    reach: Reach | None = None  # Of the whole loss. None for a checkpoint's inner pass, which is no loss.
 
 
 class LossTerms:
@@ -58,7 +62,7 @@ class LossTerms:
     def __init__(self, state: State) -> None:
         self._state = state
         self.names: dict[int | None, str] = {}
-        self._terms: dict[int | None, dict[tuple[int, frozenset[TrackedTensor]], list[Term]]] = {}
+        self._terms: dict[int | None, dict[tuple[int, frozenset[object]], list[Term]]] = {}
 
     def name(self, site: int | None, outputs: Sequence[object]) -> str:
         """The outermost variable that holds the loss, so that a helper's `loss` argument does not hide it."""
@@ -74,13 +78,17 @@ class LossTerms:
     ) -> list[Term]:
         known = self._terms.setdefault(site, {})
         infos = list(infos)
-        shape = (len(infos), frozenset(leaves))
-        if shape not in known:
-            if len(known) >= _MOST_SHAPES:
-                alike = (terms for (_, reached), terms in reversed(known.items()) if reached == leaves)
-                return next(alike, [Term(name, site, roots[0].call.site, leaves)])
-            known[shape] = self._analyse(name, site, roots, infos, leaves)
-        return known[shape]
+        loose = {leaf for leaf in leaves if not _is_parameter(leaf)}
+        reached = frozenset([*(leaves - loose), *map(_role, loose)])
+        if (len(infos), reached) not in known and len(known) < _MOST_SHAPES:
+            known[len(infos), reached] = self._analyse(name, site, roots, infos, leaves)
+        alike = (terms for (_, others), terms in reversed(known.items()) if others == reached)
+        terms = known.get((len(infos), reached)) or next(alike, [Term(name, site, roots[0].call.site, leaves)])
+        for leaf in loose:
+            _stand_in(leaf, terms)
+        if reach := terms[0].reach:
+            reach.add_pass(infos)
+        return terms
 
     def _analyse(
         self, name: str, site: int | None, roots: list[NodeInfo], infos: list[NodeInfo], leaves: set[TrackedTensor]
@@ -108,9 +116,15 @@ class LossTerms:
 
         layers = sum(1 << bit for leaf, bit in bits.items() if math.prod(leaf.shape) > 1)  # A temperature is no layer.
         fed = Feeds(bits, [(weights, values) for weights, values in feeds if weights & layers])
-        parts = self.split(name, roots)
+        masks: dict[int | None, int] = defaultdict(int)
+        for addend in _addends(roots):
+            masks[addend.call.site] |= reach.get(addend, 0)
+        addends = {origin: decode(mask) for origin, mask in masks.items()}
+        since = self._state.log.updates
+        whole = None if torch_private.inside_backward() else Reach(name, site, roots[0].call.site, since, addends)
         return [
-            Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data) for part, top in parts
+            Term(part, site, top.call.site, decode(reach.get(top, 0)), fed, top in with_data, reach=whole)
+            for part, top in self.split(name, roots)
         ]
 
     def split(self, name: str, roots: list[NodeInfo]) -> list[tuple[str, NodeInfo]]:
@@ -140,6 +154,39 @@ class LossTerms:
                 ):
                     found.setdefault(info, name)
         return found
+
+
+def _addends(roots: list[NodeInfo]) -> list[NodeInfo]:
+    """The terms of a sum, at any depth and without their factors."""
+    found, pending = [], list(roots)
+    seen = set(pending)
+    while pending:
+        info = pending.pop()
+        is_scaling = info.op.startswith(_SCALINGS) and len(info.inputs) == 1
+        if is_scaling or info.op.startswith(_SUMS):
+            pending += [child for child in info.inputs if child not in seen]
+            seen.update(info.inputs)
+        else:
+            found.append(info)
+    return found
+
+
+def _is_parameter(leaf: TrackedTensor) -> bool:
+    return leaf.leaf is not None and isinstance(leaf.leaf(), torch.nn.Parameter)
+
+
+def _role(leaf: TrackedTensor) -> tuple[int | None, tuple[int, ...]]:
+    """The same for all the leaves that one line makes anew at every step, such as an input that requires a gradient."""
+    return leaf.site, leaf.shape
+
+
+def _stand_in(leaf: TrackedTensor, terms: list[Term]) -> None:
+    """Put a new leaf into the terms that its forerunners were in, so that it does not make the loss a new one."""
+    if not any(leaf in term.leaves for term in terms):
+        for term in terms:
+            if forerunners := [other for other in term.leaves if _role(other) == _role(leaf)]:
+                term.leaves -= {other for other in forerunners if other.leaf is None or other.leaf() is None}
+                term.leaves.add(leaf)
 
 
 def _is_data(tensor: TrackedTensor) -> bool:

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 
 from ...records import Loss, Optimizer, Parameter, Route, Share, Trace, Update
+from ...records.training import Applied
 from ..model.cuts import Cuts
 from ..model.grad_tracker import GradTracker, LeafHistory, OptimizerRecord
 from ..model.loss_terms import Term
+from ..model.reach import Reach
 from ..model.tensors import TrackedTensor
 
 
@@ -30,6 +32,10 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
     for history in histories:
         for number in (optimizers[one] for one in history.optimizers if one in optimizers):
             held_by[number].append(history.tensor)
+    reaches = {term.reach for term in grads.terms if term.reach}
+    for record, number in optimizers.items():
+        members = set(held_by.get(number, ()))
+        trace.optimizers[number].applied = [_applied(reach, members, reaches) for reach in record.applied]
     losses: dict[Term, int] = {}
 
     def loss(term: Term) -> int:
@@ -64,6 +70,16 @@ def _name(record: OptimizerRecord, names: dict[int, str]) -> str:
 def _optimizer(record: OptimizerRecord, names: dict[int, str]) -> Optimizer:
     counted = record.steps, record.site, record.step_site, record.zero_grads, record.wiped_at, record.regrouped
     return Optimizer(_name(record, names), *counted)
+
+
+def _applied(reach: Reach, members: set[TrackedTensor], reaches: set[Reach]) -> Applied:
+    def terms(shape: Reach) -> list[int | None]:
+        return [origin for origin, leaves in shape.terms.items() if not leaves.isdisjoint(members)]
+
+    uses, outdated = (list({site for site, leaf in found if leaf in members}) for found in (reach.uses, reach.outdated))
+    shapes = (other for other in reaches if (other.site, other.origin) == (reach.site, reach.origin))
+    lapsed = min((shape.since for shape in shapes if not terms(shape)), default=None)
+    return Applied(reach.loss, reach.site, reach.origin, reach.since, terms(reach), uses, outdated, lapsed)
 
 
 def _parameter(history: LeafHistory, optimizers: dict[OptimizerRecord, int], cuts: Cuts) -> Parameter:

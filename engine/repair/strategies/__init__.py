@@ -3,6 +3,7 @@
 import logging
 import pkgutil
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 
 from ...diagnosis import RULES
@@ -25,6 +26,8 @@ def propose(fault: LocatedFault) -> list[Candidate]:
             logging.getLogger(__name__).debug("%s gave up", strategy.__module__, exc_info=True)
     if RULES[fault.finding.kind].author_must_decide:
         candidates = [candidate for candidate in candidates if candidate.needs_no_intent]
+    if fault.finding.severity == "question":
+        candidates = [replace(candidate, answers_question=True) for candidate in candidates]
     return sorted(candidates, key=lambda candidate: candidate.cost)
 
 

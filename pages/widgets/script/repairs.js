@@ -58,11 +58,11 @@ export function createRepairs(host, toEditor) {
   }
 
   /** @param {SearchView} found */
-  function summary({ repairs, rejected, guidance, problem }) {
+  function summary({ repairs, rejected, guidance, problem, out_of_time }) {
     if (problem) return h("p", problem);
-    const held =
-      ["No repair held.", "Each edit was tried, and one held."][repairs.length] ??
-      `Each edit was tried, and ${repairs.length} held. The best is first.`;
+    const count =
+      ["No repair held.", "One repair held."][repairs.length] ?? `${repairs.length} repairs held. The best is first.`;
+    const held = out_of_time ? `The time ran out before every edit had been tried. ${count}` : count;
     const compare = button(".gc-quiet", { onclick: showList }, "Compare the edits");
     return [
       repairs.length + rejected.length > 0 ? h("p", held, compare) : !guidance.length && h("p", held),

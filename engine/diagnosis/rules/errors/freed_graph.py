@@ -4,6 +4,7 @@ import re
 
 from ....records import Failure, Finding, FindingSite, Site, Trace
 from ...carriers import carrier_line, carrier_site, other_carrier_sites, short_name
+from ...detaching import carried_remedy, remedy_between_networks
 from ...evidence import GraphEvidence
 from ...rule import KnownError, Rule
 from ...syntax import enclosing, line_of, rebound
@@ -64,7 +65,7 @@ def explain(trace: Trace, failure: Failure) -> Finding:
     if holder:
         advice = _carried(trace, failure, name)
     else:
-        advice = _carried_unseen(failure) if repeated and failure.stepped else _shared(failure, name)
+        advice = _carried_unseen(failure) if repeated and failure.stepped else _shared(trace, failure, name)
     message = f"{graph} was freed by an earlier backward pass"
     finding = raised("freed-graph", failure, message, sites, advice, FreedGraph.of(failure))
     finding.tensor, finding.pattern = name, "carried" if holder else "step" if failure.spoiled else ""
@@ -103,13 +104,13 @@ def _saved(failure: Failure) -> str:
 def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     leads_back = "" if name == failure.loss else f", so {failure.loss} leads back into it"
     file, line = carrier_line(trace, failure.holders[0]) or ("", 0)
-    remedies, caveat = [_AFRESH], _caveat(failure)
+    remedies, caveat = [carried_remedy(trace, failure)], _caveat(failure)
     if parameter := rebound(trace, next(enclosing(trace, Site(file, line, "")), None)):
         remedies = [f"It is no longer the tensor that is trained. {in_place_instead(parameter)}"]
     elif _MAKES_A_LEAF.search(line_of(trace, file, line)):  # As in `randn(3, requires_grad=True) * 0.1`.
         remedies.append(_MAKE_A_LEAF)
     elif not failure.stepped and not failure.spoiled:
-        remedies, caveat = [_AFRESH, _SHARE], _RETAINS_UNTIL_A_STEP
+        remedies, caveat = [*remedies, _SHARE], _RETAINS_UNTIL_A_STEP
     return Advice(
         f"{_FREES} {name} still carries a graph that an earlier pass has used{leads_back}.",
         " ".join(remedies),
@@ -131,12 +132,12 @@ def _carried_unseen(failure: Failure) -> Advice:
     )
 
 
-def _shared(failure: Failure, name: str | None) -> Advice:
+def _shared(trace: Trace, failure: Failure, name: str | None) -> Advice:
     graph = f"the graph behind {name}" if name else "part of their graphs"
     first = failure.damage[0].label if failure.damage else None
     both = "Two passes" if first in (None, failure.loss) else f"{first} and {failure.loss}"
     retain = "" if failure.spoiled else ", or keep the graph in the first pass with retain_graph=True"
-    remedy = (
+    remedy = remedy_between_networks(trace, failure, name or "what they share") or (
         "If only one of them should train that part, detach it in the other. "
         f"If both should, add them and call backward once{retain}."
     )
@@ -152,8 +153,9 @@ _ERROR = KnownError(
     explain=explain,
     meaning="A backward pass frees the tensors that its graph saved, and a later one went through part of the same "
     "graph. Either two losses share a forward pass, or a tensor from an earlier step (a hidden state, a "
-    "stored action, a cached value) is still attached to its old graph. Add such losses together; detach such "
-    "a tensor where it is stored.",
+    "stored action, a cached value) is still attached to its old graph. Add such losses together, or, if they train "
+    "different networks, detach what one only reads. Detach a hidden state after each update, and a stored constant "
+    "where it is stored.",
     will_not_help="retain_graph=True is right only for several backward passes through one forward pass, with no step "
     "between them. Across steps it keeps every old graph alive, and usually leads to the in-place error.",
     from_backward=("backward through the graph a second time",),

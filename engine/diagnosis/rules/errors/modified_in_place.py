@@ -2,6 +2,7 @@
 
 from ....records import Failure, Finding, Trace, ViewWrite
 from ...carriers import carrier_site, other_carrier_sites, short_name
+from ...detaching import carried_remedy
 from ...evidence import GraphEvidence
 from ...layers import in_place_option_sites
 from ...rule import KnownError, Rule
@@ -59,7 +60,7 @@ def _why(trace: Trace, failure: Failure, name: str) -> tuple[str, str]:
         return (
             f"{holder} holds a tensor with its graph still attached, so {loss} leads back into an earlier "
             f"forward pass. That pass saved {name}, which {writer(damage)} has changed since.",
-            f"Detach what goes into {holder}, or compute it afresh if its gradient is wanted.",
+            carried_remedy(trace, failure),
         )
     if damage.kind == "step":
         reordered = (

@@ -30,12 +30,18 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
 
 
 def _restricted(fault: LocatedFault, place: Place | None, owners: list[str], loss: str) -> Iterator[Candidate]:
-    if not place or len(owners) != 1 or not isinstance(call := place.node, cst.Call):
-        return
-    if receiver(call, "backward") and not keyword(call, "inputs"):
-        edit = Edit(place.code).replace(call, with_keyword(call, "inputs", _parameters(fault, place, owners[0])))
+    if len(owners) == 1 and (edit := limited(fault, place, owners[0])):
         reason = f"If {loss} is meant for {owners[0]} alone, backward need not enter the other networks at all."
         yield Candidate("inputs", f"Limit {loss} to the parameters of {owners[0]}", reason, edit, 1.3)
+
+
+def limited(fault: LocatedFault, place: Place | None, owner: str) -> Edit | None:
+    """An edit that gives the backward call at `place` the parameters of this optimizer as its inputs."""
+    if not place or not isinstance(call := place.node, cst.Call):
+        return None
+    if not receiver(call, "backward") or keyword(call, "inputs"):
+        return None
+    return Edit(place.code).replace(call, with_keyword(call, "inputs", _parameters(fault, place, owner)))
 
 
 def _parameters(fault: LocatedFault, place: Place, owner: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from ....diagnosis.rules.silent.graph_leak import KeptGraphs
 from ....records import Holder
 from ...candidate import Candidate
+from ...carried_state import carried_states, fed_back
 from ...edits import Edit
-from ...fault import LocatedFault, Place
-from ...syntax import last_part, needed_for, reads
+from ...fault import LocatedFault
+from ...syntax import last_part
 from ...updates import end_of
 
 _TRUNCATED = (
@@ -19,26 +20,18 @@ _TRUNCATED = (
 
 def propose(fault: LocatedFault) -> Iterator[Candidate]:
     for rank, holder in enumerate(fault.holders[:2] if not isinstance(fault.evidence, KeptGraphs) else ()):
-        if fault.grows(holder) or not fault.renewed(holder) or not (spelled := fault.name_in_scope(holder)):
+        if fault.grows(holder) or not fault.renewed(holder):
             continue
-        place, name = spelled
-        code = place.code
-        cost = rank + (0.8 if not holder.written and _is_recurrent(fault.carrier(holder), holder) else 1.4)
+        # If its new value is not computed from the old, it is simpler to detach it where it is stored.
+        carrier = fault.carrier(holder)
+        is_recurrent = carrier and last_part(holder.name) in map(last_part, fed_back(carrier))
+        cost = rank + (0.8 if not holder.written and is_recurrent else 1.4)
         reason = "Its values carry on to the next step, and its used graph stays behind."
-        for statement in _detached(name, holder):
-            edit = Edit(code).after(end_of(code, place.statement), statement)
-            yield Candidate("detach", f"Detach {name} after each update", reason, edit, cost, why_different=_TRUNCATED)
-
-
-def _is_recurrent(carrier: Place | None, holder: Holder) -> bool:
-    """Whether its new value is computed from the old. If not, it is simpler to detach it where it is stored."""
-    if carrier is None:
-        return False
-    code = carrier.code
-    loops = code.loops(carrier.node)
-    statements = code.above(carrier.node, loops[0] if loops else code.scope(carrier.node))
-    sources = needed_for(code, reads(code, carrier.node), statements)
-    return last_part(holder.name) in map(last_part, reads(code, carrier.node, *sources))
+        for state in carried_states(fault, holder):
+            code, title = state.place.code, f"Detach {state.title} after each update"
+            for lines in zip(*(_detached(name, held) for name, held in state.holders.items()), strict=False):
+                edit = Edit(code).after(end_of(code, state.place.statement), *state.statements(list(lines)))
+                yield Candidate("detach", title, reason, edit, cost, why_different=_TRUNCATED)
 
 
 def _detached(name: str, holder: Holder) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """Detach a tensor in one of the two losses that share it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 
 import libcst as cst
 
+from ....diagnosis.detaching import nodes_below, parameters_among
 from ....diagnosis.rules.errors.freed_graph import FreedGraph
 from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
-from ....records import Scene
+from ....records import Event, Scene
 from ...candidate import Candidate
 from ...edits import Edit
 from ...fault import LocatedFault, Place
@@ -23,17 +24,42 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
         yield from _from_other_network(fault, scene, fault.evidence)
     elif isinstance(fault.evidence, FreedGraph) or (fault.by_update and fault.holders):
         passes = [event for event in scene.events if event.kind == "backward" and event.roots]
-        last = next((event for event in reversed(passes) if event.site == fault.site), None)
-        earlier = [event for event in passes if last and event.time < last.time and event.site != last.site]
-        if last and fault.damage:
-            first = next(
-                (e for e in reversed(earlier) if e.site == fault.damage.site), earlier[-1] if earlier else None
-            )
-            for one, other, cost in ((first, last, 1), (last, first, 1.1)) if first else ():
-                assert one and other
-                shared = {node for node in _below(scene, other.roots) if scene.nodes[node].leaf is None}
-                reason = f"{one.label} then treats it as a constant, and only {other.label} trains what computed it."
-                yield from _cutting(fault, scene, one.roots, shared, one.label, reason, cost + 2 * fault.by_update)
+        if not (last := next((event for event in reversed(passes) if event.site == fault.site), None)):
+            return
+        earlier = [event for event in passes if event.time < last.time and event.site != last.site]
+        freeing = [event for event in earlier if fault.damage and event.site == fault.damage.site]
+        if first := next(reversed(freeing or earlier), None):
+            for cut, other, cost in ((first, last, 1), (last, first, 1.1)):
+                shared = {node for node in nodes_below(scene, other.roots) if scene.nodes[node].leaf is None}
+                if not _is_trunk(fault, scene, cut.roots, shared):
+                    loss, rival = _called(fault, cut, other), _called(fault, other, cut)
+                    reason = f"{loss} then treats it as a constant, and only {rival} trains what computed it."
+                    yield from _cutting(fault, scene, cut.roots, shared, loss, reason, cost + 2 * fault.by_update)
+        elif (failure := fault.trace.failure) and failure.stepped and not failure.spoiled and not fault.by_update:
+            # One loss takes several steps on a result whose network has not stepped, as a critic does on one fake.
+            freed = {number for number, node in enumerate(scene.nodes) if node.freed_at is not None}
+            reason = f"{last.label} then treats it as a constant, and leaves its graph to the loss that trains it."
+            yield from _cutting(fault, scene, last.roots, freed, last.label, reason, 1)
+
+
+def _called(fault: LocatedFault, event: Event, other: Event) -> str:
+    """A pass's loss, with its line if the other pass's loss has the same name."""
+    frames = fault.trace.stack(event.site) if event.label == other.label else []
+    return f"{event.label} of line {frames[0].line}" if frames else event.label
+
+
+def _is_trunk(fault: LocatedFault, scene: Scene, roots: list[int], shared: set[int]) -> bool:
+    """Whether the shared part feeds a head of this loss, and one optimizer steps both. They are then one network."""
+    own, above = nodes_below(scene, roots, shared), set[int]()
+    for number in sorted(own):
+        if any(below in shared or below in above for below in scene.nodes[number].inputs):
+            above.add(number)
+    calls = {scene.nodes[number].time for number in above}  # A layer's transposed weight is made by the same call.
+    head = {below for number in own if scene.nodes[number].time in calls for below in scene.nodes[number].inputs}
+    entries = {below for number in own for below in scene.nodes[number].inputs} & shared
+    trunk = nodes_below(scene, entries)
+    stepping = [{one.optimizer for one in parameters_among(fault.trace, scene, part)} for part in (head, trunk)]
+    return bool(stepping[0] & stepping[1])
 
 
 def _from_other_network(fault: LocatedFault, scene: Scene, stray: StrayGradient) -> Iterator[Candidate]:
@@ -56,13 +82,17 @@ def _cutting(
     fault: LocatedFault, scene: Scene, roots: list[int], avoided: set[int], loss: str, reason: str, cost: float
 ) -> Iterator[Candidate]:
     """Cut every edge by which `roots` lead into `avoided`."""
+    own = nodes_below(scene, roots, avoided)
     edges = {
         (scene.nodes[below].site, scene.nodes[above].site): scene.nodes[below].name
-        for above in sorted(_below(scene, roots, avoided))
+        for above in sorted(own)
         for below in scene.nodes[above].inputs
         if below in avoided and scene.nodes[below].site != scene.nodes[above].site
     }
-    choices = [found for (made, used), name in edges.items() if (found := _operands(fault, made, used, name))]
+    entries = {below for above in own for below in scene.nodes[above].inputs} & avoided
+    other_uses = {node.site for node in scene.nodes if entries.intersection(node.inputs)} - {used for _, used in edges}
+    needed = {place.node for site in other_uses for place in fault.places(site)}
+    choices = [found for (made, used), name in edges.items() if (found := _operands(fault, made, used, name, needed))]
     for guess in list(zip_longest(*choices))[:_MOST_GUESSES]:
         places = [place for one, options in zip(guess, choices, strict=True) for place in one or options[0]]
         code = places[0].code
@@ -75,9 +105,15 @@ def _cutting(
         yield Candidate(f"detach in {loss}", f"Detach {names} in {loss}", reason, edit, cost, why_different=why)
 
 
-def _operands(fault: LocatedFault, made: int | None, used: int | None, name: str | None) -> list[list[Place]]:
-    """Where the operation at `used` is given the result of `made`: one answer, or several guesses."""
-    if met := fault.meet(made, used):
+def _operands(
+    fault: LocatedFault, made: int | None, used: int | None, name: str | None, needed: set[cst.CSTNode]
+) -> list[list[Place]]:
+    """Where the operation at `used` is given the result of `made`: one answer, or several guesses.
+
+    The calls in `needed` also pass that result on to another loss, so the cut must be made inside them.
+    """
+    met, frames = fault.meet(made, used), fault.places(used)
+    if met and met[1].node not in needed:
         producer, consumer = met
         code = producer.code
         if producer.node is not consumer.node and code.contains(consumer.node, producer.node):
@@ -86,8 +122,14 @@ def _operands(fault: LocatedFault, made: int | None, used: int | None, name: str
         found = [uses(code, consumer.node, {one}) for one in ([name] if name and name in names else names)]
         if any(found):
             return [[Place(code, _item(consumer, use)) for use in each] for each in found if each]
-    inner = fault.place(used)
-    return [[Place(inner.code, one)] for one in operands(inner.node)] if inner else []
+    elif met:
+        frames = [frame for frame in reversed(frames) if frame.node not in needed] or frames
+    if not frames:
+        return []
+    code, function = frames[0].code, frames[0].code.scope(frames[0].node)
+    given = [operand for operand in operands(frames[0].node) if dotted(operand) not in code.imports()]
+    parameters = {one.name.value for one in code.find(cst.Param, function)} if function is not code.module else set()
+    return [[Place(code, operand)] for operand in sorted(given, key=lambda operand: dotted(operand) not in parameters)]
 
 
 def _item(place: Place, node: cst.CSTNode) -> cst.CSTNode:
@@ -95,15 +137,6 @@ def _item(place: Place, node: cst.CSTNode) -> cst.CSTNode:
     while isinstance(outer := place.code.parent(node), cst.Subscript) and outer is not place.node:
         node = outer
     return node
-
-
-def _below(scene: Scene, roots: Iterable[int], avoided: Iterable[int] = ()) -> set[int]:
-    seen, pending = set(avoided), list(roots)
-    while pending:
-        if (number := pending.pop()) not in seen:
-            seen.add(number)
-            pending += scene.nodes[number].inputs
-    return seen.difference(avoided)
 
 
 def _inputs_first(scene: Scene) -> list[int]:

@@ -23,7 +23,8 @@ _CONSTANT = (
 
 def propose(fault: LocatedFault) -> Iterator[Candidate]:
     for rank, holder in enumerate(fault.holders[:_MOST_HOLDERS]):
-        if carrier := fault.carrier(holder):
+        # In a state that is unrolled, a detach here would also stop the gradient between the steps of one update.
+        if (carrier := fault.carrier(holder)) and not fault.is_unrolled(holder):
             # If the step follows in the same iteration, no graph was carried over, and a detach is unlikely.
             same_round = fault.by_update and fault.damage and fault.siblings(holder.site, fault.damage.site)
             cost = 1 + rank + (2 if same_round and not holder.collection and not holder.written else 0)

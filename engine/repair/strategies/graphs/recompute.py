@@ -10,7 +10,7 @@ from ...candidate import Candidate
 from ...code import Code, Statement, body_of
 from ...edits import Edit
 from ...fault import LocatedFault
-from ...syntax import dotted, needed_for, reads, targets, writes
+from ...syntax import dotted, inputs_of, needed_for, reads, targets, writes
 from ...updates import start_of
 
 _AFTER = "It now sees the weights as they are by then, which is how alternating updates are usually written."
@@ -84,7 +84,7 @@ def _in_each_step(fault: LocatedFault, sites: list[int | None]) -> Iterator[Cand
             block = code.block(loop)
             above = block[: block.index(loop)]
             body = body_of(loops[0].body)
-            if group := _group(code, _statements(fault, sites, above), above, reads(code, loops[0].body)):
+            if group := _group(code, _statements(fault, sites, above), above, inputs_of(code, body)):
                 is_carried = writes(code, *group) & writes(code, loop)
                 if is_carried or any(map(fault.builds_model, group)):
                     break

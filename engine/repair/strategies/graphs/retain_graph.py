@@ -39,16 +39,23 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
         yield Candidate("retain", "Pass create_graph=True", reason, edit, 1.6, why_different=why)
 
 
-def needless(fault: LocatedFault, repaired: Trace) -> Edit | None:
-    """An edit of the repaired script that removes retain_graph from the pass that had failed."""
-    place = fault.place(fault.site)
-    if not place or not isinstance(place.node, cst.Call) or not keyword(place.node, "retain_graph"):
-        return None
-    code = LocatedFault(repaired, fault.finding).code(place.code.path)
-    for call in code.find(cst.Call) if code else ():
-        if code and code.text(call) == place.code.text(place.node):
-            return Edit(code).replace(call, without(call, keyword(call, "retain_graph")))
-    return None
+def needless(fault: LocatedFault, repaired: Trace) -> Iterator[Edit]:
+    """Edits of the repaired script that remove retain_graph: from all passes around the fault, then from its own."""
+    failing, scene = fault.place(fault.site), fault.trace.scene
+    if not failing or not (code := LocatedFault(repaired, fault.finding).code(failing.code.path)):
+        return
+    places = [fault.place(event.site) for event in (scene.events if scene else ()) if event.retains]
+    own = {failing.code.text(failing.node)}
+    around = own | {place.code.text(place.node) for place in places if place}
+    retaining = [call for call in code.find(cst.Call) if keyword(call, "retain_graph")]
+    for calls in dict.fromkeys(
+        tuple(call for call in retaining if code.text(call) in texts) for texts in (around, own)
+    ):
+        edit = Edit(code)
+        for call in calls:
+            edit.replace(call, without(call, keyword(call, "retain_graph")))
+        if calls:
+            yield edit
 
 
 def _retaining(place: Place | None) -> Edit | None:

@@ -8,6 +8,7 @@ import libcst as cst
 from ....diagnosis.rules.silent.graph_leak import KeptGraphs
 from ....words import listed
 from ...candidate import Candidate
+from ...carried_state import CarriedState, carried_states
 from ...code import Code, Statement
 from ...edits import Edit
 from ...fault import LocatedFault, Place
@@ -25,7 +26,8 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
         if fault.grows(holder) or (holder.collection and holder.name.endswith("]")):
             yield from _emptying(place, carrier, name, 1.3 + rank, grows=fault.grows(holder))
         if not fault.grows(holder):
-            yield from _resetting(place, carrier, name, 1.7 + rank)
+            for state in carried_states(fault, holder):
+                yield from _resetting(fault, state, 1.7 + rank)
 
 
 def _emptying(place: Place, carrier: Place, name: str, cost: float, *, grows: bool) -> Iterator[Candidate]:
@@ -37,18 +39,23 @@ def _emptying(place: Place, carrier: Place, name: str, cost: float, *, grows: bo
         yield Candidate("afresh", title, reason, edit, cost + 0.1 * rank, why_different=_WHY)
 
 
-def _resetting(place: Place, carrier: Place, name: str, cost: float) -> Iterator[Candidate]:
-    code = place.code
-    if start := _initialisation(place, name):
-        edit = Edit(code).after(_last_use(place), code.text(start))
+def _resetting(fault: LocatedFault, state: CarriedState, cost: float) -> Iterator[Candidate]:
+    place, code = state.place, state.place.code
+    found = [_initialisation(place, name) for name in state.holders]
+    if all(found):
+        starts = sorted({start for start in found if start}, key=code.order)
+        edit = Edit(code).after(_last_use(place), *map(code.text, starts))
         if code.statements(place.node)[1] is code.loops(place.node)[0]:
-            edit = Edit(code).remove(start).before(code.block(place.statement)[0], start)
+            edit = Edit(code).remove(*starts).before(code.block(place.statement)[0], *starts)
         edits = [edit]
     else:
-        edits = [Edit(code).after(_last_use(place), reset) for reset in _as_constructed(carrier, name)]
-    reason = f"Right if each update is meant to start from the same {name}, and not where the last one ended."
+        carriers = {name: fault.carrier(holder) for name, holder in state.holders.items()}
+        ways = [_as_constructed(carrier, name) if carrier else () for name, carrier in carriers.items()]
+        resets = (state.statements(list(dict.fromkeys(lines))) for lines in zip(*ways, strict=False))
+        edits = [Edit(code).after(_last_use(place), *reset) for reset in resets]
+    reason = f"Right if each update is meant to start from the same {state.title}, and not where the last one ended."
     for edit in edits:
-        yield Candidate("afresh", f"Reset {name} for each update", reason, edit, cost, why_different=_WHY)
+        yield Candidate("afresh", f"Reset {state.title} for each update", reason, edit, cost, why_different=_WHY)
 
 
 def _as_constructed(carrier: Place, name: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from ...edits import Edit
 from ...fault import LocatedFault
 from ...syntax import call_of, callee, needed_for, reads, writes
 from ...updates import cleared, end_of, span, start_of, stepped
+from ..gradients.backward_inputs import limited
 
 _INTACT = "The backward pass then finds the values that its forward pass used."
 
@@ -52,13 +53,19 @@ def _step_sooner(fault: LocatedFault, update: Update, foreign: Loss) -> Iterator
 def _step_later(fault: LocatedFault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
     owners = set(stepped(code, step))
     passed = code.between(step, backward)
-    if owners & {name for one in span(code, backward, end_of(code, backward)) for name in stepped(code, one)}:
+    later = [name for one in span(code, backward, end_of(code, backward)) for name in stepped(code, one)]
+    if owners.intersection(later):
         return  # The same optimizer steps again: one step would apply the other's gradient.
     group = [step, *(one for one in passed if stepped(code, one) or owners & set(cleared(code, one)))]
     title = f"Move {code.brief(step)} after the backward pass of {fault.loss}"
     why = f"The step now comes after both passes, so it also applies what {fault.loss} gives to those parameters."
     edit = Edit(code).remove(*group).after(backward, *group)
     yield Candidate("reorder", title, _INTACT, edit, 1.4, why_different=why)
+    place = fault.place(fault.site)
+    if len(later) == 1 and place and place.code is code and (own := limited(fault, place, later[0])):
+        title += f", and limit that pass to the parameters of {later[0]}"
+        reason = f"{_INTACT} With inputs=, it leaves nothing in the network that has yet to step."
+        yield Candidate("inputs", title, reason, own.remove(*group).after(backward, *group), 1.7)
 
 
 def _update_first(fault: LocatedFault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
