@@ -77,3 +77,26 @@ def test_a_failure_half_way_puts_the_first_file_back(file, monkeypatch):
     with pytest.raises(UserError, match="No file was changed"):
         write_repair(read_script(file), repair_to("x = 2\n", ((str(module), "y = 2\n"),)), {str(module): "y = 1\n"})
     assert (file.read_text(), module.read_text()) == ("x = 1\n", "y = 1\n")
+    assert sorted(file.parent.iterdir()) == [module, file]
+
+
+@pytest.mark.parametrize("writes_that_fit", [0, 1])
+def test_a_full_disk_is_named_and_nothing_is_lost_or_left(file, monkeypatch, writes_that_fit):
+    room = iter(range(writes_that_fit))
+
+    def sync(_descriptor):
+        if next(room, None) is None:
+            raise OSError(28, os.strerror(28))
+
+    monkeypatch.setattr(os, "fsync", sync)
+    with pytest.raises(UserError, match=r"No space left on device\. No file was changed"):
+        write_repair(read_script(file), repair_to("x = 2\n"), {})
+    assert [path.read_text() for path in file.parent.iterdir()] == ["x = 1\n"]
+
+
+def test_an_installed_package_is_never_edited(file):
+    (module := file.parent / "site-packages/layers.py").parent.mkdir()
+    module.write_text("y = 1\n")
+    with pytest.raises(UserError, match="installed package"):
+        write_repair(read_script(file), repair_to("x = 2\n", ((str(module), "y = 2\n"),)), {str(module): "y = 1\n"})
+    assert (file.read_text(), module.read_text()) == ("x = 1\n", "y = 1\n")

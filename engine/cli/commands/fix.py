@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from ...records import Job
     from ...repair import Search
 
-_PIPED = "echo ANSWER | gradclinic fix SCRIPT"
+# Errors that a script may meet only in a trial.
+_CAUSES = {
+    "EOFError: EOF when reading a line": "Nothing can be typed into a trial. Use: echo ANSWER | gradclinic fix SCRIPT",
+    "Permission denied": "In a trial, other programs and compiled code that fix does not know cannot write files.",
+}
 
 
 def register(app: typer.Typer) -> None:
@@ -97,8 +101,9 @@ def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Searc
         from ...repair.searching import search  # libcst loads while the sandbox loads torch.
 
         result = search(sandbox, job, seconds=seconds, on_progress=report, on_diagnosis=show_diagnosis)
-    if result.problem and "EOFError" in result.problem and stdin is None:
-        result.problem += f". Nothing can be typed into a trial, so pipe the answers in: {_PIPED}"
+    for sign, cause in _CAUSES.items():
+        if result.problem and sign in result.problem:
+            result.problem = f"{result.problem.rstrip('.')}. {cause}"
     return result
 
 

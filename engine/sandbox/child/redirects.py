@@ -123,9 +123,8 @@ def _redirect_open(view: Overlay) -> None:
 
     @functools.wraps(real_open)
     def open_in_view(file: Any, *args: Any, **options: Any) -> Any:
-        if len(args) < 7 and not options.get("opener"):
-            options["opener"] = opener
-        return real_open(file, *args, **options)
+        given = options.pop("opener", args[6] if args[6:] else None)
+        return real_open(file, *args[:6], **options, opener=given or opener)
 
     def rmtree(path: Any, ignore_errors: bool = False, *handlers: Any, **options: Any) -> None:
         if options.get("dir_fd") is not None:

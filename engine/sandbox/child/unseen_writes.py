@@ -27,7 +27,7 @@ _KNOWN_NAMES = """
     torch torchvision functorch triton optree numpy scipy sklearn skimage pandas pyarrow numexpr bottleneck ml_dtypes
     PIL cv2 matplotlib contourpy kiwisolver fontTools h5py lmdb safetensors tokenizers sentencepiece tiktoken onnx
     google grpc yaml regex xxhash orjson msgspec jiter pydantic_core rpds aiohttp greenlet psutil wcwidth zmq
-    threadpoolctl pynvml joblib
+    threadpoolctl pynvml joblib kernels
 """
 KNOWN = frozenset(_KNOWN_NAMES.split())
 # What libraries and scripts run to learn about the machine or the checkout. None of these writes.
@@ -167,10 +167,18 @@ def _check_extension(name: str, file: str | None, *_: object) -> None:
 
 
 def _check_library(name: object) -> None:
-    if redirects.is_path(name) and not _is_called_by_known():
+    if name and redirects.is_path(name) and not _is_called_by_known():
         file = os.fsdecode(name)  # type: ignore[arg-type]
-        if not _RUNTIMES.fullmatch(Path(file).stem) and _can_write(file):
+        if not _is_the_systems(file) and _can_write(file):
             raise _refusal(f"load the compiled library {file}")
+
+
+def _is_the_systems(library: str) -> bool:
+    """Then it is judged by the names of the functions that are taken from it."""
+    if Path(library).name != library:
+        return library.startswith(("/System/", "/usr/lib/libSystem.", "/usr/lib/libc."))
+    of_windows = Path(os.environ.get("SYSTEMROOT", os.devnull), "System32", library).with_suffix(".dll")
+    return bool(_RUNTIMES.fullmatch(Path(library).stem)) or of_windows.exists()
 
 
 def _check_function(_library: object, name: object) -> None:

@@ -116,6 +116,10 @@ _PATHS: dict[str, dict[str, Parameters]] = {
     "sqlite3": _each("connect dbapi2.connect", database=_sqlite),
     "dbm.gnu": _each("open", filename=_database),
     "dbm.ndbm": _each("open", filename=_database),
+    "readline": {
+        **_each("write_history_file", filename=_write),
+        **_each("append_history_file", nelements=None, filename=_update),
+    },
     "numpy": {
         **_each("savetxt", fname=_write),
         **_each("loadtxt genfromtxt", fname=_read),
@@ -129,7 +133,7 @@ _PATHS: dict[str, dict[str, Parameters]] = {
         **_each("_C.ScriptModule.save _C.ScriptModule._save_for_mobile", self=None, filename=_write),
         **_each("_C.ScriptFunction.save _C._save_jit_module _C._save_mobile_module", self=None, filename=_write),
         **_each("_C._backport_for_mobile", filename_input=_read, filename_output=_write),
-        **_each("_C.Graph._export_onnx", **_unnamed(10), onnx_file_path=_write),  # A large model's weights.
+        **_each("_C.Graph._export_onnx", self=None, **_unnamed(9), onnx_file_path=_write),  # A large model's weights.
         **_each("_C._autograd._ProfilerResult.save _C._CUDAGraph.debug_dump", self=None, path=_write),
         **_each("profiler.profiler._add_execution_trace_observer", output_file_path=_write),
         **_each("distributed.FileStore.__init__", self=None, file_name=_write),
@@ -236,7 +240,8 @@ class _AdaptingFinder(threading.local):
 
 
 def _adapt(view: Overlay, module_name: str, module: ModuleType) -> None:
-    for target, parameters in _PATHS[module_name].items():
+    # A class's methods come before the class, whose name then leads to its stand-in.
+    for target, parameters in sorted(_PATHS[module_name].items(), key=lambda item: -item[0].count(".")):
         *owners, name = target.split(".")
         with suppress(AttributeError):
             owner = functools.reduce(getattr, owners, module)
@@ -268,25 +273,21 @@ def _with_paths_moved(view: Overlay, original: Any, parameters: Parameters) -> A
             error.args = tuple(view.as_shown(part) if isinstance(part, str) else part for part in error.args)
             raise
 
-    if not (isinstance(original, type) and original.__flags__ & _SUBCLASSABLE):
-        return functools.wraps(original, updated=())(lambda *args, **options: call(original, args, options))
+    if not isinstance(original, type):
+        return functools.wraps(original)(lambda *args, **options: call(original, args, options))
 
-    class Likeness(type(original)):  # type: ignore[misc]
-        """What compiled code makes of the original class counts as an instance of ours."""
+    class StandIn(type(original)):  # type: ignore[misc]
+        """A compiled class's constructor cannot be replaced, so another class makes its instances."""
+
+        def __call__(cls, *args: Any, **options: Any) -> Any:
+            return call(original, args, options) if cls is stand_in else super().__call__(*args, **options)
 
         def __instancecheck__(cls, instance: object) -> bool:
-            return isinstance(instance, original) if cls is Moved else bool(super().__instancecheck__(instance))
+            return isinstance(instance, original) if cls is stand_in else bool(super().__instancecheck__(instance))
 
-    class Moved(original, metaclass=Likeness):  # type: ignore[misc]
-        def __new__(cls, *args: Any, **options: Any) -> Any:  # A Cython class does its work here.
-            return call(functools.partial(original.__new__, cls), args, options)
-
-        def __init__(self, *args: Any, **options: Any) -> None:
-            if original.__init__ is not object.__init__:
-                call(super().__init__, args, options)
-
-    Moved.__name__ = Moved.__qualname__ = original.__name__
-    return Moved
+    bases = (original,) if original.__flags__ & _SUBCLASSABLE else ()
+    stand_in = StandIn(original.__name__, bases, {"__module__": original.__module__})
+    return stand_in
 
 
 def _moved(view: Overlay, value: Any, move: Move, arguments: Arguments) -> Any:
