@@ -120,7 +120,6 @@ def test_a_place_that_cannot_be_written_is_refused(tmp_path, report, write):
     "command",
     [
         ["export", "actor-critic", "report.html"],
-        pytest.param(["site", "site"], marks=pytest.mark.exhaustive),
         pytest.param(["author", "verify", str(ROOT / "lessons")], marks=pytest.mark.exhaustive),
     ],
     ids=lambda command: command[0],

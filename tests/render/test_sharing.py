@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from engine.diagnosis import diagnose
 from engine.reading import read_text
-from engine.records import Job
+from engine.records import Job, PackageLine
 from engine.render.sharing import without_folders
 from engine.render.standalone import report_html
 
@@ -86,6 +86,15 @@ def test_files_of_one_name_stay_apart_and_a_package_keeps_its_name(tmp_path):
     names = ["actor/model.py", "critic/model.py", "venv/site-packages/agents/ppo.py"]
     files = [str(tmp_path / name) for name in names]
     assert without_folders(files, files) == ["actor/model.py", "critic/model.py", "agents/ppo.py"]
+
+
+def test_a_line_in_a_package_is_listed_by_itself(trace, tmp_path):
+    inside = PackageLine(str(tmp_path / "secret-venv/site-packages/agents/ppo.py"), 70, "loss.mul_(2)", "agents")
+    (finding, *_) = diagnose(trace)
+    sites = [replace(site, inside=inside) if site.role == "cause" else site for site in finding.sites]
+    page = embedded(report_html(trace, [replace(finding, sites=sites)]))
+    assert listed(page)["agents/ppo.py"] == [70]
+    assert "loss.mul_(" in page["states"][""][0]["files"][-1]["lines"][0][3]
 
 
 def test_a_site_whose_file_has_no_source_is_still_reported(trace):
