@@ -133,7 +133,6 @@ class Lesson(LessonFile, frozen=True, kw_only=True):
     source: str  # train.py, with "\n" line ends.
     story: str
     explanation: str
-    encoding_notes: list[str] = []  # For its author: the files that were not read as UTF-8.
 
     @property
     def is_demonstration(self) -> bool:

@@ -51,8 +51,6 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
         for folder in folders:
             try:
                 lesson = load_lesson(folder)
-                for note in lesson.encoding_notes:
-                    out.print(f"note: {printable(note)}")
                 result = verifying.verify(lesson, sandbox, store)
             except UserError as error:
                 failed.append([str(error)])
