@@ -30,7 +30,7 @@ class _Clip:
 
 
 class Clipping(NodeCheck):
-    """A line is cleared once a step applies what it clipped."""
+    """A call to clip is correct if a step uses its result."""
 
     operations = (torch_private.SCALER_CHECK,)
 
@@ -39,6 +39,7 @@ class Clipping(NodeCheck):
         self._clips: dict[int | None, _Clip] = {}
         self._passes: dict[int | None, tuple[int | None, int | None]] = {}  # The sites of a loss and its backward.
         self._cleared: set[int | None] = set()
+        self._stepped_after: dict[OptimizerRecord, int] = {}  # How many backward passes came before its last step.
         self._in_order: set[LeafHistory] = set()  # Clipped by a line that is cleared.
 
     def gradients_clipped(self, function: str, parameters: Sequence[Tensor], limit: float) -> None:
@@ -47,13 +48,22 @@ class Clipping(NodeCheck):
             return
         histories = {self.grads.history(one): one for one in parameters if one.is_leaf}
         self.grads.forget_cleared(histories.items())
-        fresh = any(not held.consumed_by for history in histories for held in history.held)
+        fresh = any(self._is_fresh(history) for history, leaf in histories.items() if leaf.grad is not None)
         latest = next((one.kind for one in reversed(self.state.log.events) if one.kind in ("step", "zero-grad")), None)
         fact = MisplacedClip("after the step" if latest == "step" else "before backward", function, site, limit)
         earlier = self._clips.get(site)
         self._clips[site] = _Clip(
             fact, {one: one.received for one in histories}, fresh, earlier.steps if earlier else 0
         )
+
+    def _is_fresh(self, history: LeafHistory) -> bool:
+        """Whether its gradient may be one that no step has applied.
+
+        The script can assign `.grad`, or copy into it, so it is known to be old only if no pass has run since the step.
+        """
+        passes = sum(self.state.passes_from.values())
+        steps = [self._stepped_after.get(record) for record in history.optimizers]
+        return not passes or set(steps) != {passes}
 
     def called(self, call: OpCall) -> None:
         unscaled = {id(grad) for grad in call.args[0]}
@@ -62,6 +72,7 @@ class Clipping(NodeCheck):
                 clip.fact.scale = max(clip.fact.scale, 1 / call.args[2].item())
 
     def before_step(self, optimizer: Optimizer, record: OptimizerRecord, site: int | None) -> None:
+        self._stepped_after[record] = sum(self.state.passes_from.values())
         for clip in list(self._clips.values()):
             fact, stepped = clip.fact, [one for one in clip.leaves if record in one.optimizers]
             if not stepped or not (gradients := _gradients(clip)):

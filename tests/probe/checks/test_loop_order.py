@@ -21,6 +21,8 @@ STATEMENTS = {
     "scale": "scaler.scale(loss).backward()",
     "unscale": "scaler.unscale_(optimizer)",
     "scaled-step": "scaler.step(optimizer); scaler.update()",
+    "assign": "for p, g in zip(net.parameters(), torch.autograd.grad(loss, list(net.parameters()))): p.grad = g",
+    "keep": "optimizer.zero_grad(set_to_none=False)",
     "every-second": "if step % 2: optimizer.step(); optimizer.zero_grad()",
 }
 
@@ -48,11 +50,18 @@ def test_misplaced_clipping_is_named(traced, order, fused, when):
     assert applied == pytest.approx(1 / 65536, rel=0.01) if "unscale" in when else applied > 1
 
 
+def test_assigned_gradients_can_be_clipped_too_late_as_well(traced):
+    assert "runs after the step," in clipped(traced, "assign step clip").finding.message
+
+
 @pytest.mark.parametrize("fused", [False, True])
 @pytest.mark.parametrize(
     "order",
     [
         "zero backward clip step",
+        "assign clip step",
+        "keep assign clip step",
+        "zero assign clip-value step",
         "zero backward step measure",
         "zero backward clip step clip-value",
         "backward clip every-second",

@@ -11,7 +11,7 @@ from ....records import ConstantTerm, Cut
 from ....words import operation
 from ...model.cuts import CutOff
 from ...model.graph import NodeInfo, below
-from ...model.values import is_readable
+from ...model.values import is_readable, is_zero
 from ...observer import Model, OpCall, RunningPass
 from .._base import NodeCheck
 from ._nodes import COPIES, SUMS
@@ -32,16 +32,22 @@ class _Term(NamedTuple):
 class ConstantTerms(NodeCheck):
     """Notes each constant that is added to a graph, and reports those that the loss only scales and sums."""
 
-    operations = ("add", "add_", "sub", "sub_", "__rsub__", "stack")
+    operations = ("add", "add_", "sub", "sub_", "__rsub__", "stack", "log")
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._added: dict[NodeInfo, list[_Term]] = {}  # Since the last backward pass.
         self._passes: Counter[int | None] = Counter()  # By the site of the cut.
+        self._supports: set[int | None] = set()  # The sites of cuts.
         self._first_values: dict[int | None, float] = {}
 
     def called(self, call: OpCall) -> None:
         result = call.result
+        if call.op == "log":
+            # The log of an indicator that holds everywhere, as in Uniform.log_prob, only says where a density is 0.
+            if call.args and (cuts := self.cuts.behind(call.args[0])) and is_zero(result):
+                self._supports.update(cut.site for cut in cuts)
+            return
         if type(result) is not Tensor or not (result.requires_grad and is_grad_enabled()):
             return
         operands = call.args[0] if call.op == "stack" else call.args[:2]
@@ -58,12 +64,15 @@ class ConstantTerms(NodeCheck):
             return None
         guessed = not cuts or (len(cuts) > 1 and cuts[-1].op.endswith("tensor"))
         feeding = (behind for start, behind in self.cuts.escapes.items() if self.state.source_names.feeds(start, site))
-        if not (cuts := cuts or next(feeding, ())) or any(cut.how in _DELIBERATE for cut in cuts):
+        if not (cuts := cuts or next(feeding, ())) or any(map(self._is_deliberate, cuts)):
             return None
         if isinstance(value, Tensor) and is_readable(value):
             value = value.mean().item()
         latest = self.cuts.latest.get(cuts[0].site)
         return _Term(cuts, float(value), latest, guessed) if isinstance(value, float | np.floating) else None
+
+    def _is_deliberate(self, cut: Cut) -> bool:
+        return cut.how in _DELIBERATE or cut.site in self._supports
 
     def before_backward(self, current: RunningPass) -> None:
         if not current.accumulation or current.nested:
@@ -81,7 +90,8 @@ class ConstantTerms(NodeCheck):
         for site, (info, term) in unused.items():
             self._passes[site] += 1
             varies = self._first_values.setdefault(site, term.value) != term.value
-            if self._passes[site] >= _LEAST_PASSES and (varies or not term.guessed) and site not in self._found:
+            is_sure = varies or (term.value != 0 and not term.guessed)  # A term that is always 0 has no slope to lose.
+            if self._passes[site] >= _LEAST_PASSES and is_sure and site not in self._found:
                 self._report_term(term, info, current)
 
     def _rewrapped(self, info: NodeInfo, current: RunningPass) -> Iterator[_Term]:
