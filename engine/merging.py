@@ -69,7 +69,7 @@ def merge(outcome: Outcome, name: str, locate: Locate) -> Merged:
 
 def _bug(finding: Finding) -> object:
     sites = [site for site in finding.sites if site.role in RULES[finding.kind].identified_by] or finding.sites
-    lines = frozenset((os.path.realpath(site.file), site.line) for site in sites)
+    lines = frozenset((os.path.realpath(site.file), site.line, site.inside) for site in sites)
     return finding.kind, finding.severity, lines or finding.message
 
 
@@ -105,6 +105,8 @@ def _problem(
     """Why the run ended or says nothing, unless a finding or the user ended it. Also the traceback to print."""
     totals = merged.totals
     trained = bool(totals.backward_passes or totals.updates)
+    if outcome.lost:
+        return outcome.lost, ""
     if outcome.ended_early:
         return None if merged.findings else obstacle(totals), ""
     own = next((part for part in parts if not part.child and not part.test), None)

@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from .diagnosis import reported
-from .probe.self_check import self_check_warnings
 from .probe.tracer import Tracer, is_tracing
 from .records import Finding, FindingSite, Job, Site, Trace
 from .watching import show
@@ -38,7 +37,6 @@ class Session:
 
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._warnings = self_check_warnings()
         self._installed = ExitStack()
         self._begin(Tracer(_JOB, shell.user_ns))
 
@@ -66,7 +64,6 @@ class Session:
             self._shown_error = self._shown_error or trace.failure.message
         findings = [_with_rerun_advice(finding, trace) for finding in reported(trace)]
         if findings:
-            trace.unchecked[:0] = self._warnings
             show(trace, findings)
         if trained or any(finding.severity != "error" for finding in findings):
             self._installed.close()

@@ -3,11 +3,24 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..records import Cut, Damage, Failure, Finding, FindingSite, Kind, Record, Role, Save, Severity, Subject, Trace
+from ..records import (
+    MOST_SITES,
+    Cut,
+    Damage,
+    Failure,
+    Finding,
+    FindingSite,
+    Kind,
+    Record,
+    Role,
+    Save,
+    Severity,
+    Subject,
+    Trace,
+)
 from ..words import operation, tensor_called
 from .messages import translate
 
-MOST_SITES = 6
 LEAVES_TORCH = ("item", "tolist", "numpy", "__array__", "__float__")
 _SPELLED = {"__setitem__": "an indexed assignment", "data": "an assignment to .data", "": "a write from outside torch"}
 _CUTS = {
@@ -27,7 +40,8 @@ def site(trace: Trace, role: Role, index: int | None, label: str) -> list[Findin
     """One site, or none if it happened outside the user's files."""
     if index is None:
         return []
-    return [FindingSite(role, trace.sites[index].file, trace.sites[index].line, label)]
+    place = trace.sites[index]
+    return [FindingSite(role, place.file, place.line, label, place.inside)]
 
 
 def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unlike: int | None) -> list[FindingSite]:
@@ -43,9 +57,9 @@ def site_and_caller(trace: Trace, role: Role, index: int | None, label: str, unl
 
 def _tidy(sites: Iterable[FindingSite]) -> list[FindingSite]:
     """Drop duplicates, and then sites beyond the limit, keeping at least one of each role."""
-    unique: dict[tuple[str, str, int], FindingSite] = {}
+    unique: dict[object, FindingSite] = {}
     for one in sites:
-        unique.setdefault((one.role, one.file, one.line), one)
+        unique.setdefault((one.role, one.file, one.line, one.inside), one)
     kept = list(unique.values())
     for role in ("origin", "cause", "failure", "carrier"):
         while len(kept) > MOST_SITES and len(same := [one for one in kept if one.role == role]) > 1:

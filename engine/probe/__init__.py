@@ -2,7 +2,7 @@
 
 from ..records import Job
 from .module_overrides import import_folder
-from .script_runner import run_script, trace_script
+from .script_runner import run_script
 
 __all__ = ["import_folder", "run_script", "warm_up"]
 
@@ -23,4 +23,6 @@ def warm_up() -> None:
     """Load what torch and the probe load lazily, so that a process forked from this one starts at once."""
     import torch.fx.experimental.symbolic_shapes  # noqa: F401  (backward imports it)
 
-    trace_script(Job(_WARM_UP, "<warm-up>", gradients=True))
+    from .comparing import draws, following  # noqa: F401
+
+    run_script(Job(_WARM_UP, "<warm-up>", gradients=True))

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType
 
 from ..records import Job
-from .names.sites import register_source
+from .sources import register_source
 
 
 def import_folder(job: Job) -> str:

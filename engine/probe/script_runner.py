@@ -8,77 +8,91 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ..records import Job, Progress, Trace
-from .comparing.draws import counting_iterations, draws_by_iteration
-from .comparing.following import Weights, after_each_step
-from .model.state import StopRun
+from .deferred import DeferredTracer
+from .endings import StopRun, lasting_threads, wait_for_threads
 from .module_overrides import overlaid
-from .names.sites import register_source
-from .output.curves import StdoutReader
 from .processes.spawned_main import importable_by_children
-from .self_check import self_check_warnings
-from .tracer import Tracer
+from .sources import register_script
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
 
 
 def run_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
     """The caller sets the working folder and sys.path. Whatever the script does, a Trace comes back."""
-    warnings = self_check_warnings()
-    trace = _trace_follower(job) if job.follows else trace_script(job, on_progress)
-    trace.unchecked[:0] = warnings
-    return trace
+    if not job.follows:
+        return _run_and_restore(job, on_progress)
+    from .comparing.following import Weights, after_each_step
 
-
-def _trace_follower(job: Job) -> Trace:
     weights = Weights()
     with after_each_step(weights.record), redirect_stdout(io.StringIO()):
-        leader = trace_script(replace(job, source=job.follows, gradients=False, curves_only=True, other_draws=None))
+        leading = replace(job, source=job.follows, gradients=False, curves_only=True, other_draws=None)
+        leader = _run_and_restore(leading, waits=False)  # The next script may need executors too.
     with after_each_step(weights.restore):
-        return trace_script(replace(job, steps=leader.updates or job.steps))
+        return _run_and_restore(replace(job, steps=leader.updates or job.steps))
 
 
-def trace_script(job: Job, on_progress: Callable[[Progress], None] | None = None) -> Trace:
-    """Without the self-check, which runs backward passes of its own."""
-    return execute(job, on_progress)[0]
+def _run_and_restore(job: Job, on_progress: Callable[[Progress], None] | None = None, *, waits: bool = True) -> Trace:
+    saved = sys.modules["__main__"], sys.argv, sys.stdout
+    try:
+        with importable_by_children(job):
+            return execute(job, on_progress, waits=waits)[0]
+    finally:
+        sys.modules["__main__"], sys.argv, sys.stdout = saved
 
 
 def execute(
-    job: Job, on_progress: Callable[[Progress], None] | None = None, on_snapshot: Callable[[Trace], None] | None = None
+    job: Job,
+    on_progress: Callable[[Progress], None] | None = None,
+    on_snapshot: Callable[[Trace], None] | None = None,
+    *,
+    waits: bool = True,
 ) -> tuple[Trace, BaseException | None]:
-    """The trace, and the exception that ended the main thread."""
-    main = ModuleType("__main__")
+    """Gives the trace, and the exception that ended the main thread. With `waits`, the script's threads end first.
+
+    `__main__`, `sys.argv` and the streams stay as the script left them, because its exit hooks need them.
+    """
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    sys.argv = ["-m" if job.module else job.file, *job.args]
     register_script(job)
-    tracer = Tracer(job, vars(main), on_progress, on_snapshot)
-    thread_errors: list[BaseException] = []
-    raised = None
-    drawing = draws_by_iteration(job, vars(main)) if job.draws_by_iteration else nullcontext()
-    stdout = sys.stdout if tracer.is_never_drawn else StdoutReader(sys.stdout, tracer.curves)
-    with (
-        _as_main(main, job, stdout),
-        overlaid(job),
-        importable_by_children(job),
-        _thread_errors(thread_errors),
-        drawing as draws,
-    ):
+    code = draws = None
+    raised: BaseException | None = None
+
+    def started(tracer: "Tracer") -> None:
+        tracer.state.sites.outermost = code
+        tracer.read_stdout()
+
+    tracer = DeferredTracer(job, vars(main), on_progress, on_snapshot, started)
+    earlier_threads = lasting_threads()
+    with overlaid(job), _thread_errors() as thread_errors, ExitStack() as drawing:
         try:
-            source = counting_iterations(job.source, job.file) if job.draws_by_iteration else job.source
+            source: str | ast.Module = job.source
+            if job.draws_by_iteration:
+                from .comparing.draws import counting_iterations, draws_by_iteration
+
+                draws = drawing.enter_context(draws_by_iteration(job, vars(main)))
+                source = counting_iterations(job.source, job.file)
             code = compile(source, job.path or job.file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-            tracer.state.sites.outermost = code
             with tracer.tracing():
-                already_running = set(threading.enumerate())
-                _run_main(job, main, code)
-                for thread in set(threading.enumerate()) - already_running:
-                    if not thread.daemon and not thread.name.startswith(_POOL_THREADS):
-                        thread.join()
+                try:
+                    _run_main(job, main, code)
+                except SystemExit as error:
+                    if error.code:
+                        raise
+                    raised = error
+                if waits and lasting_threads() - earlier_threads:
+                    wait_for_threads()
         except BaseException as error:
             raised = error
         trace = finished(tracer, raised or next(iter(thread_errors), None))
@@ -86,12 +100,7 @@ def execute(
     return trace, raised
 
 
-def register_script(job: Job) -> None:
-    for name in {job.file, job.path or job.file}:
-        register_source(name, job.source)
-
-
-def finished(tracer: Tracer, error: BaseException | None) -> Trace:
+def finished(tracer: DeferredTracer, error: BaseException | None) -> Trace:
     trace = tracer.finish(error)
     if error and trace.ending == "raised":
         trace.traceback = _traceback(error)
@@ -122,10 +131,6 @@ def _module_spec(name: str) -> ModuleSpec:
     return spec if spec.submodule_search_locations is None else _module_spec(f"{name}.__main__")
 
 
-# A pool's threads wait for work until the interpreter exits.
-_POOL_THREADS = ("ThreadPoolExecutor", "ExecutorManager", "QueueManager")
-
-
 def _traceback(error: BaseException) -> str:
     """As `python` would print it, without our frames."""
     ours = str(Path(__file__).parents[1])
@@ -138,19 +143,9 @@ def _traceback(error: BaseException) -> str:
 
 
 @contextmanager
-def _as_main(main: ModuleType, job: Job, stdout: Any) -> Iterator[None]:
-    saved = sys.modules["__main__"], sys.argv, sys.stdout
-    sys.modules["__main__"], sys.argv, sys.stdout = main, ["-m" if job.module else job.file, *job.args], stdout
-    try:
-        yield
-    finally:
-        sys.modules["__main__"], sys.argv, sys.stdout = saved
-
-
-@contextmanager
-def _thread_errors(ended: list[BaseException]) -> Iterator[None]:
-    """An error that ends a training thread does not end the script, but it is the one to explain."""
-    original = threading.excepthook
+def _thread_errors() -> Iterator[list[BaseException]]:
+    """Collects the first error that ends a thread. It does not end the script, but it is the one to explain."""
+    original, ended = threading.excepthook, list[BaseException]()
 
     def hook(failure: threading.ExceptHookArgs) -> None:
         if failure.exc_value and not ended:
@@ -160,6 +155,7 @@ def _thread_errors(ended: list[BaseException]) -> Iterator[None]:
 
     threading.excepthook = hook
     try:
-        yield
+        yield ended
     finally:
-        threading.excepthook = original
+        if threading.excepthook is hook:
+            threading.excepthook = original

@@ -1,24 +1,46 @@
-"""On a torch that the test suite has not run on, tries three known faults before the tracer is trusted."""
+"""On a torch that the test suite has not run on, tries three known faults before the tracer is trusted.
 
+It must come after the script's first backward pass. That pass starts the autograd engine, which looks for GPUs: from
+then on CUDA_VISIBLE_DEVICES has no effect, and a forked child cannot run backward.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
+from threading import Thread
+from typing import TYPE_CHECKING
 
 import torch
 
 from ..records import Job, Overwrite, Trace
-from .names.sites import register_source
+from .hooks.function_mode import FunctionMode
+from .sources import register_source
 from .torch_private import TESTED
-from .tracer import Tracer
 
-_FILE = "<self-check>"
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+MakeTracer = Callable[[Job, dict[str, object]], "Tracer"]  # The class, which itself needs this module.
+FILE = "<self-check>"
 _SET_UP = "import torch; w = torch.ones(2, requires_grad=True); h = w * 2; loss = (h * h).sum()\n"
 _CAUSE_LINE = 2
 _FAULTS = ("h.add_(1)\nloss.backward()", "loss.backward()\nloss.backward()", "h.data.add_(1)\nloss.backward()")
 
 
-def self_check_warnings() -> list[str]:
+def warnings(tracer: MakeTracer, running: Sequence[FunctionMode]) -> list[str]:
+    """The modes of the tracers that are running are switched off meanwhile."""
     release = ".".join(torch.__version__.split(".")[:2])
-    if release in TESTED or passes():
+    if release in TESTED:
         return []
+    paused = [mode for mode in running if mode.active]
+    for mode in paused:
+        mode.active = False
+    try:
+        if passes(tracer):
+            return []
+    finally:
+        for mode in paused:
+            mode.active = True
     return [
         f"These findings cannot be trusted: gradclinic's self-check failed on torch {torch.__version__}. "
         f"It is tested on torch {', '.join(TESTED)}."
@@ -26,20 +48,27 @@ def self_check_warnings() -> list[str]:
 
 
 @cache
-def passes() -> bool:
-    try:
-        return all(_blamed_line(_trace(_SET_UP + fault)) == _CAUSE_LINE for fault in _FAULTS)
-    except Exception:
-        return False
+def passes(tracer: MakeTracer) -> bool:
+    """Runs in a new thread, which has none of the script's modes, such as no_grad or autocast."""
+    blamed: list[int | None] = []
+
+    def try_faults() -> None:
+        with suppress(Exception):
+            blamed.extend(_blamed_line(_trace(tracer, _SET_UP + fault)) for fault in _FAULTS)
+
+    thread = Thread(target=try_faults)
+    thread.start()
+    thread.join()
+    return blamed == [_CAUSE_LINE] * len(_FAULTS)
 
 
-def _trace(source: str) -> Trace:
-    register_source(_FILE, source)
+def _trace(make: MakeTracer, source: str) -> Trace:
+    register_source(FILE, source)
     variables: dict[str, object] = {}
-    tracer = Tracer(Job(source, _FILE), variables)
+    tracer = make(Job(source, FILE), variables)
     try:
-        with torch.enable_grad(), tracer.tracing():
-            exec(compile(source, _FILE, "exec"), variables)
+        with tracer.tracing():
+            exec(compile(source, FILE, "exec"), variables)
     except RuntimeError as error:
         return tracer.finish(error)
     return tracer.finish(None)

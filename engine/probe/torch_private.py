@@ -17,8 +17,8 @@ def _needed(name: str) -> Any:
         return attrgetter(name)(torch)
     except AttributeError:
         raise UserError(
-            f"gradclinic cannot trace with torch {torch.__version__}, which has no torch.{name}. "
-            f"Install a release that it is tested on: {', '.join(TESTED)}."
+            f"torch {torch.__version__} cannot be traced: it has no torch.{name}. "
+            f"Install a release that gradclinic is tested on: {', '.join(TESTED)}."
         ) from None
 
 
@@ -46,8 +46,21 @@ CLIP_ENTRY = "_clip_grads_with_norm_"
 _needed(f"nn.utils.clip_grad.{CLIP_ENTRY}")
 # Keeps our own reads out of every function mode and tensor subclass.
 unobserved: Callable[[], Any] = _needed("_C.DisableTorchFunction")
-# Tensors under torch.func have no storage, and their graphs are not the script's.
-in_functional_transform: Callable[[], bool] = _needed("_C._are_functorch_transforms_active")
+_in_functional_transform: Callable[[], bool] = _needed("_C._are_functorch_transforms_active")
+_is_jit_tracing: Callable[[], bool] = getattr(torch._C, "_is_tracing", bool)  # Torch 2.16 has no TorchScript.
+# The script's dispatch modes, such as a FLOP counter or a selective checkpoint, must not see our own operations.
+dispatch_mode_count: Callable[[], int] = _needed("_C._len_torch_dispatch_stack")
+pop_dispatch_mode: Callable[[], Any] = _needed("utils._python_dispatch._pop_mode")
+push_dispatch_mode: Callable[[Any], None] = _needed("utils._python_dispatch._push_mode")
+_dispatch_mode: Callable[[Any], object] = _needed("_C._get_dispatch_mode")
+_GRAPH_MODES = [_needed(f"_C._TorchDispatchModeKey.{key}") for key in ("FAKE", "PROXY", "FUNCTIONAL")]
+# Nor must a profiler.
+is_profiling: Callable[[], bool] = _needed("autograd._profiler_enabled")
+record_operations: Callable[[bool], None] = _needed("autograd._enable_record_function")
+# Each call of a compiled function asks this function of that module for its compiler. With None, it runs eagerly.
+COMPILER_FRAMES, CHOOSE_COMPILER = "torch._dynamo.eval_frame", "_callback_from_stance"
+# torch.compiler.disable, without loading the compiler until the function is first called.
+never_compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = _needed("_disable_dynamo")
 # A function mode is lifted off the stack inside optimizers, where it would cost the most and see nothing new.
 mode_count: Callable[[], int] = _needed("_C._len_torch_function_stack")
 pop_mode: Callable[[], Any] = _needed("_C._pop_torch_function_stack")
@@ -74,6 +87,16 @@ _UNPACKED, _FREEING = "gradclinic unpacked", "gradclinic freeing hook"
 _STALE = re.compile(r"is at version (\d+); expected version (\d+)")
 _slots: dict[type, list[tuple[str, str]]] = {}
 _FREED = "backward through the graph a second time"
+
+
+def is_transforming() -> bool:
+    """Whether torch.func, jit.trace, make_fx or export is running the script's code, or its tensors are fake.
+
+    Such tensors have no memory to read, their graphs are not the script's, and what we did would be recorded.
+    """
+    if _in_functional_transform() or _is_jit_tracing():
+        return True
+    return bool(dispatch_mode_count()) and any(_dispatch_mode(key) is not None for key in _GRAPH_MODES)
 
 
 def inside_backward() -> bool:

@@ -1,27 +1,30 @@
 """Connects the hooks, the model and the observers for one run, and builds its Trace."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing.util import register_after_fork
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
 from ..records import Job, Progress, Trace
-from . import torch_private
+from . import self_check, torch_private
 from .checks import CHECKS
 from .comparing.old_graphs import OldGraphs
 from .comparing.oracle import saving_copies
+from .endings import StopRun, ending
 from .hooks.backward import BackwardHook
+from .hooks.compiler import watched_compiler
 from .hooks.function_mode import FunctionMode
 from .hooks.optimizer import OptimizerHooks
 from .hooks.patches import OUR_MARK, patched, patched_for_curves
 from .model.cuts import Cuts
 from .model.grad_tracker import GradTracker
-from .model.state import State, StopRun
+from .model.state import State
 from .observer import Model, Observer, Observers
-from .output.curves import Curves, LossCurves
+from .output.curves import Curves, LossCurves, StdoutReader
 from .output.evidence import Evidence
 from .output.grad_records import add_grad_records
 from .output.gradient_flow import GradientFlow
@@ -72,6 +75,7 @@ class Tracer:
             checks.append(OldGraphs(model))
         if on_snapshot:
             checks.append(Snapshots(model, self.save_snapshot))
+            state.on_stop = lambda: on_snapshot(self.snapshot(StopRun()))  # The script may take long to unwind.
         self._observers = observers = Observers(state, [*checks, LossCurves(model, self.curves)])
         state.graph.on_save = lambda *saved: observers.notify(Observer.tensor_saved, *saved)
         self.mode = mode = FunctionMode(model, observers)
@@ -86,6 +90,7 @@ class Tracer:
                 stack.enter_context(saving_copies(_private_copy))
             running.append(self)
             stack.callback(running.remove, self)
+            stack.enter_context(watched_compiler(self._steps, eager=not job.compiled))
             stack.enter_context((patched_for_curves if job.curves_only else patched)(self._backward, self._steps))
             for observer in self._observers.all:
                 stack.callback(observer.stop)
@@ -95,15 +100,15 @@ class Tracer:
     def backward_passes(self) -> int:
         return self._backward.total
 
-    def uninstall(self) -> None:
-        """For a forked child, which never reaches the end of `tracing`."""
-        self.mode.restore(lifted=True)  # Leaving the mode pops it.
-        self._installed.close()
+    def read_stdout(self) -> None:
+        """From now on, make curves of the figures that the script prints, if they will be drawn."""
+        if not self.is_never_drawn:
+            sys.stdout = StdoutReader(sys.stdout, self.curves)
 
     def finish(self, error: BaseException | None) -> Trace:
         """`error` is whatever ended the script."""
         trace = self._trace(error)
-        self.state.tensors.forget_leaves()
+        self.state.forget_script()
         return trace
 
     def save_snapshot(self) -> None:
@@ -121,7 +126,7 @@ class Tracer:
     def _trace(self, error: BaseException | None) -> Trace:
         job, state, grads, cuts, scenes, _ = self._model
         passes = self.backward_passes
-        trace = Trace(_ending(error), str(torch.__version__), updates=state.log.updates, backward_passes=passes)
+        trace = Trace(ending(error), str(torch.__version__), updates=state.log.updates, backward_passes=passes)
         if not job.curves_only:
             state.guarded(grads.track_unstepped)
         if job.gradients or not job.curves_only:
@@ -134,6 +139,8 @@ class Tracer:
         if not job.curves_only:
             self._note_scope(trace)
         trace.sites, trace.sources, trace.unchecked = state.sites.all, state.sites.sources(), list(state.log.unchecked)
+        if (passes or trace.failure) and job.file != self_check.FILE:
+            trace.unchecked[:0] = self_check.warnings(Tracer, [tracer.mode for tracer in running])
         return trace
 
     def _note_scope(self, trace: Trace) -> None:
@@ -148,14 +155,6 @@ class Tracer:
             state.log.note_unchecked(
                 "The gradients did not come from backward() or autograd.grad, so they were not checked."
             )
-
-
-def _ending(error: BaseException | None) -> Literal["finished", "raised", "stopped", "interrupted"]:
-    if error is None or (isinstance(error, SystemExit) and not error.code):
-        return "finished"
-    if isinstance(error, StopRun):
-        return "stopped"
-    return "interrupted" if isinstance(error, KeyboardInterrupt) else "raised"
 
 
 def _private_copy(tensor: torch.Tensor) -> torch.Tensor:

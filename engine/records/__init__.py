@@ -27,7 +27,20 @@ from .facts import (
     WrongBackward,
     ZeroGradient,
 )
-from .report import Comparison, Finding, FindingSite, Judgement, Kind, Pattern, Role, RouteCheck, Severity, Verdict
+from .report import (
+    MOST_SITES,
+    Comparison,
+    Finding,
+    FindingSite,
+    Judgement,
+    Kind,
+    PackageLine,
+    Pattern,
+    Role,
+    RouteCheck,
+    Severity,
+    Verdict,
+)
 from .run import NORM_OF, Curves, Job, ProcessTrace, Progress, Run, Site, Trace, Usage
 from .scene import (
     MOST_VALUES,
@@ -66,6 +79,7 @@ from .training import (
 )
 
 __all__ = [
+    "MOST_SITES",
     "MOST_VALUES",
     "NORM_OF",
     "NO_GRAPH",
@@ -106,6 +120,7 @@ __all__ = [
     "OldGraph",
     "Optimizer",
     "Overwrite",
+    "PackageLine",
     "Parameter",
     "Pattern",
     "Placement",

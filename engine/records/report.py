@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from .base import Record
+from .base import Key, Record
 
 # Each has one rule under diagnosis/rules/. The rules apply in this order.
 Kind = Literal[
@@ -41,6 +41,18 @@ Severity = Literal["error", "warning", "question"]
 Role = Literal["origin", "carrier", "cause", "failure"]
 Verdict = Literal["raises", "wrong-gradients", "leaks", "correct"]
 
+MOST_SITES = 6
+_TELLING = ("cause", "carrier", "origin", "failure")
+
+
+class PackageLine(Key, frozen=True):
+    """A line in an installed package that uses torch."""
+
+    file: str
+    line: int
+    code: str
+    package: str
+
 
 class FindingSite(Record):
     """A line that a finding names, and its part in the fault."""
@@ -49,6 +61,8 @@ class FindingSite(Record):
     file: str
     line: int
     label: str
+    inside: PackageLine | None = None  # What was running, if this line of the user's had called into a package.
+    code: str = ""  # Only for a line of a package, whose source is not in the trace.
 
 
 class Finding(Record):
@@ -71,15 +85,40 @@ class Finding(Record):
     def with_remedy(self) -> "Finding":
         return replace(self, explanation=f"{self.explanation} {self.remedy}".strip(), remedy="")
 
+    def with_package_lines(self) -> "Finding":
+        """For showing. A label goes to the package's line that it is about, after the user's line that led there.
+
+        Where that would make too many sites, those that only show where the fault surfaced stay on the user's line.
+        """
+        inside = sorted((site for site in self.sites if site.inside), key=lambda site: _TELLING.index(site.role))
+        while len(sites := _expanded(self.sites, inside)) > MOST_SITES and inside:
+            inside.pop()
+        return replace(self, sites=sites)
+
     def without_evidence(self) -> "Finding":
         """For storing or sending: evidence may be any record, so it could not be read back."""
         return replace(self, evidence=None)
 
     def public(self) -> dict[str, object]:
         """The promised JSON form."""
-        sites = [{"role": s.role, "file": s.file, "line": s.line, "label": s.label} for s in self.sites]
+        shown = self.with_package_lines().sites
+        sites = [{"role": s.role, "file": s.file, "line": s.line, "label": s.label} for s in shown]
         return {"kind": self.kind, "severity": self.severity, "message": self.message, "tensor": self.tensor,
                 "sites": sites}  # fmt: skip
+
+
+def _expanded(sites: list[FindingSite], inside: list[FindingSite]) -> list[FindingSite]:
+    """`inside` are the sites to expand, most telling first."""
+    shown: list[FindingSite] = []
+    for site in sites:
+        if not site.inside or site not in inside:
+            shown.append(replace(site, inside=None))
+            continue
+        role = next(other.role for other in inside if (other.file, other.line) == (site.file, site.line))
+        if (call := FindingSite(role, site.file, site.line, f"calls into {site.inside.package}")) not in shown:
+            shown.append(call)
+        shown.append(FindingSite(site.role, site.inside.file, site.inside.line, site.label, code=site.inside.code))
+    return shown
 
 
 class Comparison(Record):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar, Union
 
 from .base import Key, Record, check_indices
 from .facts import Fact
+from .report import PackageLine
 from .scene import Scene
 from .training import MOST_GRADIENT_VALUES, Failure, Loss, Optimizer, Parameter, Route, Update
 
@@ -39,6 +40,7 @@ class Job(Key, frozen=True):
     stand_ins: bool = False  # The sandbox replaces what it lacks, such as a GPU, and says so in Trace.replaced.
     sampled: bool = False  # For long runs: after the first steps, make the costly checks only now and then.
     sample_nodes: int | None = 20_000  # A sample ends early after this many nodes, once it has seen three updates.
+    compiled: bool = False  # Leave torch.compile on. Otherwise compiled code runs eagerly, so that it can be traced.
     curves_only: bool = False  # Follow no operation, so run as fast as `python`. The trace is not for diagnosis.
     pictures: bool = False  # It will be drawn: also record gradient flow, and each network's gradient norm.
 
@@ -58,6 +60,7 @@ class Site(Key, frozen=True):
     function: str
     span: tuple[int, int, int, int] | None = None  # The expression: line, end line, and UTF-8 start and end columns.
     caller: int | None = None  # The nearest enclosing frame in the user's files. Always an earlier site.
+    inside: PackageLine | None = None  # The innermost line that this one had led to in an installed package.
 
 
 class Trace(Record):

@@ -1,7 +1,7 @@
 """A script as the workbench lists it: highlighted, and with its fixes as a diff."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from html import escape, unescape
@@ -13,7 +13,7 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Token, _TokenType, is_token_subtype
 
 from ..lexing import STRING_OR_COMMENT, code_only
-from ..records import Record
+from ..records import FindingSite, Record
 
 MAX_HIGHLIGHTED = 200_000  # Characters. A longer script is listed plain, and without a diff.
 MAX_KEPT = 400
@@ -75,6 +75,15 @@ def listing(name: str, source: str, original: str | None = None, setup: Sequence
             removed = [Line(None, "-", *line, False) for line in old[old_start:old_end] if line[1]]
             lines += removed + [_added(line, removed) for line in present("+", start, end)]
     return Listing(name, source, lines)
+
+
+def package_listings(sites: Iterable[FindingSite]) -> list[Listing]:
+    """For each file of an installed package, only the lines that these sites name."""
+    files: dict[str, dict[int, Line]] = {}
+    for site in sites:
+        if site.code:
+            files.setdefault(site.file, {})[site.line] = Line(site.line, "", *_highlight(site.code)[0], False)
+    return [Listing(name, "", sorted(lines.values()), is_excerpt=True) for name, lines in files.items()]
 
 
 def training_lines(source: str) -> list[int]:

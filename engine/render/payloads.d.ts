@@ -77,6 +77,8 @@ export type FindingSite = {
   file: string;
   line: number;
   label: string;
+  inside?: PackageLine | null;
+  code?: string;
 };
 export type FixCell = {
   fixes: string[];
@@ -126,6 +128,12 @@ export type Listing = {
   kept?: number[];
   steady?: number[];
   is_excerpt?: boolean;
+};
+export type PackageLine = {
+  file: string;
+  line: number;
+  code: string;
+  package: string;
 };
 export type Pictures = {
   graphs: Graphs;

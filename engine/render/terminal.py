@@ -19,14 +19,15 @@ def printable(text: str) -> str:
 
 def finding_text(finding: Finding, sources: Mapping[str, str], lesson: str | None = None) -> Text:
     text = Text()
+    finding = finding.with_package_lines()
     style = _STYLES[finding.severity]
     text.append(f"{finding.severity}[{finding.kind}]", style).append(f": {printable(finding.message)}\n\n", "bold")
     width = max((len(str(site.line)) for site in finding.sites), default=1) + 2
     for file, in_file in groupby(finding.sites, lambda site: site.file):
         text.append(f"{'-->':>{width}} {printable(file)}\n", "blue")
         lines = sources.get(file, "").split("\n")
-        for line, on_line in groupby(in_file, lambda site: site.line):
-            code = lines[line - 1].strip() if 0 < line <= len(lines) else ""
+        for (line, own_code), on_line in groupby(in_file, lambda site: (site.line, site.code)):
+            code = own_code or (lines[line - 1].strip() if 0 < line <= len(lines) else "")
             text.append(f"{line:>{width}} | ", "blue").append(printable(code) + "\n")
             for site in on_line:
                 text.append(f"{'':>{width}} | ", "blue")

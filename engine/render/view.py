@@ -9,7 +9,7 @@ import msgspec
 from ..diagnosis import SCOPE, obstacle
 from ..records import Comparison, Curves, Finding, Judgement, RouteCheck, Trace, Verdict
 from ..words import counted
-from .listing import Listing, listing, training_lines
+from .listing import Listing, listing, package_listings, training_lines
 from .pictures import Edit, Locate, Pictures, Unfixed, draw
 from .prose import prose
 
@@ -97,6 +97,7 @@ def run_view(
 ) -> RunView:
     """One run. A judgement brings its own findings. `original` is the script before any fix, for the diff."""
     findings = judgement.findings if judgement else [finding.with_remedy() for finding in findings]
+    findings = [finding.with_package_lines() for finding in findings]
     sources: Mapping[str, str] = trace.sources if trace else {}
     name = next(iter(sources), name)
     edit = Edit.of(listing(name, source, original), original) if original and original != source else Edit()
@@ -109,6 +110,7 @@ def run_view(
     files += [listing(file, text) for file, text in sources.items() if file != name and file in dict(places)]
     for file in files:
         keep_training_in_sight(file, pictures)
+    files += package_listings(site for finding in findings for site in finding.sites)
     if before:
         files[0].steady = [line for (_, line), origin in edit.origins.items() if origin in before.marked]
     view = RunView(

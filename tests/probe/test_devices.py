@@ -1,12 +1,13 @@
 """What a GPU needs of the tracer, as far as CPU tensors can show it. Also tensors that have no values."""
 
+import gc
 from collections import Counter
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from engine.probe.model import checksums
+from engine.probe.model import checksums, values
 
 TRANSFORMER = """
     net = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16), {layers}, enable_nested_tensor=False)
@@ -21,7 +22,7 @@ TRANSFORMER = """
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(checksums, "_is_on_host", lambda tensor: False)
+    monkeypatch.setattr(values, "is_on_host", lambda tensor: False)
 
 
 def test_waits_for_the_device_do_not_grow_with_the_model(traced, as_on_a_gpu, monkeypatch):
@@ -35,7 +36,7 @@ def test_waits_for_the_device_do_not_grow_with_the_model(traced, as_on_a_gpu, mo
         assert traced(TRANSFORMER.format(layers=layers, steps=steps)).findings == []
         return reads["waits"]
 
-    waits(1, 1)  # The self-check runs once.
+    waits(1, 1)  # On an untested torch, the self-check runs once.
     # The difference leaves out the start, the end and the first two passes, which hook every node.
     assert 0 < waits(12, 4) - waits(12, 3) == waits(1, 4) - waits(1, 3) <= 10
 
@@ -50,6 +51,81 @@ def test_a_write_through_data_is_found_by_checksums_on_the_device(traced, as_on_
     assert (run.finding.kind, run.comments("cause")) == ("unversioned-write", ["here"])
 
 
+def test_backward_frees_each_activation_as_it_goes_on_a_gpu_too(traced, as_on_a_gpu, capsys, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    traced("""
+        import weakref
+        hidden = first = nn.Parameter(torch.ones(4)) * 2
+        first.register_hook(lambda _: print(sum(activation() is not None for activation in activations)))
+        activations = []
+        for _ in range(20):
+            hidden = hidden.tanh().sqrt()
+            activations.append(weakref.ref(hidden.untyped_storage()))
+        hidden = hidden.sum()
+        hidden.backward()
+    """)
+    assert capsys.readouterr().out == "0\n"
+
+
+def test_the_input_behind_a_nan_gradient_is_counted_on_a_gpu_too(traced, as_on_a_gpu):
+    run = traced("""
+        w = nn.Parameter(torch.tensor([0.0, 0.0, 1.0]))
+        optimizer = torch.optim.SGD([w], lr=0.1)
+        for _ in range(2):
+            w.square().sqrt().sum().backward()
+            optimizer.step(); optimizer.zero_grad()
+    """)
+    assert run.finding.sites[0].label.startswith("sqrt of 0 in 2 of 3 elements")
+
+
+@pytest.fixture
+def without_float64(monkeypatch):
+    """As on Apple's GPUs, a tensor can become float64 only after `.cpu()`."""
+    double, to = torch.Tensor.double, torch.Tensor.to
+
+    def cpu(tensor):
+        copy = tensor.clone()
+        copy.on_host = True
+        return copy
+
+    def refusing(convert):
+        def converted(tensor, *args, **options):
+            result = convert(tensor, *args, **options)
+            if result.dtype == torch.float64 and not hasattr(tensor, "on_host"):
+                raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+            return result
+
+        return converted
+
+    for name, replacement in {"cpu": cpu, "double": refusing(double), "to": refusing(to)}.items():
+        monkeypatch.setattr(torch.Tensor, name, replacement)
+
+
+def test_a_wrong_backward_and_a_write_in_a_checkpoint_are_found_without_float64(traced, without_float64):
+    run = traced("""
+        from torch.utils.checkpoint import checkpoint
+        class Cube(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                ctx.save_for_backward(x)
+                return x**3
+            @staticmethod
+            def backward(ctx, grad):
+                return grad * 2 * ctx.saved_tensors[0] ** 2
+        def block(x):
+            gate = x.sigmoid()
+            gate.mul_(3)
+            return gate.sin()
+        w = nn.Parameter(1 + torch.rand(6))
+        (Cube.apply(w).sum() + checkpoint(block, w, use_reentrant=False).sum()).backward()
+    """)
+    assert ({finding.kind for finding in run.findings}, run.trace.unchecked) == (
+        {"wrong-backward", "unversioned-write"},
+        [],
+    )
+
+
 class Largest(TorchDispatchMode):
     made = 0
 
@@ -62,7 +138,7 @@ class Largest(TorchDispatchMode):
 @pytest.mark.parametrize("on_host", [True, False])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64])
 def test_a_checksum_sees_a_change_in_any_layout_and_copies_only_a_sample(monkeypatch, on_host, dtype):
-    monkeypatch.setattr(checksums, "_is_on_host", lambda tensor: on_host)
+    monkeypatch.setattr(values, "is_on_host", lambda tensor: on_host)
     base = torch.randn(700, 600, dtype=dtype)
     for view in (base, base.T, base[:, 1::2], base[3:5, 0], base[0, 1], base[1].expand(900, -1), base.conj()):
         with Largest() as largest:

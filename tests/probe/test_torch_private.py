@@ -1,18 +1,23 @@
 """Each test fails if torch changes a private attribute, or a behaviour, that the probe relies on."""
 
+import os
 import subprocess
 import sys
 import weakref
+from pathlib import Path
 
 import pytest
 import torch
 from torch import nn
+from torch._subclasses import FakeTensorMode
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
-from engine import worker
 from engine.probe import self_check, torch_private, warm_up
 from engine.probe.hooks.builtin_layers import builtin_layers
 from engine.probe.model.tensors import shares_foreign_memory
+from engine.probe.tracer import Tracer
+from engine.records import Job
 
 
 def leaf(*shape):
@@ -138,7 +143,7 @@ def test_builtin_layers_are_recognised_all_the_way_down():
 
 
 def test_the_self_check_passes_here():
-    assert self_check.passes()
+    assert self_check.passes(Tracer)
 
 
 def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch, traced):
@@ -146,24 +151,48 @@ def test_an_untested_torch_that_fails_the_self_check_is_not_trusted(monkeypatch,
     monkeypatch.setattr(torch_private, "saved_tensors", lambda node: [])
     self_check.passes.cache_clear()
     try:
-        assert "cannot be trusted" in traced("\n").trace.unchecked[0]
+        assert "cannot be trusted" in traced("\nnn.Parameter(torch.ones(())).backward()").trace.unchecked[0]
     finally:
         self_check.passes.cache_clear()
 
 
-def test_warming_up_leaves_the_self_check_and_its_backward_passes_to_the_forks(monkeypatch):
+def test_the_self_check_waits_for_a_backward_pass_of_the_script(monkeypatch, traced):
+    """Its own would start the engine, which looks for GPUs before the script has chosen them."""
     monkeypatch.setattr(torch, "__version__", "9.0.0")
     self_check.passes.cache_clear()
     warm_up()
+    traced("\nnn.Linear(2, 2)(torch.ones(2))")
     assert self_check.passes.cache_info().misses == 0
 
 
+def test_the_self_check_leaves_no_mark_on_a_run_that_goes_on(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "9.0.0")
+    self_check.passes.cache_clear()
+    snapshots = []
+    source = "import torch\nw = torch.ones(2, requires_grad=True)\nfor _ in range(3): w.exp().sum().backward()"
+    tracer = Tracer(Job(source), {}, on_snapshot=snapshots.append)
+    with tracer.tracing():
+        exec(source, {})
+    assert self_check.passes.cache_info().misses == 1
+    trace = tracer.finish(None)
+    assert (trace.backward_passes, trace.failure, trace.unchecked, snapshots[0].unchecked) == (3, None, [], [])
+
+
+def test_tracing_fake_tensors_and_dispatch_modes_are_recognised():
+    seen = []
+    with FakeTensorMode():
+        seen.append(torch_private.is_transforming())
+    torch.func.vmap(lambda row: seen.append(torch_private.is_transforming()) or row)(torch.ones(2))
+    with FlopCounterMode(display=False):
+        seen += [torch_private.is_transforming(), torch_private.dispatch_mode_count()]
+    assert seen == [True, True, False, 1]
+
+
 def test_a_torch_without_a_private_name_is_refused_in_a_sentence(tmp_path):
-    without = "import runpy, sys, torch; del torch.autograd._get_sequence_nr; sys.argv.pop(0); "
-    command = [sys.executable, "-c", without + "runpy.run_path(sys.argv[0], run_name='__main__')"]
-    done = subprocess.run([*command, worker.__file__, "probe.check_process", tmp_path], capture_output=True, text=True)
-    assert done.returncode == 1
-    assert done.stderr.startswith(
-        f"gradclinic cannot trace with torch {torch.__version__}, which has no torch.autograd"
-    )
+    (tmp_path / "sitecustomize.py").write_text("import torch; del torch.autograd._get_sequence_nr")
+    (tmp_path / "train.py").write_text("import torch")
+    command = [Path(sys.executable).with_name("gradclinic"), "check", tmp_path / "train.py"]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"gradclinic: torch {torch.__version__} cannot be traced: it has no ")
     assert "Traceback" not in done.stderr

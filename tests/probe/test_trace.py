@@ -104,7 +104,8 @@ def test_a_swallowed_error_is_still_reported(traced):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("wrap", "note"), [("torch.jit.script(net)", "TorchScript"), ('torch.compile(net, backend="aot_eager")', "compile")]
+    ("wrap", "note"),
+    [("torch.jit.script(net)", "TorchScript"), ('torch.compile(net, backend="aot_eager")', "Compiled")],
 )
 def test_code_out_of_sight_runs_and_is_named(traced, capsys, wrap, note):
     if "jit" in wrap and not hasattr(torch.jit, "script"):
@@ -119,11 +120,11 @@ def test_code_out_of_sight_runs_and_is_named(traced, capsys, wrap, note):
             optimizer.zero_grad()
         print(first.item())
         {}"""
-    healthy = traced(body.format(wrap, ""))
+    healthy = traced(body.format(wrap, ""), compiled=True)
     assert healthy.findings == []
     assert [note in sentence for sentence in healthy.trace.unchecked] == [True]
     traced(body.format("net", ""))
     compiled, eager = map(float, capsys.readouterr().out.split())
     assert compiled == pytest.approx(eager)
-    assert traced(body.format(wrap, "second.backward()")).comments("cause") == ["changed"]
+    assert traced(body.format(wrap, "second.backward()"), compiled=True).comments("cause") == ["changed"]
     torch.compiler.reset()

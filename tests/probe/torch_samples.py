@@ -18,7 +18,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from engine.diagnosis import diagnose
-from engine.probe.names.sites import register_source
+from engine.probe.sources import register_source
 from engine.probe.tracer import Tracer
 from engine.records import Job
 

@@ -32,6 +32,9 @@ def check(
     module: ModuleOption = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimizer steps.")] = None,
     html: Annotated[Path | None, typer.Option(help="Also write a report with the graph and the timeline.")] = None,
+    compiled: Annotated[
+        bool, typer.Option("--compiled", help="Leave torch.compile on. Faults inside it then get no line.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Run your script as python would, unconfined, and name the lines that damage its gradients."""
@@ -47,17 +50,17 @@ def check(
     except PastedError as pasted:
         lesson = _lesson_for(pasted.decoded.kind)
         raise UserError(f"{pasted}\nLesson: {lesson}" if lesson else str(pasted)) from None
-    if html and (not html.parent.is_dir() or html.is_dir() or html.resolve() == Path(job.path).resolve()):
-        raise UserError(f"The report cannot be written to {html}. Name a new file in a folder that exists.")
-    job = replace(job, steps=steps, sampled=True, pictures=html is not None)
+    if html:
+        _require_report(html, Path(job.path))
+    job = replace(job, steps=steps, sampled=True, pictures=html is not None, compiled=compiled)
     merged = merge(run_unconfined(job, output_to_stderr=as_json, on_updates=_progress_line()), text.name, text.locate)
     problem = merged.problem and with_module_advice(merged.problem, job, "check")
     notes = [*text.notes, *merged.notes]
     print(printable(text.relocate_traceback(merged.traceback)), end="", file=sys.stderr)
     if problem and not merged.findings:
         raise UserError(problem)
-    if html:
-        _write_report(html, text, merged, [*text.notes, *filter(None, [problem])])
+    if html and (unwritten := _write_report(html, text, merged, [*text.notes, *filter(None, [problem])])):
+        problem = f"{problem or ''} {unwritten}".strip()
     for one in merged.findings:
         one.finding = text.relocate(one.finding)
     if as_json:
@@ -96,9 +99,27 @@ def _lesson_for(kind: "Kind", pattern: "Pattern" = "", source: str = "") -> str 
     return lesson.id if lesson else None
 
 
-def _write_report(path: Path, script: "Script", merged: "Merged", notices: list[str]) -> None:
-    """The pictures are of one trace, so findings from other processes or tests are only listed."""
+def _require_report(path: Path, script: Path) -> None:
+    """Refuse now what would otherwise fail after the run."""
+    from ...extras import require_pictures
+    from ...saving import require_writable
+
+    require_pictures()
+    if path.resolve() == script.resolve():
+        raise UserError(f"The report cannot be written to {path}, which is the script. Name another file.")
+    try:
+        require_writable(path)
+    except OSError as error:
+        raise UserError(f"The report cannot be written to {path}: {error.strerror}.") from None
+
+
+def _write_report(path: Path, script: "Script", merged: "Merged", notices: list[str]) -> str | None:
+    """Gives a sentence if that fails, so that the findings are still printed: the run may have taken hours.
+
+    The pictures are of one trace, so findings from other processes or tests are only listed.
+    """
     from ...render.standalone import report_html
+    from ...saving import save
 
     trace, findings = merged.trace, []
     for one in merged.findings:
@@ -107,9 +128,10 @@ def _write_report(path: Path, script: "Script", merged: "Merged", notices: list[
         if one.seen_in or one.parts[0].trace is not trace:
             notices.append(f"{one.finding.kind}: {one.finding.message}. {one.seen_in}".strip())
     try:
-        path.write_text(report_html(trace, findings, notices=notices, script=script), encoding="utf-8")
-    except OSError as error:  # The findings are still printed: the run may have taken hours.
-        print(f"gradclinic: the report could not be written to {path}: {error.strerror}.", file=sys.stderr)
+        save(path, report_html(trace, findings, notices=notices, script=script).encode())
+    except OSError as error:
+        return f"The report could not be written to {path}: {error.strerror}. No earlier file was changed."
+    return None
 
 
 def _progress_line() -> Callable[[int], None]:

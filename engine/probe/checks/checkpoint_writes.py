@@ -14,6 +14,7 @@ from .. import torch_private
 from ..model.checksums import differ, fingerprint
 from ..model.graph import NodeInfo, Slot, path_to
 from ..model.tensors import Change, TrackedTensor, shape_of
+from ..model.values import in_float64
 from ..observer import Model, Observer, RunningPass
 from ..output.evidence import sites_on
 
@@ -130,7 +131,7 @@ class CheckpointWrites(Observer):
         finally:
             self._substitutes = {}
         pairs = zip(given, right if isinstance(right, tuple) else (right,), strict=True)
-        known = [(a.detach().double(), b.double()) for a, b in pairs if a is not None and b is not None]
+        known = [(in_float64(a), in_float64(b)) for a, b in pairs if a is not None and b is not None]
         return max((float((a - b.sum_to_size(a.shape)).norm() / b.norm()) for a, b in known if b.any()), default=0)
 
     def _report(self, info: NodeInfo, saved: _Saved, current: RunningPass, error: float | None) -> None:

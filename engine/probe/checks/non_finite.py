@@ -12,9 +12,11 @@ from torch.optim import Optimizer
 from ...records import NonFinite, Trace
 from ...words import operation
 from .. import torch_private
+from ..model import values
 from ..model.events import LoggedEvent
 from ..model.grad_tracker import OptimizerRecord
 from ..model.graph import NodeInfo, hook_node
+from ..model.singular_points import candidates
 from ..model.tensors import TrackedTensor
 from ..model.values import all_finite, are_finite, is_finite, is_readable, total
 from ..observer import Model, Observer, OpCall, RunningPass
@@ -77,10 +79,13 @@ class NonFiniteValues(Observer):
 
     def _note_run(self, returned: Sequence[Any], received: Sequence[Any]) -> None:
         sums = [total(one) for one in returned if is_readable(one)]
-        if sums and not self._found and not (sums[0].is_cpu and all(are_finite(sums))):
+        if sums and not self._found and not (values.is_on_host(sums[0]) and all(are_finite(sums))):
             node, incoming = torch_private.running_node(), [total(one) for one in received if is_readable(one)]
-            saved = {slot: tensor.detach() for slot, tensor in torch_private.saved_tensors(node)}
-            self._runs.append(NodeRun(torch_private.sequence_number(node), incoming, sums, saved))
+            # Holding the saved tensors themselves would keep every activation alive to the end of the pass.
+            singular = candidates(
+                operation(type(node).__name__), dict(torch_private.saved_tensors(node)), forward=False
+            )
+            self._runs.append(NodeRun(torch_private.sequence_number(node), incoming, sums, singular))
 
     def _starts(self) -> list[NodeRun]:
         """The nodes that received finite gradients, and returned others."""

@@ -13,7 +13,6 @@ from .. import torch_private
 from ..model.grad_tracker import Accumulation
 from ..model.graph import Call, leading_to
 from ..model.loss_terms import LossTerms
-from ..model.state import StopRun
 from ..observer import Model, Observer, Observers, RunningPass
 from ..torch_private import GraphNode
 from .function_mode import FunctionMode
@@ -31,13 +30,13 @@ class BackwardHook:
 
     def run(self, engine: Callable[..., Any], outputs: Sequence[Any], *args: Any, **options: Any) -> Any:
         """Takes the place of `engine(outputs, gradients, retain_graph, create_graph, inputs, ...)`."""
-        if not self.mode.active or not outputs or len(args) < 4 or torch_private.in_functional_transform():
+        if not self.mode.active or not outputs or len(args) < 4 or torch_private.is_transforming():
             return engine(outputs, *args, **options)
         if self.job.oracle:
             args = (args[0], True, *args[2:])
         state, guarded, notify = self.state, self.state.guarded, self.observers.notify
         accumulates, nested = options.get("accumulate_grad", False), torch_private.inside_backward()
-        site = state.here(sys._getframe(2))
+        site = state.here(sys._getframe(1))
         if not nested:
             self._outer_site = site
         elif site is None:  # The engine's own threads have no frame of the user's.
@@ -45,7 +44,7 @@ class BackwardHook:
         self.total += 1
         state.passes_from[site] += not nested
         if accumulates and not self.grads.optimizers and state.passes_from[site] > (self.job.steps or math.inf):
-            raise StopRun
+            state.stop()
         name = self._losses.names.get(site) or guarded(self._losses.name, site, outputs) or "the loss"
         event = state.log.add("backward", site, name)
         event.retains, event.accumulates = bool(args[1]), accumulates

@@ -6,7 +6,7 @@ Nothing is cached, since a script can change its layers at any step.
 
 from typing import Any
 
-from torch import nn
+from torch import is_grad_enabled, nn
 
 from ..torch_private import ATTENTION_PROJECTION, GLOBAL_HOOKS, layer_hooks, submodules
 
@@ -18,6 +18,7 @@ _FORWARDS: dict[type, Any] = {
     if isinstance(kind, type) and issubclass(kind, nn.Module) and not issubclass(kind, _LEFT_OUT)
     if kind.forward.__module__.startswith("torch.nn.modules.")
 }
+ATTENTION = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
 _ACTIVATIONS = (None, nn.functional.relu, nn.functional.gelu)  # A transformer layer may keep any function.
 
 
@@ -35,3 +36,14 @@ def builtin_layers(module: nn.Module) -> list[nn.Module] | None:
             return None
         layers += submodules(settings).values()
     return None if any(GLOBAL_HOOKS) else layers
+
+
+def attention_in_inference(module: nn.Module) -> list[nn.Module] | None:
+    """The module and all within it, if it is in eval mode and none of its parameters needs a gradient.
+
+    It may then take a fast path, which it leaves under any function mode. The other path rounds differently, and
+    does not set padded positions to zero.
+    """
+    if module.training or (is_grad_enabled() and any(weight.requires_grad for weight in module.parameters())):
+        return None
+    return list(module.modules())

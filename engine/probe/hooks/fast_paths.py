@@ -17,19 +17,27 @@ from .. import torch_private
 from ..model.cuts import Cuts
 from ..model.state import State
 from ..torch_private import mode_count, next_sequence_number
-from .builtin_layers import builtin_layers
+from .builtin_layers import ATTENTION, attention_in_inference, builtin_layers
 from .function_mode import FunctionMode
 from .optimizer import OptimizerHooks
 
 
 def module_call(original: Callable[..., Any], state: State, cuts: Cuts, mode: FunctionMode) -> Callable[..., Any]:
-    """Between samples, runs torch.nn's own layers with the mode lifted, and notes them as one call."""
+    """Runs some modules with the mode lifted, and notes each as one call.
+
+    They are torch.nn's own layers between samples, and attention layers that would take their fast path.
+    """
 
     @wraps(original)
-    def call(module: Module, /, *args: Any, **kwargs: Any) -> Any:
-        if is_dynamo_compiling() or state.full_tracing or not mode_count() or not mode.active:
+    def call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+        module = self  # Torch's profiler reads `self` from this frame, and crashes if there is none.
+        if is_dynamo_compiling() or not mode_count() or not mode.active:
             return original(module, *args, **kwargs)
-        layers = builtin_layers(module)
+        if torch_private.is_transforming():  # An ONNX export names its inputs after the variables of the calling frame.
+            return mode.without(original, module, *args, **kwargs)
+        layers = None if state.full_tracing else builtin_layers(module)
+        if layers is None and isinstance(module, ATTENTION):
+            layers = mode.guarded(attention_in_inference, module)
         if layers is None or not mode.lift():
             return original(module, *args, **kwargs)
         first = next_sequence_number()
@@ -56,7 +64,7 @@ def functional_dispatch(original: Callable[..., Any], mode: FunctionMode) -> Cal
     """Calls the mode directly from torch.nn.functional, without torch's search for tensor subclasses."""
 
     @wraps(original)
-    def dispatch(function: Callable[..., Any], tensors: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def handle_torch_function(function: Callable[..., Any], tensors: Any, /, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling() or not mode.lift():
             return original(function, tensors, *args, **kwargs)
         try:
@@ -64,7 +72,7 @@ def functional_dispatch(original: Callable[..., Any], mode: FunctionMode) -> Cal
         finally:
             torch_private.push_mode(mode)
 
-    return dispatch
+    return handle_torch_function
 
 
 def optimizer_step(original: Callable[..., Any], mode: FunctionMode, steps: OptimizerHooks) -> Callable[..., Any]:

@@ -100,6 +100,14 @@ class FunctionMode(TorchFunctionMode):
                 self.lift()  # The engine puts the stack back by itself when a hook raises.
             torch_private.push_mode(self)
 
+    def without(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call the function with the mode lifted."""
+        lifted = self.lift()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self.restore(lifted)
+
     def _before(self, kind: OpKind, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if kind is _WRITES:
             tensors = _tensors_in((*args, *kwargs.values()), everything=True)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -15,7 +16,6 @@ from torch.optim import Optimizer
 from .. import torch_private
 from ..model.events import LoggedEvent
 from ..model.grad_tracker import OptimizerRecord
-from ..model.state import StopRun
 from ..model.tensors import TrackedTensor
 from ..observer import Model, Observer, Observers
 from .function_mode import FunctionMode
@@ -26,7 +26,7 @@ class _Step:
     optimizer: Optimizer
     record: OptimizerRecord
     site: int | None
-    frame_id: int
+    frame_id: int | None  # Of the frame that calls the hooks. Compiled code has none.
     lifted: bool
     versions: list[tuple[TrackedTensor, torch.Tensor, int]] = field(default_factory=list)
 
@@ -43,6 +43,10 @@ class OptimizerHooks:
         self.job, self.state, self.grads, self.scenes = model.job, model.state, model.grads, model.scenes
         self.mode, self.observers = mode, observers
         self._current = _Current()
+        self._before_compiled = torch_private.never_compiled(partial(self._before))
+        self._after_compiled = torch_private.never_compiled(partial(self._after))
+        self._may_break_graph = True
+        self._stepped_in_graph: Optimizer | None = None
         self._deadline = None if self.job.seconds is None else time.process_time() + self.job.seconds
 
     def take(self, step: Callable[..., Any], optimizer: Optimizer, caller: FrameType) -> Any:
@@ -66,13 +70,19 @@ class OptimizerHooks:
         return result
 
     def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if is_dynamo_compiling() or self._current.between_samples or not self.mode.active or self._inside_step():
+        """In compiled code the hooks break the graph, as torch's own steps do, and run as plain Python."""
+        if is_dynamo_compiling():
+            return self._before_compiled(optimizer, args, kwargs, None) if self._may_break_graph else None
+        return self._before(optimizer, args, kwargs, id(sys._getframe(1)))
+
+    def _before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any], frame_id: int | None) -> Any:
+        if self._current.between_samples or not self.mode.active or self._inside_step(optimizer):
             return None
         record = self.grads.optimizer(optimizer)
         if self._is_over(record):
-            raise StopRun
+            self.state.stop()
         lifted = self.mode.lift()
-        step = self._current.step = _Step(optimizer, record, self.state.here(), id(sys._getframe(1)), lifted)
+        step = self._current.step = _Step(optimizer, record, self.state.here(), frame_id, lifted)
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         if not callable(closure):
             self._about_to_apply(step)
@@ -85,11 +95,13 @@ class OptimizerHooks:
             return True
         return self._deadline is not None and time.process_time() > self._deadline
 
-    def _inside_step(self) -> bool:
+    def _inside_step(self, optimizer: Optimizer) -> bool:
         """Wrappers step an inner optimizer. A step that raised never reached `after`, and is cleared up here."""
         if (step := self._current.step) is None:
             return False
-        frame: FrameType | None = sys._getframe(3)
+        if step.frame_id is None and step.optimizer is not optimizer:
+            return True
+        frame: FrameType | None = sys._getframe(4)
         while frame is not None and id(frame) != step.frame_id:
             frame = frame.f_back
         if frame is None:
@@ -132,10 +144,29 @@ class OptimizerHooks:
             self.grads.keep_gradients(step.optimizer)
 
     def after(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
-        if is_dynamo_compiling():
-            return
+        if not is_dynamo_compiling():
+            self._after(optimizer, id(sys._getframe(1)))
+        elif self._may_break_graph:
+            self._after_compiled(optimizer, None)
+        else:
+            self._stepped_in_graph = optimizer  # The compiler repeats this assignment at every call.
+
+    def compiled_call(self, *, fullgraph: bool) -> None:
+        """A compiled function is about to run. With `fullgraph`, a step inside it can only be counted afterwards."""
+        self.count_late_step()
+        self._may_break_graph = not fullgraph
+
+    def count_late_step(self) -> None:
+        optimizer, self._stepped_in_graph = self._stepped_in_graph, None
+        if optimizer:
+            self._before(optimizer, (optimizer,), {}, None)
+            self._after(optimizer, None)
+
+    def _after(self, optimizer: Optimizer, frame_id: int | None) -> None:
         step = self._current.step
-        if step is None or step.frame_id != id(sys._getframe(1)):
+        if step is None or step.optimizer is not optimizer:
+            return
+        if None not in (frame_id, step.frame_id) and step.frame_id != frame_id:  # A subclass called super().step().
             return
         event = self._count(step.record, step.site)
         for tracked, leaf, before in step.versions:
@@ -155,6 +186,7 @@ class OptimizerHooks:
         return event
 
     def zero_grad(self, original: Callable[..., None], owner: Any, *args: Any, **kwargs: Any) -> None:
+        self.count_late_step()
         lifted = self.mode.lift()
         try:
             original(owner, *args, **kwargs)

@@ -2,9 +2,10 @@
 
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import wraps
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial, wraps
 from types import FrameType
 from typing import Any
 
@@ -23,9 +24,9 @@ from . import fast_paths
 from .backward import BackwardHook
 from .function_mode import FunctionMode
 from .optimizer import OptimizerHooks
+from .warning_lines import at_plain_lines
 
 OUR_MARK = "patched_by_gradclinic"
-_COMPILED = "Code under torch.compile was run but not looked into: a write there cannot be traced to its line."
 _CAPTURED = "What a CUDA graph captured and replayed was not checked. The warm-up steps before it were."
 
 
@@ -38,20 +39,15 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         original(optimizer, *args, **kwargs)
         backward.grads.optimizer(optimizer, state.sites.here())
         owner = next(kind for kind in type(optimizer).__mro__ if "step" in vars(kind))
-        if _COMPILED not in state.log.unchecked and owner not in shortened:
+        if owner not in shortened:
             shortened.add(owner)
             step = fast_paths.optimizer_step(vars(owner)["step"], mode, steps)
-            quick.enter_context(_replaced(owner, "step", step))
+            stack.enter_context(_replaced(owner, "step", step))
 
     def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
         for tensor in tensors:  # It refuses tensors that have weak references.
             state.tensors.forget_leaf(tensor)
         original(*tensors)
-
-    def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        state.log.note_unchecked(_COMPILED)
-        quick.close()  # The compiler treats these differently when they are not torch's own.
-        return _unwatched_compiled(mode, original(*args, **kwargs), decorator=not args and "model" not in kwargs)
 
     def rewrap(original: Callable[..., Any], kind: type, /, *args: Any, **kwargs: Any) -> Any:
         result = original(kind, *args, **kwargs)
@@ -86,36 +82,36 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         thread.run = _watched_thread(mode, thread)  # type: ignore[method-assign]
         original(thread)
 
-    with ExitStack() as stack, ExitStack() as quick:
+    with ExitStack() as stack:
         dispatch = fast_paths.functional_dispatch(torch.overrides.handle_torch_function, mode)
-        quick.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
-        quick.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
-        quick.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
-        if state.sampled:
-            call = fast_paths.module_call(torch.nn.Module.__call__, state, backward.cuts, mode)
-            quick.enter_context(_replaced(torch.nn.Module, "__call__", call))
+        stack.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
+        stack.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
+        stack.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
+        call = fast_paths.module_call(torch.nn.Module.__call__, state, backward.cuts, mode)
+        stack.enter_context(_replaced(torch.nn.Module, "__call__", call))
+        stack.enter_context(_watched_engine(backward))
         for owner, name, replacement in (
-            (torch.autograd, torch_private.ENGINE_ENTRY, backward.run),
             (Optimizer, "__init__", built),
             (Optimizer, "zero_grad", steps.zero_grad),
             (torch.nn.Module, "zero_grad", steps.zero_grad),
             (torch.nn.Module, "train", train),
             (torch.nn.utils.clip_grad, torch_private.CLIP_ENTRY, clip_norm),
-            (torch.nn.utils, "clip_grad_value_", clip_value),
+            (torch.nn.utils.clip_grad, "clip_grad_value_", clip_value),
             (torch.utils, "swap_tensors", swap),
-            (torch, "compile", compile_),
             (saved_tensors_hooks, "__init__", hooks_made),
             (threading.Thread, "start", start),
-            # Transformers leave their fast path under any mode, which changes their results in the last digits.
-            (torch.overrides, "has_torch_function", lambda original, args: _unwatched(mode, original)(args)),
         ):
             stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, mode)))
+        # Under both names it must be one function, or it could not be pickled.
+        stack.enter_context(_replaced(torch.nn.utils, "clip_grad_value_", torch.nn.utils.clip_grad.clip_grad_value_))
+        stack.enter_context(_replaced(warnings, "_showwarnmsg", at_plain_lines(vars(warnings)["_showwarnmsg"])))
         stack.enter_context(_paused_for_capture(mode, state))
         stack.enter_context(_replaced(torch.Tensor, "backward", _lifted_backward(mode)))
         stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
         stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
         stack.callback(register_optimizer_step_post_hook(steps.after).remove)
-        stack.enter_context(mode)
+        torch_private.push_mode(mode)
+        stack.callback(mode.lift)
         stack.callback(steps.abandon)
         stack.callback(setattr, mode, "active", False)
         yield
@@ -124,13 +120,21 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
 @contextmanager
 def patched_for_curves(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
     """Only what it takes to read each loss and count the steps."""
-    run = _around(getattr(torch.autograd, torch_private.ENGINE_ENTRY), backward.run, backward.mode)
     with (
-        _replaced(torch.autograd, torch_private.ENGINE_ENTRY, run),
+        _watched_engine(backward),
         register_optimizer_step_pre_hook(steps.before),
         register_optimizer_step_post_hook(steps.after),
     ):
         yield
+
+
+def _watched_engine(backward: BackwardHook) -> AbstractContextManager[None]:
+    original = getattr(torch.autograd, torch_private.ENGINE_ENTRY)
+    run: Callable[..., Any] = partial(backward.run, original)
+    if backward.job.compiled:  # A backward pass breaks the graph, and the compiler would go on to compile our code.
+        run = torch_private.never_compiled(run)
+    setattr(run, OUR_MARK, True)
+    return _replaced(torch.autograd, torch_private.ENGINE_ENTRY, run)
 
 
 def _caller_of_train() -> FrameType:
@@ -183,7 +187,6 @@ def _around(original: Callable[..., Any], replacement: Callable[..., Any], mode:
             return original(*args, **kwargs)
         return replacement(original, *args, **kwargs)
 
-    setattr(wrapper, OUR_MARK, True)
     return wrapper
 
 
@@ -228,42 +231,6 @@ def _watched_apply(backward: BackwardHook) -> Any:
         return result
 
     return classmethod(apply)
-
-
-def _unwatched(mode: FunctionMode, function: Callable[..., Any]) -> Callable[..., Any]:
-    def unwatched(*args: Any, **kwargs: Any) -> Any:
-        if is_dynamo_compiling():
-            return function(*args, **kwargs)
-        lifted = mode.lift()
-        try:
-            return function(*args, **kwargs)
-        finally:
-            mode.restore(lifted)
-
-    return unwatched
-
-
-def _unwatched_compiled(mode: FunctionMode, compiled: Any, *, decorator: bool) -> Any:
-    """The compiler would trace the mode into its graphs."""
-    if decorator:
-        return lambda model: _unwatched_compiled(mode, compiled(model), decorator=False)
-
-    def outside(function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if is_dynamo_compiling():
-                return function(*args, **kwargs)
-            first = torch_private.next_sequence_number()
-            result = _unwatched(mode, function)(*args, **kwargs)
-            mode.function_applied("torch.compile", result, first, None)
-            return result
-
-        return call
-
-    if isinstance(compiled, torch.nn.Module):
-        compiled.forward = outside(compiled.forward)
-        return compiled
-    return compiled if isinstance(compiled, type) else outside(compiled)
 
 
 def _watched_thread(mode: FunctionMode, thread: threading.Thread) -> Callable[[], None]:

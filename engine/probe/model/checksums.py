@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from . import values
 from .values import has_values, numbers, storage_of
 
 WHOLE_TENSOR_BYTES = 1 << 16
@@ -20,7 +21,7 @@ def checksum(tensor: Tensor) -> Checksum:
         return None
     width = tensor.element_size()
     stride = 1 if elements * width <= WHOLE_TENSOR_BYTES else elements // _SAMPLED_ELEMENTS | 1
-    if not _is_on_host(tensor):
+    if not values.is_on_host(tensor):
         octets = _sample(tensor, stride).view(torch.uint8)
         return (octets * torch.arange(1, len(octets) + 1, device=octets.device)).sum()
     if not (tensor.is_contiguous() or _is_dense(tensor)):
@@ -38,8 +39,8 @@ def storage_checksum(tensor: Tensor) -> Checksum:
 
 def read(checksums: Sequence[Checksum]) -> list[int | None]:
     """As numbers, with one wait for each device."""
-    values = iter(numbers([one for one in checksums if isinstance(one, Tensor)]))
-    return [next(values) if isinstance(one, Tensor) else one for one in checksums]
+    found = iter(numbers([one for one in checksums if isinstance(one, Tensor)]))
+    return [next(found) if isinstance(one, Tensor) else one for one in checksums]
 
 
 def fingerprint(tensor: Tensor) -> int | None:
@@ -49,10 +50,6 @@ def fingerprint(tensor: Tensor) -> int | None:
 def differ(one: int | None, other: int | None) -> bool:
     """An unknown checksum is no evidence of a change."""
     return one is not None and other is not None and one != other
-
-
-def _is_on_host(tensor: Tensor) -> bool:
-    return tensor.is_cpu
 
 
 def _sample(tensor: Tensor, stride: int) -> Tensor:

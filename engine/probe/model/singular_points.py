@@ -11,7 +11,7 @@ from ...words import operation
 from .. import torch_private
 from ..torch_private import GraphNode
 from .graph import NodeInfo
-from .values import is_finite, is_readable
+from .values import has_values, is_finite, is_readable
 
 
 class _Point(NamedTuple):
@@ -58,13 +58,29 @@ _OUTPUTS = ("result", "output", "total_weight")
 SPREADS = ("Std", "Var", "StdMean", "VarMean")
 
 
-def singularity(op: str, saved: Mapping[str, Tensor], *, forward: bool) -> Singularity | None:
+class Candidate(NamedTuple):
+    """A singular point, and how many elements of a saved tensor are at it. The count stays on the device."""
+
+    called: str
+    hits: Tensor
+    total: int
+
+
+def candidates(op: str, saved: Mapping[str, Tensor], *, forward: bool) -> list[Candidate]:
     """`op` is a node's name without "Backward", and `saved` its tensors by slot."""
-    for point in _POINTS.get(op, ()):
-        tensor = saved.get(point.slot)
-        if tensor is not None and (point.forward or not forward) and (count := int(point.holds(tensor.detach()).sum())):
-            return Singularity(point.called, count, tensor.numel())
-    return None
+    return [
+        Candidate(point.called, point.holds(tensor.detach()).count_nonzero(), tensor.numel())
+        for point in _POINTS.get(op, ())
+        if (tensor := saved.get(point.slot)) is not None and has_values(tensor) and (point.forward or not forward)
+    ]
+
+
+def first_met(points: Sequence[Candidate]) -> Singularity | None:
+    return next((Singularity(point.called, count, point.total) for point in points if (count := int(point.hits))), None)
+
+
+def singularity(op: str, saved: Mapping[str, Tensor], *, forward: bool) -> Singularity | None:
+    return first_met(candidates(op, saved, forward=forward))
 
 
 def _in_forward(op: str, node: GraphNode, saved: Mapping[str, Tensor]) -> Singularity | None:

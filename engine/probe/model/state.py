@@ -1,11 +1,14 @@
 """What the parts of the probe share during one run."""
 
 import math
+import sys
+import threading
 import traceback
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
 import torch
@@ -13,6 +16,7 @@ from torch import nn
 
 from ...records import Job, Placement
 from .. import torch_private
+from ..endings import StopRun
 from ..names.sites import Sites
 from ..names.source_names import SourceNames
 from ..names.variables import Reference, Variables
@@ -28,10 +32,7 @@ _LEAST_UPDATES = 3  # Of a window that ends early, at Job.sample_nodes.
 _NEW_LINE_WINDOW = 4
 _MOST_NEW_LINE_WINDOWS = 200
 _MOST_NAME_SEARCHES = 30  # Some scripts make a new leaf at every step, and some things have no name.
-
-
-class StopRun(BaseException):
-    """Job.steps was reached. Not an Exception, so that the script's own handlers let it through."""
+_hiding = threading.local()
 
 
 class State:
@@ -55,22 +56,34 @@ class State:
         self.window = 0  # Counts the stretches of full tracing.
         self._curves_only = job.curves_only
         self._main_globals = main_globals
+        self.on_stop: Callable[[], None] = lambda: None
         self._window_end = FIRST_WINDOW
         self._nodes_left, self._least_updates, self._wanted_until = self._budget, _LEAST_UPDATES, 0
         self._known_sites = 0
         self._new_line_windows = 0
         self._name_searches = 0
+        if job.compiled:  # Our hooks also run inside compiled functions, and would be compiled too.
+            vars(self)["guarded"] = torch_private.never_compiled(partial(self.guarded))
 
     def guarded(self, observe: Callable[..., Any], *args: Any) -> Any:
-        """Run code of ours, unseen by the function mode. A fault in it must never change the run."""
+        """Run code of ours, unseen by any mode or profiler. A fault in it must never change the run."""
         try:
             with torch_private.unobserved():
-                return None if torch_private.in_functional_transform() else observe(*args)
+                if torch_private.is_transforming():
+                    return None
+                if torch_private.dispatch_mode_count() or torch_private.is_profiling():
+                    return _unrecorded(observe, args)
+                return observe(*args)
         except Exception as error:
             self.log.note_unchecked(
                 f"Some operations could not be followed, and were not checked. That {type(error).__name__} was "
                 "in gradclinic, not in your script, which ran as it would without it."
             )
+
+    def stop(self) -> NoReturn:
+        """End the run, since it has reached Job.steps."""
+        self.guarded(self.on_stop)
+        raise StopRun
 
     def here(self, innermost: FrameType | None = None) -> int | None:
         """The current site. A line that has never run before turns full tracing on."""
@@ -118,6 +131,11 @@ class State:
         if is_spent and self.passes >= self._wanted_until:
             self.full_tracing = False
 
+    def forget_script(self) -> None:
+        """Let go of its variables. Hooks on its graphs keep us alive, and a file that it left open must be closed."""
+        self._main_globals = {}
+        self.tensors.forget_leaves()
+
     def search_for_names(self) -> None:
         self._name_searches += 1
         if self._name_searches <= _MOST_NAME_SEARCHES:
@@ -126,9 +144,10 @@ class State:
     def search_variables(self, error: BaseException | None = None) -> Variables:
         """Search the script's variables, and give what is found its name. `error` holds the frames it unwound."""
         unwound = [frame for frame, _ in traceback.walk_tb(error.__traceback__)] if error else []
-        running = list(self.sites.user_frames())[::-1]
+        # With this frame among them, a cycle would keep every tensor that is found alive.
+        running = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))][::-1]
         frames = [frame for frame in running + unwound if self.sites.is_user_file[frame.f_code.co_filename]]
-        variables = Variables(self.sites, self._main_globals, frames)
+        variables = Variables(self.sites, self._main_globals, frames, self.sites.package_frames(running + unwound))
         self.names |= variables.names
         for name in sorted(variables.opaque):
             self.log.note_unchecked(_OPAQUE[name])
@@ -141,6 +160,20 @@ class State:
                 named.add(tracked)
                 tracked.name, tracked.network, tracked.placement = reference.name, reference.network, placement
         return variables
+
+
+def _unrecorded(observe: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """Nothing here may import a module: the profiler would keep a pointer to its code, which is then freed."""
+    modes = [torch_private.pop_dispatch_mode() for _ in range(torch_private.dispatch_mode_count())]
+    was_hidden, _hiding.now = getattr(_hiding, "now", False), True
+    torch_private.record_operations(False)
+    try:
+        return observe(*args)
+    finally:
+        _hiding.now = was_hidden
+        torch_private.record_operations(not was_hidden)
+        for mode in reversed(modes):
+            torch_private.push_dispatch_mode(mode)
 
 
 def _preference(reference: Reference, tensor: torch.Tensor) -> tuple[bool, bool, bool, int]:

@@ -16,6 +16,16 @@ def storage_of(tensor: Tensor) -> torch.UntypedStorage | None:
         return None
 
 
+def is_on_host(tensor: Tensor) -> bool:
+    """If not, reading a value waits for the device."""
+    return tensor.is_cpu
+
+
+def in_float64(tensor: Tensor) -> Tensor:
+    """A copy on the CPU, since some devices, such as Apple's, have no float64."""
+    return tensor.detach().cpu().double()
+
+
 def has_values(tensor: Tensor) -> bool:
     """Whether it is an ordinary tensor with memory. Reading a subclass could run the user's code, or communicate."""
     if type(tensor) not in (Tensor, torch.nn.Parameter) or tensor.layout is not torch.strided or tensor.is_nested:

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from ...parsing import parse
 from ...records import Site
+from ..sources import source_of
 from .line_dependencies import lines_feeding
-from .sites import source_of
 
 _Span = tuple[int, int | None, int, int | None]
 _LONGEST_NAME = 48

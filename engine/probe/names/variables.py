@@ -59,7 +59,9 @@ def local_variables(frame: FrameType) -> dict[str, Any]:
 class Variables:
     """The result of one search."""
 
-    def __init__(self, sites: Sites, main_globals: dict[str, Any], frames: list[FrameType]) -> None:
+    def __init__(
+        self, sites: Sites, main_globals: dict[str, Any], frames: list[FrameType], in_packages: list[FrameType]
+    ) -> None:
         self.tensors: list[tuple[Reference, torch.Tensor]] = []  # A tensor can be in several places.
         self.names: dict[int, str] = {}  # Modules and optimizers, by id.
         self.modules: list[nn.Module] = []
@@ -69,8 +71,18 @@ class Variables:
         scopes = [main_globals, *(local_variables(f) for f in frames), *(f.f_globals for f in frames)]
         for scope in {id(scope): scope for scope in scopes}.values():
             public = [(name, value) for name, value in list(scope.items()) if not _is_hidden(name, scope)]
-            for name, value in sorted(public, key=lambda pair: not issubclass(type(pair[1]), nn.Module)):
+            for name, value in sorted(public, key=_modules_first):
                 self._search(Reference(name, pattern=name), value)
+        for frame in in_packages:
+            self._search_package(frame)
+
+    def _search_package(self, frame: FrameType) -> None:
+        """Name the modules, optimizers and parameters that only an installed package holds."""
+        known = len(self.tensors)
+        for name, value in sorted(local_variables(frame).items(), key=_modules_first):
+            name = type(value).__name__ if name == "self" else name
+            self._search(Reference(name, pattern=name), value)
+        self.tensors[known:] = [found for found in self.tensors[known:] if found[0].registered]
 
     def _search(self, start: Reference, root: object) -> None:
         pending = deque([(start, root)])
@@ -140,6 +152,10 @@ class Variables:
         details = getattr(module, "__dict__", {})
         file = details.get("__file__")
         return details.get("__name__") == "__main__" or (isinstance(file, str) and self._is_user_file[file])
+
+
+def _modules_first(variable: tuple[str, object]) -> bool:
+    return not issubclass(type(variable[1]), nn.Module)
 
 
 def _is_hidden(name: object, scope: dict[str, Any]) -> bool:

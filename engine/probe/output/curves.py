@@ -92,6 +92,11 @@ class StdoutReader:
     def __init__(self, stream: TextIO, curves: Curves) -> None:
         self._stream, self._curves, self._partial = stream, curves, ""
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Scripts test `isinstance(sys.stdout, io.TextIOWrapper)` before they reconfigure it."""
+        return self._stream.__class__
+
     def write(self, text: str) -> int:
         written = self._stream.write(text)
         *lines, self._partial = (self._partial[:500] + text).split("\n")

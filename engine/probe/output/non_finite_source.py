@@ -10,7 +10,7 @@ from torch import Tensor
 from ...records import NonFinite, Singularity
 from ...words import operation
 from ..model.graph import Call, NodeInfo, path_to
-from ..model.singular_points import SPREADS, Start, first_in_forward, singularity
+from ..model.singular_points import SPREADS, Candidate, Start, first_in_forward, first_met, singularity
 from ..model.state import State
 from ..model.values import is_readable, nan_or_inf, storage_of
 from ..observer import OpCall, RunningPass
@@ -23,12 +23,12 @@ _MASKS = (*_FILLS, "NanToNum", "Index", "MaskedSelect")
 
 
 class NodeRun(NamedTuple):
-    """A hooked node has run. Its gradients are kept as sums, which stay on the device until the pass is over."""
+    """A hooked node has run. Only sums and counts are kept, which stay on the device until the pass is over."""
 
     order: int
     received: list[Tensor]
     returned: list[Tensor]
-    saved: dict[str, Tensor]
+    singular: list[Candidate]
 
 
 class NonFiniteSource:
@@ -59,7 +59,7 @@ class NonFiniteSource:
         info, run = min(found, key=lambda pair: pair[0].call.site in self._harmless)
         fact.op, fact.site = info.op, info.call.site
         fact.value = nan_or_inf(torch.stack([one.float().cpu() for one in run.returned]))
-        fact.singular = singularity(operation(info.op), run.saved, forward=False)
+        fact.singular = first_met(run.singular)
         masks = [above for above in path_to(info, current.roots)[-8:-1] if operation(above.op) in _MASKS]
         if masks and fact.singular and fact.value == "NaN":
             fact.mask, fact.mask_site = operation(masks[-1].op), masks[-1].call.site

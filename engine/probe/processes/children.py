@@ -20,9 +20,10 @@ from ... import worker
 from ...errors import UserError
 from ...modules import is_library, module_file
 from ...records import Job
-from ..model.state import StopRun
-from ..script_runner import finished, register_script
-from ..tracer import Tracer, running
+from ..deferred import DeferredTracer, running
+from ..endings import StopRun
+from ..script_runner import finished
+from ..sources import register_script
 from .recorder import Host, Recorder
 
 # Processes that run these modules' functions never train.
@@ -99,7 +100,7 @@ def _run_traced(host: Host, job: Job, process: BaseProcess) -> None:
     by_torch = _target_module(process) == "torch.multiprocessing.spawn"
     recorder = Recorder(host, child=process.name, rank=vars(process)["_args"][1] if by_torch else None)
     recorder.save_at_os_exit()
-    tracer = Tracer(job, vars(sys.modules["__main__"]), on_snapshot=recorder.snapshot)
+    tracer = DeferredTracer(job, vars(sys.modules["__main__"]), on_snapshot=recorder.snapshot)
     if _target_module(process) == "multiprocessing.pool":  # `with Pool()` ends its workers by SIGTERM.
         recorder.save_at_sigterm(tracer)
     try:
@@ -138,6 +139,7 @@ def _traced_command(host: Host, parent: Job, args: object, folder: Path) -> list
             steps=parent.steps,
             sampled=True,
             pictures=parent.pictures,
+            compiled=parent.compiled,
         )
         (job_file := host.folder / f"{uuid.uuid4().hex}.job").write_bytes(msgspec.json.encode(job))
     except (UserError, OSError, TypeError, ValueError, IndexError):  # Popen runs it, or says what is wrong with it.

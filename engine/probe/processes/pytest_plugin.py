@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
 from ...parsing import parse
 from ...records import Job, Trace
-from ..model.state import StopRun
+from ..deferred import DeferredTracer
+from ..endings import StopRun
 from ..script_runner import finished
-from ..tracer import Tracer
 from .recorder import Host, Recorder
 
 _wrapper: Any = pytest.hookimpl(hookwrapper=True)
@@ -58,8 +59,9 @@ class _TraceEachTest(_KeepsFirstError):
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         recorder = Recorder(self._host, test=item.nodeid)
         recorder.save_at_os_exit()
-        job = Job("", str(Path(item.path)), steps=self._job.steps, sampled=True, pictures=self._job.pictures)
-        tracer = Tracer(job, getattr(getattr(item, "module", None), "__dict__", {}), on_snapshot=recorder.snapshot)
+        job = replace(self._job, source="", file=str(Path(item.path)), args=(), path="", module="")
+        variables = getattr(getattr(item, "module", None), "__dict__", {})
+        tracer = DeferredTracer(job, variables, on_snapshot=recorder.snapshot)
         self.error, self._is_expected_to_fail = None, False
         with tracer.tracing():
             outcome = yield

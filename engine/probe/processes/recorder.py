@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import time
 import uuid
 from contextlib import suppress
@@ -11,11 +12,9 @@ from typing import NamedTuple, NoReturn
 
 import msgspec
 import psutil
-import torch.distributed
 
 from ...records import ProcessTrace, Trace
-from ..self_check import self_check_warnings
-from ..tracer import Tracer, running
+from ..deferred import DeferredTracer, running
 
 _exit = os._exit
 
@@ -30,6 +29,11 @@ class Host(NamedTuple):
         with suppress(OSError):  # The host may have ended, and removed the folder.
             (self.folder / name).write_text(text)
 
+    def lost_a_trace(self, error: OSError) -> None:
+        """Tell the host why, by renaming a file, since that works on a full disk."""
+        with suppress(OSError):
+            (self.folder / "0.errno").rename(self.folder / f"{error.errno}.errno")
+
 
 class Recorder:
     """Keeps one file up to date with the trace of one process, or of one test."""
@@ -39,7 +43,6 @@ class Recorder:
         self._test = test or (os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0] if child else "")
         self._file = host.folder / f"{uuid.uuid4().hex}.trace"
         self._pid, self._started = os.getpid(), time.time()
-        self._warnings = self_check_warnings()
         self._ended = False
 
     def snapshot(self, trace: Trace) -> None:
@@ -52,17 +55,22 @@ class Recorder:
     def save(self, trace: Trace, *, final: bool = True, problem: str = "") -> None:
         if os.getpid() != self._pid:  # A copy that the script made with os.fork.
             return
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            self._rank = torch.distributed.get_rank()
-        trace.unchecked[:0] = self._warnings
+        with suppress(KeyError, AttributeError):  # The script may not have imported torch.
+            if (distributed := sys.modules["torch.distributed"]).is_initialized():
+                self._rank = distributed.get_rank()
         record = ProcessTrace(trace, self._started, time.time(), final, self._child, self._rank, self._test, problem)
-        with suppress(OSError):
-            draft = self._file.with_suffix(".draft")
+        draft = self._file.with_suffix(".draft")
+        try:
             draft.write_bytes(msgspec.json.encode(record))
             draft.replace(self._file)
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            if final or not self._file.exists():
+                self._host.lost_a_trace(error)
         self._ended = final
-        if trace.ending == "stopped" and self._child and not self._test:
-            self._host.mark("stopped")
+        if trace.ending == "stopped" and not self._test:
+            self._host.mark(f"{self._pid}.stopped")
 
     def discard(self) -> None:
         self._file.unlink(missing_ok=True)
@@ -79,7 +87,7 @@ class Recorder:
 
         os._exit = exit_
 
-    def save_at_sigterm(self, tracer: Tracer | None = None) -> None:
+    def save_at_sigterm(self, tracer: DeferredTracer | None = None) -> None:
         """Save the trace, and then die of the signal as `python` would.
 
         Not for a rank: a Python handler never runs while it waits for a dead peer, so `terminate()` would hang.

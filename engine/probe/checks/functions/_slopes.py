@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
+from ...model.values import in_float64
+
 _ELEMENTS = 12  # Of each input.
 _MOST_SECONDS = 2
 # Relative steps. The second is for a forward that computes in float32, whatever it is given.
@@ -26,7 +28,7 @@ class Replay:
         self._forward, self._takes_ctx = forward, takes_ctx
         self._needs_grad = tuple(isinstance(one, Tensor) and one.requires_grad for one in args)
         self._random_state = torch.get_rng_state()
-        self._devices = sorted({one.device.index for one in args if isinstance(one, Tensor) and one.is_cuda})
+        self._devices = list({arg.device for arg in args if isinstance(arg, Tensor) and not arg.is_cpu})
         self._dtype: torch.dtype | None = None
 
     def reproduces(self, outputs: dict[int, Tensor]) -> bool:
@@ -61,7 +63,8 @@ class Replay:
         self, position: int, index: int, step: float, centre: Sequence[Any], weights: dict[int, Tensor]
     ) -> float:
         moved = self._run(position, index, step)
-        return sum(float(((moved[k].double() - centre[k]) * weight).sum()) for k, weight in weights.items()) / step
+        changes = ((in_float64(moved[k]) - in_float64(centre[k])) * in_float64(weight) for k, weight in weights.items())
+        return sum(float(change.sum()) for change in changes) / step
 
     def _run(self, position: int | None = None, index: int = 0, step: float = 0) -> Sequence[Any]:
         args = [self._copy(one) if isinstance(one, Tensor) else one for one in self.args]
@@ -71,7 +74,8 @@ class Replay:
             ctx: Any = FunctionCtx()
             ctx.needs_input_grad = self._needs_grad
             args.insert(0, ctx)
-        with torch.random.fork_rng(self._devices), torch.no_grad(), np.errstate(all="ignore"):
+        kind = self._devices[0].type if self._devices else "cuda"
+        with torch.random.fork_rng(self._devices, device_type=kind), torch.no_grad(), np.errstate(all="ignore"):
             torch.set_rng_state(self._random_state)
             result = self._forward(*args)
         return result if isinstance(result, tuple) else (result,)
@@ -82,4 +86,4 @@ class Replay:
 
 
 def _distance(tensor: Tensor, reference: Tensor) -> float:
-    return float((tensor.double() - reference).norm()) / (float(reference.norm()) or 1.0)
+    return float((in_float64(tensor) - in_float64(reference)).norm()) / (float(reference.norm()) or 1.0)

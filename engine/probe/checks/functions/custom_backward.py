@@ -13,12 +13,14 @@ from torch.autograd import Function
 
 from ....records import Mismatch, Scene, Trace, WrongBackward
 from ...model.graph import NodeInfo
+from ...model.values import in_float64
 from ...observer import Model, Observer, RunningPass
 from ._purity import is_plain, is_pure
 from ._slopes import Replay
 
 _PASSES = (0, 8, 64)  # When each Function is checked. At first a zero initialisation can hide a fault.
 _MOST_ELEMENTS = 4_000_000
+_DEVICES = ("cpu", "cuda", "mps", "xpu")  # Those whose random state `Replay` can put back.
 _TOLERANCE = 0.1  # Relative. A backward may well be a close approximation.
 _SAME = 0.03
 _MEANT = re.compile(
@@ -134,7 +136,7 @@ class CustomBackward(Observer):
 
 def _is_ordinary(tensor: Tensor) -> bool:
     precise = tensor.dtype in (torch.float32, torch.float64) or not (tensor.is_floating_point() or tensor.is_complex())
-    dense = tensor.layout == torch.strided and not tensor.is_nested and (tensor.is_cpu or tensor.is_cuda)
+    dense = tensor.layout == torch.strided and not tensor.is_nested and tensor.device.type in _DEVICES
     return precise and dense and type(tensor) in (Tensor, torch.nn.Parameter)
 
 
@@ -195,6 +197,6 @@ def _mismatch(position: int, slopes: dict[int, float], returned: dict[int, Tenso
         found.factor = factor
     for other, grad in returned.items():
         if other != position and grad.shape == mine.shape and len(pairs) > 2:
-            theirs = grad.reshape(-1)[list(pairs)].cpu().double()
+            theirs = in_float64(grad.reshape(-1)[list(pairs)])
             found.returned_at = other if (theirs - true).norm() < _SAME * true.norm() else found.returned_at
     return found
