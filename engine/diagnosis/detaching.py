@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable
+from itertools import permutations
 
 from ..records import Failure, Holder, Parameter, Scene, Trace
 from ..words import listed
 from .carriers import short_name
+
+_MOST_CONTRASTS = 20
 
 
 def nodes_below(scene: Scene, roots: Iterable[int], avoided: Collection[int] = ()) -> set[int]:
@@ -54,7 +57,7 @@ def carried_remedy(trace: Trace, failure: Failure) -> str:
     afresh = "Compute it afresh for each backward pass"
     if holder.collection:
         afresh = f"Empty {name} after each update, or store the inputs and compute from them afresh"
-    return f"{afresh}. Do not detach it unless {_names(starved)} should stop training."
+    return f"{afresh}. Do not detach it unless {_parts(trace, starved)} should stop training."
 
 
 def remedy_between_networks(trace: Trace, failure: Failure, name: str) -> str | None:
@@ -65,25 +68,52 @@ def remedy_between_networks(trace: Trace, failure: Failure, name: str) -> str | 
     first = next((event for event in reversed(passes) if event.roots and not event.failed), None)
     if not first or first.site is None:
         return None
-    stepped = {
-        n for n, optimizer in enumerate(trace.optimizers) if any(a.site == first.site for a in optimizer.applied)
-    }
     graph = nodes_below(scene, scene.focus.path[:1])
     both = graph & nodes_below(scene, first.roots)
     shared = parameters_among(trace, scene, nodes_below(scene, (n for n in both if scene.nodes[n].leaf is None)))
-    own, others = ([one for one in shared if (one.optimizer in stepped) is side] for side in (True, False))
+    stepped = [parameter for parameter in trace.parameters if first.site in _losses_of(trace, parameter)]
+    names = {parameter.name for parameter in stepped}
+    own, others = ([parameter for parameter in shared if (parameter.name in names) is side] for side in (True, False))
     if not stepped or not shared:
         return None
+
+    def detach_in(site: int | None, loss: str | None, spared: list[Parameter]) -> str:
+        if first.label == failure.loss and site is not None and first.site != failure.site:
+            loss = f"the {loss} of line {trace.sites[site].line}"
+        return f"Detach {name} where {loss} uses it, unless that loss is meant to train {_parts(trace, spared)} too."
+
     if not own:
-        return f"Detach {name} where {first.label} uses it, unless that loss is meant to train {_networks(others)} too."
-    if first.site == failure.site or all(one.optimizer in stepped for one in parameters_among(trace, scene, graph)):
+        return detach_in(first.site, first.label, others)
+    if first.site == failure.site or all(other.name in names for other in parameters_among(trace, scene, graph)):
         return None
     if others:
         return (
             f"Compute {name} again for {failure.loss}, after the step. "
             "Do not detach it: each loss reaches its own network through it."
         )
-    return f"Detach {name} where {failure.loss} uses it, unless that loss is meant to train {_networks(own)} too."
+    return detach_in(failure.site, failure.loss, own)
+
+
+def compares_old_with_new(scene: Scene | None) -> bool:
+    """Whether the failing loss sets a network's old output against its new one, as PPO's ratio does.
+
+    The old one is then meant as a constant. Computed afresh, it would cancel the new one and its gradient.
+    """
+    if not scene or not scene.focus:
+        return False
+    nodes, since = scene.nodes, scene.focus.cause_time or 0
+
+    def leaves(top: int, *, new: bool) -> set[int]:
+        users = (nodes[number] for number in nodes_below(scene, [top]) if (nodes[number].time > since) is new)
+        return {below for user in users for below in user.inputs if nodes[below].leaf is not None}
+
+    graph = [nodes[number] for number in sorted(nodes_below(scene, scene.focus.path[:1]), reverse=True)]
+    contrasts = [node for node in graph if node.op.startswith(("Sub", "Div")) and len(node.inputs) == 2]
+    return any(
+        not leaves(old, new=True) and leaves(old, new=False) & leaves(new, new=True)
+        for node in contrasts[:_MOST_CONTRASTS]
+        for old, new in permutations(node.inputs)
+    )
 
 
 def _trained_only_through(trace: Trace, holder: Holder) -> list[Parameter]:
@@ -94,23 +124,26 @@ def _trained_only_through(trace: Trace, holder: Holder) -> list[Parameter]:
     roots, shown = [root for event in passes for root in event.roots], {event.site for event in passes}
     stored = {number for number, node in enumerate(scene.nodes) if node.site == holder.site and node.leaf is None}
     still = {parameter.name for parameter in parameters_among(trace, scene, nodes_below(scene, roots, stored))}
-    has_other_loss = [any(applied.site not in shown for applied in optimizer.applied) for optimizer in trace.optimizers]
-    return [
-        parameter
-        for parameter in parameters_among(trace, scene, nodes_below(scene, stored))
-        if parameter.name not in still and parameter.optimizer is not None and not has_other_loss[parameter.optimizer]
-    ]
+    behind = parameters_among(trace, scene, nodes_below(scene, stored))
+    return [parameter for parameter in behind if parameter.name not in still and _losses_of(trace, parameter) <= shown]
 
 
 def parameters_among(trace: Trace, scene: Scene, nodes: set[int]) -> list[Parameter]:
-    """Those among the nodes that an optimizer holds."""
+    """The leaves among the nodes that are meant to train."""
     names = {scene.tensors[leaf].name for number in nodes if (leaf := scene.nodes[number].leaf) is not None}
-    return [parameter for parameter in trace.parameters if parameter.name in names and parameter.optimizer is not None]
+    found = (parameter for parameter in trace.parameters if parameter.name in names)
+    # With no optimizer at all, a parameter may be waiting for its first update by hand.
+    return [one for one in found if one.optimizer is not None or one.updates or not trace.optimizers]
 
 
-def _networks(parameters: list[Parameter]) -> str:
-    return listed(parameter.network for parameter in parameters)
+def _losses_of(trace: Trace, parameter: Parameter) -> set[int | None]:
+    """The backward calls that it is stepped for."""
+    stepped = [] if parameter.optimizer is None else trace.optimizers[parameter.optimizer].applied
+    return {applied.site for applied in (*stepped, *parameter.applied)}
 
 
-def _names(parameters: list[Parameter]) -> str:
-    return listed(parameter.name for parameter in parameters)
+def _parts(trace: Trace, parameters: list[Parameter]) -> str:
+    """A network's name if these are all its parameters, and otherwise their own."""
+    names = {parameter.name for parameter in parameters}
+    partly = {parameter.network for parameter in trace.parameters if parameter.name not in names}
+    return listed(parameter.name if parameter.network in partly else parameter.network for parameter in parameters)

@@ -90,13 +90,13 @@ class Failure(Record):
 
 
 class Applied(Record):
-    """A loss that an optimizer stepped on before the script went on to another network's update."""
+    """A loss that an optimizer, or an update by hand, applied before the script went on to another network's update."""
 
     loss: str  # The whole of what the backward call started from.
     site: SiteId | None  # That call.
     origin: SiteId | None
     since: int  # How many updates had finished before its first pass.
-    terms: list[SiteId | None]  # The terms of its sum that reach this optimizer's parameters.
+    terms: list[SiteId | None]  # The terms of its sum that reach the parameters that were updated.
     uses: list[SiteId | None]  # The forward calls through which it reaches them.
     outdated: list[SiteId | None] = []  # Calls that some pass reached only after the parameters had changed.
     lapsed: int | None = None  # How many had finished before a pass of this call first reached none of the parameters.
@@ -140,6 +140,7 @@ class Parameter(Record):
     written: bool = False  # Changed by something other than an optimizer after training began.
     differentiated: bool = False  # Passed to autograd.grad as an input.
     cuts: list[Cut] = []  # If it gets no gradient, the cuts that lie downstream of it.
+    applied: list[Applied] = []  # By hand-written updates. For the others, see its optimizer.
 
 
 class Loss(Record):

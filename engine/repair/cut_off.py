@@ -30,7 +30,7 @@ _Pass = tuple[str, int | None, int | None]  # A loss's name, its backward call, 
 
 
 class _Step(NamedTuple):
-    """An optimizer, by name, and a loss that it applied."""
+    """An optimizer, by name, and a loss that it applied. A network that is updated by hand is its own optimizer."""
 
     optimizer: str
     applied: Applied
@@ -43,6 +43,7 @@ class _Step(NamedTuple):
 def cut_off(trace: Trace, reference: Trace, *, may_drop_calls: bool = False) -> str | None:
     """The objection, if `trace` breaks a rule. `may_drop_calls` is for an edit that says it makes a result constant."""
     running = {optimizer.name for optimizer in trace.optimizers if optimizer.steps}
+    running |= {parameter.network for parameter in trace.parameters if parameter.written}
     before = [step for step in _own(_steps(reference)) if step.optimizer in running]
     if trace.ending != "finished":
         before = [step for step in before if step.applied.since < trace.updates]
@@ -88,7 +89,10 @@ def _crossed(after: list[_Step], reference: Trace) -> str | None:
 
 
 def _steps(trace: Trace) -> list[_Step]:
-    return [_Step(optimizer.name, applied) for optimizer in trace.optimizers for applied in optimizer.applied]
+    by_hand = (_Step(parameter.network, applied) for parameter in trace.parameters for applied in parameter.applied)
+    # The weights of one layer have all applied the same, and one of them stands for the others.
+    steps = list({repr(step): step for step in by_hand}.values())
+    return steps + [_Step(optimizer.name, applied) for optimizer in trace.optimizers for applied in optimizer.applied]
 
 
 def _own(steps: list[_Step]) -> list[_Step]:
@@ -132,12 +136,14 @@ def _lasting_calls(steps: list[_Step]) -> set[int | None]:
 
 
 def _objection(reference: Trace, steps: list[_Step], part: str) -> str:
-    optimizers = list(dict.fromkeys(step.optimizer for step in steps))
-    loss = part.format(steps[0].applied.loss)
+    optimizers = {step.optimizer for step in steps}
+    numbers = {number for number, optimizer in enumerate(reference.optimizers) if optimizer.name in optimizers}
     networks = [
         parameter.network
         for parameter in reference.parameters
-        if parameter.optimizer is not None and reference.optimizers[parameter.optimizer].name in optimizers
+        if parameter.optimizer in numbers or (parameter.applied and parameter.network in optimizers)
     ]
-    step = "steps" if len(optimizers) == 1 else "step"
-    return f"Runs, but cuts {loss} off from {listed(networks)}, which {listed(optimizers)} {step} for it."
+    verb = "is" if len(set(networks)) == 1 else "are"
+    return (
+        f"Runs, but cuts {part.format(steps[0].applied.loss)} off from {listed(networks)}, which {verb} stepped for it."
+    )

@@ -153,7 +153,7 @@ class Explorer:
         shortest = min((len(version.candidates) for version in chosen), default=0)
         for version in holding:
             is_new = all(version.approaches != other.approaches for other in chosen)
-            if len(chosen) < MOST_OFFERS and is_new and len(version.candidates) <= shortest:
+            if len(chosen) < MOST_OFFERS and is_new and len(version.kinds) <= shortest:
                 chosen.append(version)
         return sorted(chosen, key=_rank)
 

@@ -253,7 +253,7 @@ class Judge:
         elif meant_to_train:
             version.objection = f"Runs, but {listed(p.name for p in meant_to_train)} can then never train."
             version.has_new_fault = False
-        elif objection := cut_off(trace, reference, may_drop_calls=version.answers_question):
+        elif objection := _cut_off(version, trace, reference):
             version.objection, version.has_new_fault, version.worth_showing = objection, False, True
         elif not version.objection and (wrong := [r for r in version.routes if measuring.passes_through(trace, r)]):
             version.objection = f"Runs, but {measuring.of_route(wrong[0])}, which is not its loss."
@@ -284,6 +284,15 @@ class Judge:
                 (again,) = self._trials.run([replace(job, oracle=False)], self._allowance)
                 if measuring.difference(version.trace, again.run.trace).same:  # Otherwise no two runs agree.
                     version.objection = f"Runs, but on saved values that have changed: it is wrong for {found}."
+
+
+def _cut_off(version: ScriptVersion, trace: Trace, reference: Trace) -> str | None:
+    """Against the unedited script, and against the edit before this one, which may have given a term its gradient."""
+    assert version.candidate and version.parent
+    objection = cut_off(trace, reference, may_drop_calls=version.answers_question)
+    if not objection and version.parent.candidate and (before := version.parent.trace):
+        objection = cut_off(trace, before, may_drop_calls=version.candidate.answers_question)
+    return objection
 
 
 def _is_on_edited_line(version: ScriptVersion, trace: Trace, finding: Finding) -> bool:

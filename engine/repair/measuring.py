@@ -44,7 +44,7 @@ def difference(trace: Trace, reference: Trace | None) -> Difference:
     if reference:
         # Without the parameters that one run stopped too early to make, or drew other random values for.
         pairs = _twins(*([one for one in run.parameters if one.gradients] for run in (trace, reference)))
-        own, theirs = ([_bare(pair[side]) for pair in pairs] for side in (0, 1))
+        own, theirs = ([_bare(pair[side], pair[1 - side]) for pair in pairs] for side in (0, 1))
         networks = compare(Trace(trace.ending, parameters=own), Trace(reference.ending, parameters=theirs)).networks
     differing = [network for network in networks if network.first_wrong is not None]
     updates = max((len(network.size) for network in networks), default=0)
@@ -64,8 +64,10 @@ def _twins(own: list[Parameter], others: list[Parameter]) -> list[tuple[Paramete
     return pairs
 
 
-def _bare(one: Parameter) -> Parameter:
-    return Parameter(one.name, one.network, one.key, one.shape, updates=one.updates, gradients=one.gradients)
+def _bare(one: Parameter, twin: Parameter) -> Parameter:
+    """Only the updates that both made: the parts of one network may have optimizers with different schedules."""
+    gradients = one.gradients[: len(twin.gradients)]
+    return Parameter(one.name, one.network, one.key, one.shape, updates=one.updates, gradients=gradients)
 
 
 def no_longer_trained(trace: Trace, reference: Trace) -> list[str]:

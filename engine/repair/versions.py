@@ -49,8 +49,13 @@ class ScriptVersion:
 
     @property
     def cost(self) -> float:
-        """Each further approach adds to it: a mixture is less likely to be what the author wants."""
-        return sum(1 + candidate.cost for candidate in self.candidates) + len(self.approaches - {"no retain"})
+        """Each further kind of edit adds to it: a mixture is less likely to be what the author wants."""
+        return sum(1 + candidate.cost for candidate in self.candidates) + len(self.kinds)
+
+    @property
+    def kinds(self) -> set[str]:
+        """Its approaches, with a detach in each of two losses as one."""
+        return {approach.partition(" in ")[0] for approach in self.approaches - {"no retain"}}
 
     @property
     def approaches(self) -> frozenset[str]:

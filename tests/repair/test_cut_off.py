@@ -30,6 +30,13 @@ UNEVEN = script("""
     d_loss = D(fake).mean() - D(real).mean()
     d_opt.zero_grad(); d_loss.backward(); d_opt.step()
 """)
+SGD = """\
+def sgd(net):
+    for p in net.parameters():
+        if p.grad is not None:
+            p.data.sub_(0.1 * p.grad); p.grad = None
+"""
+BY_HAND = SGD + UNEVEN.replace("g_opt.step(); g_opt.zero_grad()", "sgd(G)").replace("d_opt.step()", "sgd(D)")
 ONE_SCORE = script("""
     fake = G(real)
     score = D(fake)
@@ -62,11 +69,14 @@ TWO_STEPS = script("""
 # The script, its edits as pairs of old and new text, and what the objection says.
 CASES = {
     "the generator is left with the other loss": (
-        UNEVEN, ["-D(fake)", "-D(fake.detach())"], "cuts g_loss off from G, which g_opt steps for it",
+        UNEVEN, ["-D(fake)", "-D(fake.detach())"], "cuts g_loss off from G, which is stepped for it",
     ),
+    "updates by hand": (BY_HAND, ["-D(fake)", "-D(fake.detach())"], "cuts g_loss off from G"),
+    "updates by hand, right detach": (BY_HAND, ["= D(fake)", "= D(fake.detach())"], None),
     "the usual detach": (UNEVEN, ["= D(fake)", "= D(fake.detach())"], None),
     "both losses have one name": (
-        UNEVEN.replace("g_loss", "loss").replace("d_loss", "loss"), ["-D(fake)", "-D(fake.detach())"], "cuts loss off from G",
+        UNEVEN.replace("g_loss", "loss").replace("d_loss", "loss"),
+        ["-D(fake)", "-D(fake.detach())"], "cuts loss off from G",
     ),
     "the generator steps on both": (
         UNEVEN.replace("range(2)", "range(1)"),
@@ -99,7 +109,7 @@ def test_a_generator_that_steps_first_gets_the_detach_that_the_finding_advises(r
     assert found.findings[0].remedy.startswith("Detach fake where d_loss uses it")
     assert found.repairs[0].source == UNEVEN.replace("= D(fake)", "= D(fake.detach())")
     assert like(found, found.repairs[0].source) == found.repairs
-    assert "Runs, but cuts g_loss off from G, which g_opt steps for it." in [edit.evidence for edit in found.rejected]
+    assert "Runs, but cuts g_loss off from G, which is stepped for it." in [edit.evidence for edit in found.rejected]
 
 
 def test_a_critic_that_takes_several_steps_on_one_fake_gets_a_detach(repair):
@@ -119,6 +129,25 @@ def test_two_losses_from_one_score_are_not_detached(repair):
     assert "Do not detach it" in found.findings[0].remedy
     assert (found.repairs[0].effect, "inputs=" in found.repairs[0].diff) == ("same-gradients", True)
     assert not any("detach" in offer.diff for offer in found.repairs)
+
+
+def test_an_old_policy_is_detached_and_never_computed_afresh(repair):
+    """Computed afresh, it would cancel the new policy, and the other term would hide that."""
+    found = repair(OLD_POLICY.replace(".exp().mean()", ".exp().mean() + G(real).pow(2).mean()"))
+    assert found.repairs
+    assert all("    old = G(real) + 1" not in offer.source or "no_grad" in offer.source for offer in found.repairs)
+
+
+def test_a_second_edit_does_not_take_away_the_gradient_that_the_first_gave_a_term(repair):
+    source = script("""
+        penalty = G(real).pow(2).mean().item()
+        history.append(penalty)
+        loss = G(real).mean() + penalty
+        g_opt.zero_grad(); loss.backward(); g_opt.step()
+    """).replace("for step in range(4)", "del d_opt\nhistory = []\nfor step in range(26)")
+    found = repair(source)
+    assert found.repairs
+    assert all("    penalty = G(real).pow(2).mean()\n    history" in offer.source for offer in found.repairs)
 
 
 def test_a_layer_with_a_step_of_its_own_detaches_its_input(repair):

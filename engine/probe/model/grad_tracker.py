@@ -43,6 +43,7 @@ class Accumulation(Struct, eq=False):
     time: int
     terms: list[Term]
     spent: dict[OptimizerRecord, int] = {}  # When each optimizer first stepped on it.
+    first_update: int | None = None  # The time of the first of those steps, or of an update by hand.
 
 
 class HeldGradient(Struct, eq=False):
@@ -73,6 +74,7 @@ class LeafHistory:
     written: bool = False
     differentiated: bool = False
     gradients: list[bytes] = field(default_factory=list)
+    applied_by_hand: dict[Reach, None] = field(default_factory=dict)  # See `records.training.Applied`.
 
 
 ShareKey = tuple[Term, bool, OptimizerRecord | None]
@@ -276,11 +278,11 @@ class GradTracker:
                     if len(self.routes) < _MOST_LEAVES:
                         self.routes[term, history, optimizer] = None
             held.consumed_by.add(optimizer)
-            if optimizer and optimizer not in accumulation.spent:
-                reach = accumulation.terms[0].reach
-                if reach and all(time >= self._last_pass for time in accumulation.spent.values()):
-                    optimizer.applied[reach] = None
-                accumulation.spent[optimizer] = self._state.log.time
+            if optimizer:
+                accumulation.spent.setdefault(optimizer, self._state.log.time)
+            accumulation.first_update = accumulation.first_update or self._state.log.time
+            if (reach := accumulation.terms[0].reach) and accumulation.first_update >= self._last_pass:
+                (optimizer.applied if optimizer else history.applied_by_hand)[reach] = None
         return tuple(dict.fromkeys(shares))
 
 

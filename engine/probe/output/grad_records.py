@@ -21,9 +21,11 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
     histories.sort(key=lambda history: history.tensor.serial)
     parameters = {history: number for number, history in enumerate(histories)}
     trace.optimizers = [_optimizer(record, names) for record in optimizers]
+    reaches = {term.reach for term in grads.terms if term.reach}
     seen: Counter[str] = Counter()
     for history in histories:
         trace.parameters.append(parameter := _parameter(history, optimizers, cuts))
+        parameter.applied = [_applied(reach, {history.tensor}, reaches) for reach in history.applied_by_hand]
         seen[history.key] += 1  # Biases that start at zero look alike, so the order tells them apart.
         parameter.key = history.key and f"{history.key}:{seen[history.key]}"
     trace.inferred = grads.inferred.parameters()
@@ -32,7 +34,6 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
     for history in histories:
         for number in (optimizers[one] for one in history.optimizers if one in optimizers):
             held_by[number].append(history.tensor)
-    reaches = {term.reach for term in grads.terms if term.reach}
     for record, number in optimizers.items():
         members = set(held_by.get(number, ()))
         trace.optimizers[number].applied = [_applied(reach, members, reaches) for reach in record.applied]
@@ -73,13 +74,17 @@ def _optimizer(record: OptimizerRecord, names: dict[int, str]) -> Optimizer:
 
 
 def _applied(reach: Reach, members: set[TrackedTensor], reaches: set[Reach]) -> Applied:
-    def terms(shape: Reach) -> list[int | None]:
-        return [origin for origin, leaves in shape.terms.items() if not leaves.isdisjoint(members)]
-
+    terms = [origin for origin, leaves in reach.terms.items() if not leaves.isdisjoint(members)]
     uses, outdated = (list({site for site, leaf in found if leaf in members}) for found in (reach.uses, reach.outdated))
-    shapes = (other for other in reaches if (other.site, other.origin) == (reach.site, reach.origin))
-    lapsed = min((shape.since for shape in shapes if not terms(shape)), default=None)
-    return Applied(reach.loss, reach.site, reach.origin, reach.since, terms(reach), uses, outdated, lapsed)
+    # By name, since a model that is built anew, as in a sweep, takes the place of the old one.
+    names = {None, *(member.name for member in members)}
+    lapses = [
+        other.since
+        for other in reaches
+        if (other.site, other.origin) == (reach.site, reach.origin)
+        and not any(leaf.name in names for leaves in other.terms.values() for leaf in leaves)
+    ]
+    return Applied(reach.loss, reach.site, reach.origin, reach.since, terms, uses, outdated, min(lapses, default=None))
 
 
 def _parameter(history: LeafHistory, optimizers: dict[OptimizerRecord, int], cuts: Cuts) -> Parameter:

@@ -22,7 +22,10 @@ _KEEP_FOR_GRAD = (
 )
 _AFRESH = "Compute it afresh each time if its gradient is wanted; detach it if it is meant as a constant."
 _SHARE = "If these passes are meant to share one forward pass, give retain_graph=True to all but the last."
-_MAKE_A_LEAF = "If it is itself meant to be trained, compute its first value, and only then make that a parameter."
+_MAKE_A_LEAF = (
+    "If its own gradient is wanted, compute its first value, and only then make that a parameter or call "
+    "requires_grad_(). Or keep the leaf that it comes from, and compute from that at each use."
+)
 _RETAINS_UNTIL_A_STEP = (
     "retain_graph=True is right only while no step comes between the passes: nothing in a kept graph is recomputed."
 )
@@ -108,7 +111,7 @@ def _carried(trace: Trace, failure: Failure, name: str | None) -> Advice:
     if parameter := rebound(trace, next(enclosing(trace, Site(file, line, "")), None)):
         remedies = [f"It is no longer the tensor that is trained. {in_place_instead(parameter)}"]
     elif _MAKES_A_LEAF.search(line_of(trace, file, line)):  # As in `randn(3, requires_grad=True) * 0.1`.
-        remedies.append(_MAKE_A_LEAF)
+        remedies = [_MAKE_A_LEAF]
     elif not failure.stepped and not failure.spoiled:
         remedies, caveat = [*remedies, _SHARE], _RETAINS_UNTIL_A_STEP
     return Advice(

@@ -31,10 +31,13 @@ def _finding(trace: Trace, leak: Leak, evidence: KeptGraphs) -> Finding:
     built = site(trace, "origin", leak.holder.site, "computed here, with a graph")
     sites = [one for one in built if all((one.file, one.line) != (other.file, other.line) for other in stored)] + stored
     passes = "forward passes that no backward pass used" if leak.between_passes else "backward passes"
+    no_grad = (
+        ", or compute it under torch.no_grad()" if leak.between_passes else ", or with .item() if a number will do"
+    )
     advice = Advice(
         "A tensor that requires a gradient holds its whole graph, with all that has not been freed. "
         f"By update {leak.update:,}, {name} held graphs from at least {leak.graphs} {passes}.",
-        "Store .detach() or .item(), or compute the value under torch.no_grad().",
+        f"Store it with .detach(){no_grad}.",
         "gc.collect() and torch.cuda.empty_cache() will not help: the graphs are still referenced.",
     )
     if leak.between_passes:

@@ -8,7 +8,7 @@ import libcst as cst
 from ....diagnosis.detaching import nodes_below, parameters_among
 from ....diagnosis.rules.errors.freed_graph import FreedGraph
 from ....diagnosis.rules.silent.cross_loss_gradient import StrayGradient
-from ....records import Event, Scene
+from ....records import Event, Failure, Scene
 from ...candidate import Candidate
 from ...edits import Edit
 from ...fault import LocatedFault, Place
@@ -35,11 +35,16 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
                     loss, rival = _called(fault, cut, other), _called(fault, other, cut)
                     reason = f"{loss} then treats it as a constant, and only {rival} trains what computed it."
                     yield from _cutting(fault, scene, cut.roots, shared, loss, reason, cost + 2 * fault.by_update)
-        elif (failure := fault.trace.failure) and failure.stepped and not failure.spoiled and not fault.by_update:
+        elif (failure := fault.trace.failure) and _is_for_another_network(fault, failure):
             # One loss takes several steps on a result whose network has not stepped, as a critic does on one fake.
             freed = {number for number, node in enumerate(scene.nodes) if node.freed_at is not None}
             reason = f"{last.label} then treats it as a constant, and leaves its graph to the loss that trains it."
             yield from _cutting(fault, scene, last.roots, freed, last.label, reason, 1)
+
+
+def _is_for_another_network(fault: LocatedFault, failure: Failure) -> bool:
+    """Whether the step since the first pass left the freed graph's parameters alone, as another optimizer's."""
+    return len(fault.trace.optimizers) > 1 and failure.stepped and not failure.spoiled and not fault.by_update
 
 
 def _called(fault: LocatedFault, event: Event, other: Event) -> str:
@@ -58,7 +63,10 @@ def _is_trunk(fault: LocatedFault, scene: Scene, roots: list[int], shared: set[i
     head = {below for number in own if scene.nodes[number].time in calls for below in scene.nodes[number].inputs}
     entries = {below for number in own for below in scene.nodes[number].inputs} & shared
     trunk = nodes_below(scene, entries)
-    stepping = [{one.optimizer for one in parameters_among(fault.trace, scene, part)} for part in (head, trunk)]
+    stepping = [
+        {one.network if one.optimizer is None else one.optimizer for one in parameters_among(fault.trace, scene, part)}
+        for part in (head, trunk)
+    ]
     return bool(stepping[0] & stepping[1])
 
 

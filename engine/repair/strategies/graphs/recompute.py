@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
+from ....diagnosis.detaching import compares_old_with_new
 from ....diagnosis.rules.errors.freed_graph import FreedGraph
 from ....records import Scene
 from ...candidate import Candidate
@@ -30,7 +31,7 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
                 yield from _after(
                     fault, code, chosen, damage, backward, cost + (isinstance(fault.evidence, FreedGraph))
                 )
-    if isinstance(fault.evidence, FreedGraph) or fault.holders:
+    if (isinstance(fault.evidence, FreedGraph) or fault.holders) and not compares_old_with_new(fault.trace.scene):
         yield from _in_each_step(fault, sites)
 
 

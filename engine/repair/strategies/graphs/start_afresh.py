@@ -41,7 +41,7 @@ def _emptying(place: Place, carrier: Place, name: str, cost: float, *, grows: bo
 
 def _resetting(fault: LocatedFault, state: CarriedState, cost: float) -> Iterator[Candidate]:
     place, code = state.place, state.place.code
-    found = [_initialisation(place, name) for name in state.holders]
+    found = [_initialisation(place, name, set(state.holders)) for name in state.holders]
     if all(found):
         starts = sorted({start for start in found if start}, key=code.order)
         edit = Edit(code).after(_last_use(place), *map(code.text, starts))
@@ -126,8 +126,8 @@ def _companions(place: Place, carrier: Place, name: str) -> list[list[str]]:
     return [[one for one in lists if last_part(one) in beside or (owner and one.rpartition(".")[0] == owner)], lists]
 
 
-def _initialisation(place: Place, name: str) -> cst.Assign | None:
-    """The last statement that binds `name` above the loop of the backward pass."""
+def _initialisation(place: Place, name: str, state: set[str]) -> cst.Assign | None:
+    """The last statement that binds `name` above the loop of the backward pass, unless it also sets something else."""
     code: Code = place.code
     if not (loops := code.loops(place.node)):
         return None
@@ -137,5 +137,5 @@ def _initialisation(place: Place, name: str) -> cst.Assign | None:
         if code.scope(one) is code.scope(place.node) and code.order(one) < code.order(loops[0])
         if name in map(dotted, targets(one)) and name not in reads(code, one.value)
     ]
-    simple = found and (len(targets(found[-1])) == 1 or len(elements(found[-1].value)) == 1)
+    simple = found and (set(map(dotted, targets(found[-1]))) <= state or not isinstance(found[-1].value, cst.Tuple))
     return found[-1] if simple else None

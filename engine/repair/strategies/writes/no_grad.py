@@ -18,7 +18,7 @@ def propose(fault: LocatedFault) -> Iterator[Candidate]:
         yield from _around_write(place)
     for holder in fault.holders[:1]:
         place = next((one for one in reversed(fault.places(holder.site)[:2]) if targets(one.statement)), None)
-        if place and not holder.written and isinstance(place.statement, cst.Assign):
+        if place and not holder.written and not fault.is_unrolled(holder) and isinstance(place.statement, cst.Assign):
             title = f"Run line {place.code.line(place.statement)} under no_grad"
             reason = "No graph is built there, so none can be kept."
             leak = isinstance(fault.evidence, KeptGraphs)

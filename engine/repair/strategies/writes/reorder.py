@@ -65,7 +65,7 @@ def _step_later(fault: LocatedFault, code: Code, step: Statement, backward: Stat
     if len(later) == 1 and place and place.code is code and (own := limited(fault, place, later[0])):
         title += f", and limit that pass to the parameters of {later[0]}"
         reason = f"{_INTACT} With inputs=, it leaves nothing in the network that has yet to step."
-        yield Candidate("inputs", title, reason, own.remove(*group).after(backward, *group), 1.7)
+        yield Candidate("reorder", title, reason, own.remove(*group).after(backward, *group), 1.7)
 
 
 def _update_first(fault: LocatedFault, code: Code, step: Statement, backward: Statement) -> Iterator[Candidate]:
