@@ -70,7 +70,7 @@ def test_a_terminal_is_asked_which_repair_to_apply(tmp_path, monkeypatch, typed,
     monkeypatch.setattr(command, "_search", lambda *_: Search(repairs=repairs))
     (script := tmp_path / "train.py").write_text("x = 0\n")
     keyboard, terminal = os.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin, open(os.dup(terminal), "w") as stdout:
+    with os.fdopen(keyboard, "wb", 0) as keys, os.fdopen(terminal) as stdin, os.fdopen(os.dup(terminal), "w") as stdout:
         keys.write(typed.encode())
         with monkeypatch.context() as patch, pytest.raises(typer.Exit):
             patch.setattr(sys, "stdin", stdin)

@@ -9,7 +9,7 @@ from engine.sandbox.shared_input import SharedInput
 def reader_of(shared, stop):
     reading, writing = os.pipe()
     shared.send_to(writing, stop)
-    return open(reading, "rb")
+    return os.fdopen(reading, "rb")
 
 
 def test_a_file_is_sent_whole_each_time_and_wound_back(tmp_path):

@@ -221,14 +221,14 @@ def test_workers_run_and_write_to_the_overlay(attempt, project, guard):
         import os, torch
         def note(number):
             print(os.path.exists("data.txt"), file=open("model.pt", "w"))
-            torch.save(number, "checkpoints/best")
+            torch.save(number, "../elsewhere/best")
         if __name__ == "__main__":
             torch.multiprocessing.set_sharing_strategy("file_system")
             os.remove("data.txt")
             os.environ["PYTHONPATH"] = "."
             options = dict(worker_init_fn=note, multiprocessing_context={None if guard == "landlock" else "spawn"!r})
             print([int(x) for x in torch.utils.data.DataLoader(torch.arange(4), num_workers=1, timeout=200, **options)])
-            print(open("model.pt").read().strip(), torch.load("checkpoints/best"))
+            print(open("model.pt").read().strip(), torch.load("../elsewhere/best"))
     """)
     (project / "train.py").write_text(source)  # Workers import it.
     output = attempt(source)

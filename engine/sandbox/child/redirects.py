@@ -116,7 +116,7 @@ def _redirect_path_tests() -> None:
 
 def _redirect_open(view: Overlay) -> None:
     """What the standard library does without calling a function of `os` by name."""
-    real_open = io.open
+    real_open: Function = io.open
 
     def opener(path: str, flags: int) -> int:
         return os.open(path, flags, 0o666)

@@ -134,8 +134,9 @@ _PATHS: dict[str, dict[str, Parameters]] = {
         **_each("_C.ScriptFunction.save _C._save_jit_module _C._save_mobile_module", self=None, filename=_write),
         **_each("_C._backport_for_mobile", filename_input=_read, filename_output=_write),
         **_each("_C.Graph._export_onnx", self=None, **_unnamed(9), onnx_file_path=_write),  # A large model's weights.
-        **_each("_C._autograd._ProfilerResult.save _C._CUDAGraph.debug_dump", self=None, path=_write),
-        **_each("profiler.profiler._add_execution_trace_observer", output_file_path=_write),
+        **_each("_C._autograd._ProfilerResult.save", self=None, path=_write),
+        **_each("_C._CUDAGraph.debug_dump", self=None, debug_path=_write),
+        **_each("profiler.profiler._add_execution_trace_observer", output_file_name=_write),
         **_each("distributed.FileStore.__init__", self=None, file_name=_write),
     },
     "torchvision.io.image": {**_each("write_file", filename=_write), **_each("read_file", path=_read)},
@@ -265,7 +266,7 @@ def _with_paths_moved(view: Overlay, original: Any, parameters: Parameters) -> A
         positional = list(parameters)[: len(args)]
         arguments = dict(zip(positional, args, strict=False)) | options
         for name, move in parameters.items():
-            if move and is_path(value := arguments.get(name)) and os.fspath(value):
+            if move and is_path(value := arguments.get(name, "")) and os.fspath(value):
                 arguments[name] = outside_view(_moved, view, value, move, arguments)
         try:
             return function(*[*map(arguments.pop, positional), *args[len(positional) :]], **arguments)
