@@ -164,4 +164,5 @@ for x in torch.utils.data.DataLoader(Rows(), num_workers=1, multiprocessing_cont
     run = unshared(recording["states"][""][0])
     assert [(site["file"], site["line"]) for site in finding["sites"]] == [("work.ipynb, cell 2", n) for n in (2, 3, 4)]
     assert run["findings"][0]["sites"] == finding["sites"]
-    assert {file["name"]: file["text"] for file in run["files"]}["work.ipynb, cell 2"] == loop
+    listed = {file["name"]: [line[0] for line in file["lines"]] for file in run["files"]}
+    assert listed["work.ipynb, cell 2"] == [1, 2, 3, 4]

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
-from unittest import mock
 
 import torch
 
 from .. import torch_private
 from ..imports import after_import
 from .optimizer import OptimizerHooks
+from .patches import replaced
 
 _EAGER = "Code under torch.compile ran eagerly, so that it could be traced. `check --compiled` leaves it compiled."
 _COMPILED = "Compiled code was not looked into: a fault inside it may be missed, or get no line."
@@ -42,7 +42,7 @@ def watched_compiler(steps: OptimizerHooks, *, eager: bool) -> Iterator[None]:
                 steps.compiled_call(fullgraph=getattr(sys._getframe(1).f_locals.get("self"), "fullgraph", False))
             return chosen
 
-        stack.enter_context(mock.patch.object(frames, torch_private.CHOOSE_COMPILER, choose))
+        stack.enter_context(replaced(frames, torch_private.CHOOSE_COMPILER, choose))
         if eager:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
 

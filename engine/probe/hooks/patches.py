@@ -1,4 +1,4 @@
-"""Every change that we make to torch, made and undone in one place."""
+"""Makes and undoes our changes to torch. compiler.py makes the one change to torch.compile."""
 
 import sys
 import threading
@@ -42,7 +42,7 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
         if owner not in shortened:
             shortened.add(owner)
             step = fast_paths.optimizer_step(vars(owner)["step"], mode, steps)
-            stack.enter_context(_replaced(owner, "step", step))
+            stack.enter_context(replaced(owner, "step", step))
 
     def swap(original: Callable[..., None], *tensors: torch.Tensor) -> None:
         for tensor in tensors:  # It refuses tensors that have weak references.
@@ -84,11 +84,11 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
 
     with ExitStack() as stack:
         dispatch = fast_paths.functional_dispatch(torch.overrides.handle_torch_function, mode)
-        stack.enter_context(_replaced(torch.nn.functional, "handle_torch_function", dispatch))
-        stack.enter_context(_replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
-        stack.enter_context(_replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
+        stack.enter_context(replaced(torch.nn.functional, "handle_torch_function", dispatch))
+        stack.enter_context(replaced(type(Variable), "__call__", _around(type.__call__, rewrap, mode)))
+        stack.enter_context(replaced(Parameter, "__new__", staticmethod(_around(Parameter.__new__, rewrap, mode))))
         call = fast_paths.module_call(torch.nn.Module.__call__, state, backward.cuts, mode)
-        stack.enter_context(_replaced(torch.nn.Module, "__call__", call))
+        stack.enter_context(replaced(torch.nn.Module, "__call__", call))
         stack.enter_context(_watched_engine(backward))
         for owner, name, replacement in (
             (Optimizer, "__init__", built),
@@ -101,13 +101,13 @@ def patched(backward: BackwardHook, steps: OptimizerHooks) -> Iterator[None]:
             (saved_tensors_hooks, "__init__", hooks_made),
             (threading.Thread, "start", start),
         ):
-            stack.enter_context(_replaced(owner, name, _around(getattr(owner, name), replacement, mode)))
+            stack.enter_context(replaced(owner, name, _around(getattr(owner, name), replacement, mode)))
         # Under both names it must be one function, or it could not be pickled.
-        stack.enter_context(_replaced(torch.nn.utils, "clip_grad_value_", torch.nn.utils.clip_grad.clip_grad_value_))
-        stack.enter_context(_replaced(warnings, "_showwarnmsg", at_plain_lines(vars(warnings)["_showwarnmsg"])))
+        stack.enter_context(replaced(torch.nn.utils, "clip_grad_value_", torch.nn.utils.clip_grad.clip_grad_value_))
+        stack.enter_context(replaced(warnings, "_showwarnmsg", at_plain_lines(vars(warnings)["_showwarnmsg"])))
         stack.enter_context(_paused_for_capture(mode, state))
-        stack.enter_context(_replaced(torch.Tensor, "backward", _lifted_backward(mode)))
-        stack.enter_context(_replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
+        stack.enter_context(replaced(torch.Tensor, "backward", _lifted_backward(mode)))
+        stack.enter_context(replaced(torch.autograd.Function, "apply", _watched_apply(backward)))
         stack.callback(register_optimizer_step_pre_hook(steps.before).remove)
         stack.callback(register_optimizer_step_post_hook(steps.after).remove)
         torch_private.push_mode(mode)
@@ -134,7 +134,7 @@ def _watched_engine(backward: BackwardHook) -> AbstractContextManager[None]:
     if backward.job.compiled:  # A backward pass breaks the graph, and the compiler would go on to compile our code.
         run = torch_private.never_compiled(run)
     setattr(run, OUR_MARK, True)
-    return _replaced(torch.autograd, torch_private.ENGINE_ENTRY, run)
+    return replaced(torch.autograd, torch_private.ENGINE_ENTRY, run)
 
 
 def _caller_of_train() -> FrameType:
@@ -163,12 +163,12 @@ def _paused_for_capture(mode: FunctionMode, state: State) -> Iterator[None]:
         paused, mode.active = False, paused or mode.active
         end(*args, **kwargs)
 
-    with _replaced(graph, "capture_begin", capture_begin), _replaced(graph, "capture_end", capture_end):
+    with replaced(graph, "capture_begin", capture_begin), replaced(graph, "capture_end", capture_end):
         yield
 
 
 @contextmanager
-def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
+def replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
     original = vars(owner).get(name)
     setattr(owner, name, replacement)
     try:

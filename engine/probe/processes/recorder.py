@@ -49,6 +49,9 @@ class Recorder:
         if not psutil.pid_exists(self._host.pid):  # It was killed, so nobody is left to stop this process.
             shutil.rmtree(self._host.folder, ignore_errors=True)
             _exit(1)
+        handler = signal.getsignal(signal.SIGTERM)
+        if callable(handler) and getattr(handler, "__module__", None) != __name__:
+            self._host.mark(f"{os.getpid()}.handles-sigterm")
         self._host.mark("updates", str(trace.updates))
         self.save(trace, final=False)
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from importlib.util import decode_source
 from multiprocessing import spawn
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,8 @@ def importable_by_children(job: Job) -> Iterator[None]:
 
     @cache
     def stub() -> str | None:
-        with suppress(OSError, UnicodeError):
-            if Path(job.path).read_text("utf-8-sig").rstrip() == job.source.rstrip():
+        with suppress(OSError, UnicodeError, SyntaxError):
+            if decode_source(Path(job.path).read_bytes()).rstrip() == job.source.rstrip():
                 return None
         file = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gradclinic-")), "script.py")
         file.write_text(_STUB.format(path=job.path, source=job.source, only=_statements_to_run(job)), "utf-8")
