@@ -140,7 +140,7 @@ class Parameter(Record):
     written: bool = False  # Changed by something other than an optimizer after training began.
     differentiated: bool = False  # Passed to autograd.grad as an input.
     cuts: list[Cut] = []  # If it gets no gradient, the cuts that lie downstream of it.
-    applied: list[Applied] = []  # By hand-written updates. For the others, see its optimizer.
+    applied: list[Applied] = []  # By hand-written updates of its network. For the others, see its optimizer.
 
 
 class Loss(Record):

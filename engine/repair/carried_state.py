@@ -32,7 +32,7 @@ def carried_states(fault: LocatedFault, holder: Holder) -> Iterator[CarriedState
     place, name = spelled
     holders = {name: holder} | _set_with(fault, holder, name)
     whole = CarriedState(place, holders, listed(holders))
-    others = {}
+    others: dict[str, Holder] = {}
     for other in (
         fault.trace.failure.other_carriers if fault.trace.failure and fault.finding.severity == "error" else ()
     ):

@@ -89,10 +89,9 @@ def _crossed(after: list[_Step], reference: Trace) -> str | None:
 
 
 def _steps(trace: Trace) -> list[_Step]:
-    by_hand = (_Step(parameter.network, applied) for parameter in trace.parameters for applied in parameter.applied)
-    # The weights of one layer have all applied the same, and one of them stands for the others.
-    steps = list({repr(step): step for step in by_hand}.values())
-    return steps + [_Step(optimizer.name, applied) for optimizer in trace.optimizers for applied in optimizer.applied]
+    by_hand = {parameter.network: parameter.applied for parameter in trace.parameters if parameter.applied}
+    owners = [*((optimizer.name, optimizer.applied) for optimizer in trace.optimizers), *by_hand.items()]
+    return [_Step(name, applied) for name, losses in owners for applied in losses]
 
 
 def _own(steps: list[_Step]) -> list[_Step]:

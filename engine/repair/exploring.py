@@ -207,4 +207,5 @@ def _stage(version: ScriptVersion) -> object:
 def _rank(version: ScriptVersion) -> tuple[bool, bool, float]:
     lost = [one for one in version.frozen if one.placement != "registered"]
     strays = any(isinstance(finding.evidence, StrayGradient) for finding in version.remaining)
+    strays |= version.trace is not None and measuring.steps_on_loss_applied_by_hand(version.trace)
     return bool(version.fading or lost or strays), not version.difference.same, version.cost + bool(version.routes)

@@ -133,6 +133,17 @@ def passes_through(trace: Trace, route: Route) -> bool:
     return route.optimizer in {second for _, second in names} - {first for first, _ in names}
 
 
+def steps_on_loss_applied_by_hand(trace: Trace) -> bool:
+    """Whether an optimizer also applies a loss that is for a hand-written update. No finding asks about that."""
+    by_hand = {applied.site for parameter in trace.parameters for applied in parameter.applied}
+    return any(
+        trace.losses[share.loss].site in by_hand - {own.site for own in trace.optimizers[update.optimizer].applied}
+        for update in trace.update_kinds
+        if update.optimizer is not None
+        for share in update.shares
+    )
+
+
 def of_route(route: Route) -> str:
     return f"{route.optimizer} now also steps on {route.loss}"
 

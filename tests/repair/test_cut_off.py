@@ -150,7 +150,8 @@ def test_a_second_edit_does_not_take_away_the_gradient_that_the_first_gave_a_ter
     assert all("    penalty = G(real).pow(2).mean()\n    history" in offer.source for offer in found.repairs)
 
 
-def test_a_layer_with_a_step_of_its_own_detaches_its_input(repair):
+@pytest.mark.parametrize("step", ["d_opt.step()", "D[2].bias.data.sub_(D[2].bias.grad)"])
+def test_a_layer_with_a_step_of_its_own_detaches_its_input(repair, step):
     """The zero is a new leaf at every step, which must not hide the gradient that the inner loss leaves in G."""
     source = script("""
         def quantise(z):
@@ -160,7 +161,6 @@ def test_a_layer_with_a_step_of_its_own_detaches_its_input(repair):
         g_opt.zero_grad()
         loss = (quantise(G(real)) - real).pow(2).mean() + torch.zeros((), requires_grad=True)
         loss.backward(); g_opt.step()
-    """)
-    found = repair(source)
-    assert found.repairs[0].source == source.replace("- z) ** 2", "- z.detach()) ** 2")
-    assert all(offer.effect == "changes-gradients" for offer in found.repairs)
+    """).replace("d_opt.step()", step)
+    best = repair(source).repairs[0]
+    assert (best.source, best.effect) == (source.replace("- z) ** 2", "- z.detach()) ** 2"), "changes-gradients")

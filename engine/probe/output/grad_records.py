@@ -21,11 +21,9 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
     histories.sort(key=lambda history: history.tensor.serial)
     parameters = {history: number for number, history in enumerate(histories)}
     trace.optimizers = [_optimizer(record, names) for record in optimizers]
-    reaches = {term.reach for term in grads.terms if term.reach}
     seen: Counter[str] = Counter()
     for history in histories:
         trace.parameters.append(parameter := _parameter(history, optimizers, cuts))
-        parameter.applied = [_applied(reach, {history.tensor}, reaches) for reach in history.applied_by_hand]
         seen[history.key] += 1  # Biases that start at zero look alike, so the order tells them apart.
         parameter.key = history.key and f"{history.key}:{seen[history.key]}"
     trace.inferred = grads.inferred.parameters()
@@ -34,9 +32,7 @@ def add_grad_records(trace: Trace, grads: GradTracker, cuts: Cuts, names: dict[i
     for history in histories:
         for number in (optimizers[one] for one in history.optimizers if one in optimizers):
             held_by[number].append(history.tensor)
-    for record, number in optimizers.items():
-        members = set(held_by.get(number, ()))
-        trace.optimizers[number].applied = [_applied(reach, members, reaches) for reach in record.applied]
+    _add_applied(trace, grads, histories, held_by)
     losses: dict[Term, int] = {}
 
     def loss(term: Term) -> int:
@@ -71,6 +67,26 @@ def _name(record: OptimizerRecord, names: dict[int, str]) -> str:
 def _optimizer(record: OptimizerRecord, names: dict[int, str]) -> Optimizer:
     counted = record.steps, record.site, record.step_site, record.zero_grads, record.wiped_at, record.regrouped
     return Optimizer(_name(record, names), *counted)
+
+
+def _add_applied(
+    trace: Trace, grads: GradTracker, histories: list[LeafHistory], held_by: dict[int, list[TrackedTensor]]
+) -> None:
+    """Say which losses each optimizer has applied, and each network that is updated by hand."""
+    reaches = {term.reach for term in grads.terms if term.reach}
+    for number, (optimizer, record) in enumerate(zip(trace.optimizers, grads.optimizers, strict=True)):
+        members = set(held_by.get(number, ()))
+        optimizer.applied = [_applied(reach, members, reaches) for reach in record.applied]
+    by_hand: dict[str, dict[LeafHistory, Parameter]] = defaultdict(dict)
+    for history, parameter in zip(histories, trace.parameters, strict=True):
+        if history.applied_by_hand:
+            by_hand[parameter.network][history] = parameter
+    for network in by_hand.values():
+        members = {history.tensor for history in network}
+        own = dict.fromkeys(reach for history in network for reach in history.applied_by_hand)
+        applied = [_applied(reach, members, reaches) for reach in own]
+        for parameter in network.values():
+            parameter.applied = applied
 
 
 def _applied(reach: Reach, members: set[TrackedTensor], reaches: set[Reach]) -> Applied:
