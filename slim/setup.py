@@ -8,8 +8,7 @@ import runpy
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TYPER_WITHOUT_PYDANTIC = "typer<0.29"  # Later releases bring four more packages, and would upgrade pydantic 1.
 
 os.chdir(ROOT)  # setuptools reads the pyproject.toml of the current folder.
 project = runpy.run_path(str(ROOT / "setup.py"))
-project["build"]([*project["requirements"]("slim"), TYPER_WITHOUT_PYDANTIC])
+project["build"](project["requirements"]("slim"))

@@ -87,8 +87,7 @@ def command_that_adds(folder, target):
 
 
 def test_it_adds_at_most_16_packages_and_no_training_library(slim):
-    assert "typer<0.29" in required(slim)  # The typer that runs the tests may be later, and bring pydantic.
-    added = with_dependencies(required(slim), without=["torch", "numpy", "pydantic", "typing-extensions"])
+    added = with_dependencies(required(slim), without=["torch", "numpy", "typing-extensions"])
     assert len({"gradclinic", *added}) <= 16
     assert not added & {"gymnasium", "protobuf", "plotly"}
 

@@ -2,15 +2,17 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 JSON_FORMAT = 1
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
+PATH = click.Path(path_type=Path)
 
 
 def console() -> "Console":

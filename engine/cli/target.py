@@ -1,10 +1,11 @@
 """What `check` and `fix` run: a script, or a module as with `python -m`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ..errors import UserError
 
@@ -12,17 +13,17 @@ if TYPE_CHECKING:
     from ..reading import Script
     from ..records import Job
 
-ScriptArgument = Annotated[str | None, typer.Argument(metavar="SCRIPT", help="A .py file or a notebook.")]
-ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the script.")]
-ModuleOption = Annotated[str | None, typer.Option("-m", metavar="MODULE", help="Run a module, as `python -m` does.")]
+script_argument = click.argument("script", required=False)
+script_arguments = click.argument("args", metavar="[-- ARGS...]", nargs=-1)
+module_option = click.option("-m", "module", metavar="MODULE", help="Run a module, as `python -m` does.")
 
 
-def read_target(script: str | None, module: str | None, args: list[str] | None) -> "tuple[Script, Job]":
+def read_target(script: str | None, module: str | None, args: Sequence[str]) -> "tuple[Script, Job]":
     from ..modules import module_file
     from ..reading import read_script
     from ..records import Job
 
-    here, words = Path.cwd(), [*([] if script is None else [script]), *(args or ())]
+    here, words = Path.cwd(), [*([] if script is None else [script]), *args]
     if module is not None:
         path = module_file(module, here)
         text = read_script(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -3,9 +3,7 @@
 import re
 from pathlib import Path
 
-import typer
-
-from engine.cli import commands_app
+from engine.cli import COMMANDS
 
 REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
 
@@ -22,4 +20,4 @@ def test_every_command_and_flag_is_listed_and_exists():
     listed = {name: set(re.findall(r"--[a-z-]+", rest)) for name, rest in usages} | {"gradclinic author": set()}
     for word in re.findall(r"`([a-z]+)`", shared):
         listed[word if word == "gradclinic" else f"gradclinic {word}"].add("--lessons")
-    assert dict(offered(typer.main.get_command(commands_app()))) == listed
+    assert dict(offered(COMMANDS)) == listed

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 from engine.cli.commands import fix as command
 from engine.repair import Repair, Search
@@ -72,10 +71,10 @@ def test_a_terminal_is_asked_which_repair_to_apply(tmp_path, monkeypatch, typed,
     keyboard, terminal = os.openpty()
     with os.fdopen(keyboard, "wb", 0) as keys, os.fdopen(terminal) as stdin, os.fdopen(os.dup(terminal), "w") as stdout:
         keys.write(typed.encode())
-        with monkeypatch.context() as patch, pytest.raises(typer.Exit):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
             patch.setattr(sys, "stdin", stdin)
             patch.setattr(sys, "stdout", stdout)
-            command.fix(str(script))
+            command.fix([str(script)])
     assert script.read_text() == f"x = {value}\n"
     assert len(list(tmp_path.iterdir())) == 1 + bool(value)
 

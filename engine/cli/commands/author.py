@@ -3,25 +3,24 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ...errors import UserError
 from ...saving import exit_on_signal
 from ...words import counted
-from ..output import console
+from ..output import PATH, console
 
 
-def register(app: typer.Typer) -> None:
-    author = typer.Typer(help="Write lessons of your own.", no_args_is_help=True)
-    author.command()(new)
-    author.command()(verify)
-    app.add_typer(author, name="author")
+@click.group()
+def author() -> None:
+    """Write lessons of your own."""
 
 
-def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name becomes the lesson's id.")]) -> None:
-    """Start a lesson, from a small one that works."""
+@author.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def new(folder: Path) -> None:
+    """Start a lesson, from a small one that works. The name of DIR becomes its id."""
     from ...course.starter import start_lesson
     from ...render.terminal import printable
 
@@ -32,8 +31,13 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name bec
     print(f"  See it:   gradclinic --lessons {quoted}")
 
 
-def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A lesson, or a folder of them.")]) -> None:
-    """Run every combination of fixes, print the verdicts, and check what the lesson claims."""
+@author.command(short_help="Run every combination of fixes, and check a lesson's claims.")
+@click.argument("directory", metavar="DIR", type=PATH)
+def verify(directory: Path) -> None:
+    """Run every combination of fixes, print the verdicts, and check what the lesson claims.
+
+    DIR is a lesson, or a folder of them.
+    """
     from ...course import load_lesson
     from ...course.catalog import lesson_folders
     from ...grading import verifying
@@ -61,4 +65,4 @@ def verify(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A less
     for problems in failed:
         print(*(f"error: {printable(problem)}" for problem in problems), sep="\n", file=sys.stderr)
     out.print(f"{len(folders) - len(failed)} of {counted(len(folders), 'lesson')} verified.")
-    raise typer.Exit(1 if failed else 0)
+    sys.exit(1 if failed else 0)

@@ -4,14 +4,14 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ...errors import UserError
 from ...words import counted
-from ..output import JsonFlag, console, print_json
-from ..target import ModuleOption, ScriptArgument, ScriptArguments, read_target, with_module_advice
+from ..output import PATH, console, json_flag, print_json
+from ..target import module_option, read_target, script_argument, script_arguments, with_module_advice
 
 if TYPE_CHECKING:
     from ...merging import Merged
@@ -22,22 +22,27 @@ _QUIET_SECONDS = 5
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(check)
-
-
+@click.command(short_help="Name the lines that damage your script's gradients.")
+@script_argument
+@script_arguments
+@module_option
+@click.option("--steps", metavar="N", type=click.IntRange(min=1), help="Stop after this many optimizer steps.")
+@click.option("--html", metavar="FILE", type=PATH, help="Also write a report with the graph and the timeline.")
+@click.option("--compiled", is_flag=True, help="Leave torch.compile on. Faults inside it then get no line.")
+@json_flag
 def check(
-    script: ScriptArgument = None,
-    args: ScriptArguments = None,
-    module: ModuleOption = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimizer steps.")] = None,
-    html: Annotated[Path | None, typer.Option(help="Also write a report with the graph and the timeline.")] = None,
-    compiled: Annotated[
-        bool, typer.Option("--compiled", help="Leave torch.compile on. Faults inside it then get no line.")
-    ] = False,
-    as_json: JsonFlag = False,
+    script: str | None,
+    args: tuple[str, ...],
+    module: str | None,
+    steps: int | None,
+    html: Path | None,
+    compiled: bool,
+    as_json: bool,
 ) -> None:
-    """Run your script as python would, unconfined, and name the lines that damage its gradients."""
+    """Run your script as python would, unconfined, and name the lines that damage its gradients.
+
+    SCRIPT is a .py file or a notebook, and ARGS are passed to it.
+    """
     from msgspec.structs import replace
 
     from ...merging import merge
@@ -69,7 +74,7 @@ def check(
     else:
         _print_report(merged, {**merged.totals.sources, **text.listings}, [*notes, *filter(None, [problem])])
     faulty = any(one.finding.severity != "question" for one in merged.findings)
-    raise typer.Exit(1 if faulty else 2 if problem else 0)
+    sys.exit(1 if faulty else 2 if problem else 0)
 
 
 def _print_report(merged: "Merged", sources: dict[str, str], notes: list[str]) -> None:

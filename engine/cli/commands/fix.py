@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ...errors import UserError
-from ..output import JsonFlag, console, print_json
-from ..target import ModuleOption, ScriptArgument, ScriptArguments, read_target, with_module_advice
+from ..output import console, json_flag, print_json
+from ..target import module_option, read_target, script_argument, script_arguments, with_module_advice
 
 if TYPE_CHECKING:
     from ...reading import Script
@@ -22,19 +22,26 @@ _CAUSES = {
 }
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(fix)
-
-
+@click.command()
+@script_argument
+@script_arguments
+@module_option
+@click.option("--write", is_flag=True, help="Apply the first repair, and keep a backup.")
+@click.option(
+    "--seconds",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=60,
+    help="Time to find the fault, and again to try edits. The default is 60.",
+)
+@json_flag
 def fix(
-    script: ScriptArgument = None,
-    args: ScriptArguments = None,
-    module: ModuleOption = None,
-    write: Annotated[bool, typer.Option("--write", help="Apply the first repair, and keep a backup.")] = False,
-    seconds: Annotated[int, typer.Option(min=1, help="Time to find the fault, and again to try edits.")] = 60,
-    as_json: JsonFlag = False,
+    script: str | None, args: tuple[str, ...], module: str | None, write: bool, seconds: int, as_json: bool
 ) -> None:
-    """Try edits on your script, and show those that hold. The trial runs cannot change your files."""
+    """Try edits on your script, and show those that hold. The trial runs cannot change your files.
+
+    SCRIPT is a .py file or a notebook, and ARGS are passed to it.
+    """
     from ...modules import is_library
 
     text, job = read_target(script, module, args)
@@ -77,7 +84,7 @@ def fix(
             **({"error": error} if error else {}),
         )
     faulty = any(finding.severity != "question" for finding in result.findings)
-    raise typer.Exit(2 if error else 1 if faulty and not result.repairs else 0)
+    sys.exit(2 if error else 1 if faulty and not result.repairs else 0)
 
 
 def _search(script: "Script", job: "Job", seconds: int, as_json: bool) -> "Search":

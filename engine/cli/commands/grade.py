@@ -2,27 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ...errors import UserError
-from ..output import JsonFlag, console, print_json
-from .lessons import LessonArgument, LessonsOption, course_for
+from ..output import PATH, console, json_flag, print_json
+from .lessons import course_for, lesson_argument, lessons_option
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(grade)
-
-
-def grade(
-    context: typer.Context,
-    lesson_id: LessonArgument,
-    answer: Annotated[Path, typer.Argument(metavar="ANSWER", help="Your edited copy of the lesson's script.")],
-    extra: LessonsOption = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Judge an edited lesson script by its gradients, in the sandbox."""
+@click.command()
+@lesson_argument
+@click.argument("answer", type=PATH)
+@lessons_option
+@json_flag
+def grade(lesson_id: str, answer: Path, extra: Path | None, as_json: bool) -> None:
+    """Judge an edited lesson script by its gradients. ANSWER is your copy of the script, and runs in the sandbox."""
     from msgspec.structs import replace
 
     from ...grading import Examiner
@@ -31,7 +25,7 @@ def grade(
     from ...sandbox import Sandbox
     from ..judgement import print_explanation, print_judgement, print_output
 
-    lesson = course_for(context, extra).get(lesson_id)
+    lesson = course_for(extra).get(lesson_id)
     script = read_script(answer)
     for note in script.notes:
         print(f"gradclinic: {printable(note)}", file=sys.stderr)
@@ -55,4 +49,4 @@ def grade(
         print_judgement(out, judgement, {script.name: script.source, **script.listings})
         if judgement.verdict == "correct":
             print_explanation(out, lesson)
-    raise typer.Exit(0 if judgement.verdict == "correct" else 1)
+    sys.exit(0 if judgement.verdict == "correct" else 1)

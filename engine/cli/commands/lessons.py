@@ -2,30 +2,29 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from ..output import JsonFlag, console, print_json
+from ..output import PATH, console, json_flag, print_json
 
 if TYPE_CHECKING:
     from ...course import Course
 
-LessonArgument = Annotated[str, typer.Argument(metavar="LESSON", help="An id from `gradclinic lessons`.")]
-LessonsOption = Annotated[
-    Path | None, typer.Option("--lessons", metavar="DIR", help="Also load your own lesson, or a folder of them.")
-]
+lesson_argument = click.argument("lesson_id", metavar="LESSON")
+lessons_option = click.option(
+    "--lessons", "extra", metavar="DIR", type=PATH, help="Also load your own lesson, or a folder of them."
+)
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(lessons)
-
-
-def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFlag = False) -> None:
+@click.command()
+@lessons_option
+@json_flag
+def lessons(extra: Path | None, as_json: bool) -> None:
     """List the lessons and their fixes."""
     from ...render.terminal import printable
 
-    course = course_for(context, extra)
+    course = course_for(extra)
     for reason in course.broken.values():
         print(f"gradclinic: left out a lesson. {printable(reason)}", file=sys.stderr)
     if as_json:
@@ -46,8 +45,8 @@ def lessons(context: typer.Context, extra: LessonsOption = None, as_json: JsonFl
     out.print("Try one: gradclinic run LESSON [--fix ID]...")
 
 
-def course_for(context: typer.Context, extra: Path | None) -> "Course":
+def course_for(extra: Path | None) -> "Course":
     """--lessons may come before the command's name or after it."""
     from ...course import load_course
 
-    return load_course(extra or context.find_root().params.get("lessons"))
+    return load_course(extra or click.get_current_context().find_root().params.get("extra"))

@@ -2,31 +2,27 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ...errors import UserError
-from ..output import JsonFlag, console, print_json
-from .lessons import LessonArgument, LessonsOption, course_for
+from ..output import console, json_flag, print_json
+from .lessons import course_for, lesson_argument, lessons_option
 
 if TYPE_CHECKING:
     from ...records import Curves, Run
     from ...sandbox import Ticket
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-
-
-def run(
-    context: typer.Context,
-    lesson_id: LessonArgument,
-    fixes: Annotated[list[str] | None, typer.Option("--fix", metavar="ID", help="Apply a fix. Repeatable.")] = None,
-    train: Annotated[bool, typer.Option("--train", help="Run the script to its end, and show its curves.")] = False,
-    extra: LessonsOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+@click.command()
+@lesson_argument
+@click.option("--fix", "fixes", metavar="ID", multiple=True, help="Apply a fix. Repeatable.")
+@click.option("--train", is_flag=True, help="Run the script to its end, and show its curves.")
+@lessons_option
+@json_flag
+def run(lesson_id: str, fixes: tuple[str, ...], train: bool, extra: Path | None, as_json: bool) -> None:
     """Run a lesson in the sandbox and judge it by its gradients."""
     from ...course import choose
     from ...grading import Examiner
@@ -35,8 +31,8 @@ def run(
     from ...sandbox import Sandbox
     from ..judgement import print_curves, print_judgement, print_output
 
-    lesson = course_for(context, extra).get(lesson_id)
-    chosen = choose(lesson, fixes or [])
+    lesson = course_for(extra).get(lesson_id)
+    chosen = choose(lesson, fixes)
     curves: dict[str, list[float]] = {}
     with Sandbox() as sandbox:
         attempt = Examiner(sandbox).examine(lesson, chosen)
@@ -68,7 +64,7 @@ def run(
         print_curves(out, curves)
         if not chosen:
             out.print(f"\nTry a fix with --fix: {', '.join(lesson.fixes)}")
-    raise typer.Exit(0 if judgement.verdict == "correct" else 1)
+    sys.exit(0 if judgement.verdict == "correct" else 1)
 
 
 def _figures(curves: "Curves") -> list[tuple[str, list[tuple[int, float]]]]:

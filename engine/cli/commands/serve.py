@@ -9,34 +9,36 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ...errors import UserError
-from .lessons import LessonsOption
+from .lessons import lessons_option
 
 APP = Path(__file__).resolve().parents[3] / "app.py"
 LOOPBACK = "127.0.0.1"
 USUAL_PORTS = range(8501, 8521)
+SLIM_COMMANDS = ("check", "fix", "lessons")  # Those that work after `pip install ./slim`.
 
-PortOption = Annotated[
-    int | None, typer.Option(min=1, max=65535, help="Serve on this port, not the first free one from 8501.")
-]
+port_option = click.option(
+    "--port", metavar="N", type=click.IntRange(1, 65535), help="Serve on this port, not the first free one from 8501."
+)
 
 
-def register(app: typer.Typer) -> None:
-    @app.callback(invoke_without_command=True)
-    def tutorial(
-        context: typer.Context,
-        port: PortOption = None,
-        no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
-        lessons: LessonsOption = None,
-    ) -> None:
-        """A tutorial and clinic for PyTorch autograd bugs. With no command, serve the tutorial on 127.0.0.1."""
-        offer_lessons(lessons)
-        if context.invoked_subcommand is None:
-            serve(free_port(LOOPBACK, port), browser=not no_browser)
+@click.group(invoke_without_command=True)
+@port_option
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@lessons_option
+def tutorial(port: int | None, no_browser: bool, extra: Path | None) -> None:
+    """A tutorial and clinic for PyTorch autograd bugs. With no command, serve the tutorial on 127.0.0.1."""
+    command = click.get_current_context().invoked_subcommand
+    if command not in SLIM_COMMANDS:
+        from ...extras import require_tutorial
+
+        require_tutorial()
+    offer_lessons(extra)
+    if command is None:
+        serve(free_port(LOOPBACK, port), browser=not no_browser)
 
 
 def offer_lessons(folder: Path | None) -> None:

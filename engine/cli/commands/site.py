@@ -2,32 +2,30 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ...errors import UserError
 from ...words import counted
-from .lessons import LessonsOption, course_for
+from ..output import PATH
+from .lessons import course_for, lessons_option
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(site)
+@click.command(short_help="Record the whole course as static files.")
+@click.argument("folder", metavar="DIR", type=PATH)
+@lessons_option
+def site(folder: Path, extra: Path | None) -> None:
+    """Record the whole course as static files in DIR, for any web host or to open from disk.
 
-
-def site(
-    context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Write the site here, or bring it up to date.")],
-    lessons: LessonsOption = None,
-) -> None:
-    """Record the whole course as static files, for any web host or to open from disk."""
+    A site that is there already is brought up to date.
+    """
     from ...course import Lesson
     from ...render.terminal import printable
     from ...site import build_site
     from ...site.files import require_writable
     from ..recording import recording
 
-    course, folder = course_for(context, lessons), folder.expanduser()
+    course, folder = course_for(extra), folder.expanduser()
     for reason in course.broken.values():
         print(f"gradclinic: left out a lesson. {printable(reason)}", file=sys.stderr)
     ids = [lesson.id for lesson in course.everything]

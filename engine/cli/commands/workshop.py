@@ -2,69 +2,64 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ...errors import UserError
-from .lessons import LessonsOption
-from .serve import LOOPBACK, PortOption, free_port, offer_lessons, serve
+from ..output import PATH
+from .lessons import lessons_option
+from .serve import LOOPBACK, free_port, offer_lessons, port_option, serve
 
 if TYPE_CHECKING:
     from ...workshop import Room
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def workshop(
-        host: Annotated[str, typer.Option(help="Listen on this address. 0.0.0.0 serves your network.")] = LOOPBACK,
-        port: PortOption = None,
-        data: Annotated[
-            Path | None, typer.Option(metavar="DIR", help="Keep the room here. A new folder is a new room.")
-        ] = None,
-        url: Annotated[
-            str | None, typer.Option(metavar="ADDRESS", help="What learners type, if it is a proxy or a DNS name.")
-        ] = None,
-        scheduler: Annotated[
-            str | None, typer.Option(metavar="ADDRESS", help="Send runs to this Dask cluster.")
-        ] = None,
-        lessons: LessonsOption = None,
-    ) -> None:
-        """Serve a room: learners join with a code, and the host picks exercises and watches a live board."""
-        from ...course.progress import data_folder
-        from ...sandbox import Sandbox
-        from ...workshop import Room
-        from ...workshop.exposure import exposure, require_confinement, require_out_of_reach
+@click.command(short_help="Serve a room, with a join code and a live board.")
+@click.option("--host", default=LOOPBACK, help="Listen on this address. 0.0.0.0 serves your network.")
+@port_option
+@click.option("--data", metavar="DIR", type=PATH, help="Keep the room here. A new folder is a new room.")
+@click.option("--url", metavar="ADDRESS", help="What learners type, if it is a proxy or a DNS name.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send runs to this Dask cluster.")
+@lessons_option
+def workshop(
+    host: str, port: int | None, data: Path | None, url: str | None, scheduler: str | None, extra: Path | None
+) -> None:
+    """Serve a room: learners join with a code, and the host picks exercises and watches a live board."""
+    from ...course.progress import data_folder
+    from ...sandbox import Sandbox
+    from ...workshop import Room
+    from ...workshop.exposure import exposure, require_confinement, require_out_of_reach
 
-        folder = (data or data_folder() / "workshop").expanduser().resolve()
-        require_out_of_reach(folder)
-        offer_lessons(lessons)
-        # Nothing listens, even for a moment, until the room is known to be safe.
-        public = exposure(host, 0, url).public
-        if public or scheduler:
-            with Sandbox(scheduler=scheduler) as sandbox:
-                require_confinement(sandbox.gaps() if public else [])
-        port = free_port(host, port)
-        reach = exposure(host, port, url)
-        with Room(folder) as room:
-            warnings = _offer_lessons_again(room)
-            print(f"Join at:    {'  or  '.join(reach.addresses)}")
-            print(f"Join code:  {room.join_code}")
-            print(f"Host at:    {reach.addresses[0]}/host")
-            print(f"Host key:   {room.host_key}  (keep this off the projector)")
-        print(f"The room is kept in {folder}.")
-        for warning in warnings:
-            print(warning)
-        if not public:
-            print("Only this machine can join. Add --host 0.0.0.0 to serve your network.")
-        elif reach.addresses[0].startswith("http:"):
-            print("This is plain HTTP, which others on the network can read. docs/workshops.md shows how to add TLS.")
-        print(flush=True)
-        os.environ["GRADCLINIC_WORKSHOP"] = str(folder)
-        os.environ["GRADCLINIC_ADDRESS"] = reach.addresses[0]
-        os.environ["GRADCLINIC_PUBLIC"] = "1" if public else ""
-        os.environ["GRADCLINIC_SCHEDULER"] = scheduler or ""
-        serve(port, browser=False, host=host, names=reach.names)
+    folder = (data or data_folder() / "workshop").expanduser().resolve()
+    require_out_of_reach(folder)
+    offer_lessons(extra)
+    # Nothing listens, even for a moment, until the room is known to be safe.
+    public = exposure(host, 0, url).public
+    if public or scheduler:
+        with Sandbox(scheduler=scheduler) as sandbox:
+            require_confinement(sandbox.gaps() if public else [])
+    port = free_port(host, port)
+    reach = exposure(host, port, url)
+    with Room(folder) as room:
+        warnings = _offer_lessons_again(room)
+        print(f"Join at:    {'  or  '.join(reach.addresses)}")
+        print(f"Join code:  {room.join_code}")
+        print(f"Host at:    {reach.addresses[0]}/host")
+        print(f"Host key:   {room.host_key}  (keep this off the projector)")
+    print(f"The room is kept in {folder}.")
+    for warning in warnings:
+        print(warning)
+    if not public:
+        print("Only this machine can join. Add --host 0.0.0.0 to serve your network.")
+    elif reach.addresses[0].startswith("http:"):
+        print("This is plain HTTP, which others on the network can read. docs/workshops.md shows how to add TLS.")
+    print(flush=True)
+    os.environ["GRADCLINIC_WORKSHOP"] = str(folder)
+    os.environ["GRADCLINIC_ADDRESS"] = reach.addresses[0]
+    os.environ["GRADCLINIC_PUBLIC"] = "1" if public else ""
+    os.environ["GRADCLINIC_SCHEDULER"] = scheduler or ""
+    serve(port, browser=False, host=host, names=reach.names)
 
 
 def _offer_lessons_again(room: "Room") -> list[str]:
