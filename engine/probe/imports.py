@@ -1,53 +1,56 @@
 """Acts when the script imports a module, so that we never import it ahead of the script."""
 
+import importlib.util
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+
+
+class ImportWatcher(threading.local):
+    """A finder for sys.meta_path. It lets the others find these modules, and calls `action` once each has been run."""
+
+    def __init__(self, names: Collection[str], action: Callable[[str, ModuleType], None]) -> None:
+        self._names, self._action = names, action
+        self._is_asking = False
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name not in self._names or self._is_asking:
+            return None
+        self._is_asking = True
+        try:
+            spec = importlib.util.find_spec(name) if name not in sys.modules else None
+        finally:
+            self._is_asking = False
+        if spec and spec.has_location and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_act(module: ModuleType) -> None:
+                execute(module)
+                if module.__name__ == name:  # A loader may serve other modules too.
+                    self._action(name, sys.modules.get(name, module))
+
+            spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+        return spec
 
 
 @contextmanager
 def after_import(name: str, action: Callable[[], None]) -> Iterator[None]:
-    """Call `action` as soon as that module has been imported, which may be at once."""
+    """Call `action` once, as soon as that module has been imported, which may be at once."""
+    waiting = [action]
+
+    def act(*_: object) -> None:
+        if waiting:
+            waiting.pop()()
+
     if name in sys.modules:
-        action()
-        yield
-        return
-    finder = _Finder(name, action)
-    sys.meta_path.insert(0, finder)
+        act()
+    sys.meta_path.insert(0, watcher := ImportWatcher([name], act))
     try:
         yield
     finally:
-        finder.action = None
-        if finder in sys.meta_path:
-            sys.meta_path.remove(finder)
-
-
-class _Finder:
-    """Lets the finders after it find the module, and adds the action to its loader."""
-
-    def __init__(self, name: str, action: Callable[[], None] | None) -> None:
-        self._name, self.action = name, action
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != self._name:
-            return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
-                self._add_action(spec.loader)
-                return spec
-        return None
-
-    def _add_action(self, loader: Any) -> None:
-        execute = loader.exec_module
-
-        def exec_module(module: ModuleType) -> None:
-            loader.exec_module = execute
-            execute(module)
-            action, self.action = self.action, None
-            if action:
-                action()
-
-        loader.exec_module = exec_module
+        waiting.clear()
+        if watcher in sys.meta_path:
+            sys.meta_path.remove(watcher)

@@ -6,19 +6,17 @@ Without Landlock, `unseen_writes` lets these libraries load because their writer
 import ctypes
 import functools
 import gc
-import importlib.util
 import os
 import sys
-import threading
 import urllib.parse
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ...probe.imports import ImportWatcher
 from .overlay import Overlay
 from .redirects import Function, is_outside_view, is_path, outside_view
 
@@ -210,34 +208,7 @@ _PATHS: dict[str, dict[str, Parameters]] = {
 def install(view: Overlay) -> None:
     for name in _PATHS.keys() & sys.modules.keys():
         _adapt(view, name, sys.modules[name])
-    sys.meta_path.insert(0, _AdaptingFinder(view))
-
-
-class _AdaptingFinder(threading.local):
-    """Lets the other finders find a listed module, and adapts it as soon as it has been run."""
-
-    def __init__(self, view: Overlay) -> None:
-        self._view = view
-        self._is_asking = False
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if name not in _PATHS or self._is_asking:
-            return None
-        self._is_asking = True
-        try:
-            spec = importlib.util.find_spec(name) if name not in sys.modules else None
-        finally:
-            self._is_asking = False
-        if spec and spec.has_location and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_adapt(module: ModuleType) -> None:
-                execute(module)
-                if module.__name__ == name:  # A loader may serve other modules too.
-                    _adapt(self._view, name, sys.modules.get(name, module))
-
-            spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
-        return spec
+    sys.meta_path.insert(0, ImportWatcher(_PATHS, functools.partial(_adapt, view)))
 
 
 def _adapt(view: Overlay, module_name: str, module: ModuleType) -> None:
