@@ -49,6 +49,4 @@ if __name__ == "__main__":
         for lesson in map(course.get, ["two-heads", "actor-critic"]):
             answer = compose(lesson, lesson.solutions[0]) + "\nmine = 1\n"
             against_python(f"grade {lesson.id}", answer, [], ["grade", lesson.id, "train.py"], rounds)
-        Path("train.py").write_text(course.get("two-heads").source)
-        twice("fix", "train.py")
         twice("author", "verify", course.get("two-heads").folder)
