@@ -39,7 +39,7 @@ def search_text(script: Script, result: Search, width: int) -> Text:
     for advice in result.guidance:
         paragraph(advice)
         text.append("\n")
-    for note in (*script.notes, *result.notes):
+    for note in (*script.notes, *result.unchecked, *result.notes):
         paragraph(note, "dim", "note: ", "      ")
     return text
 

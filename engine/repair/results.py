@@ -44,6 +44,7 @@ class Search(Record):
     repairs: list[Repair] = []  # Best first.
     rejected: list[Rejected] = []
     guidance: list[str] = []  # For findings that no edit was found for.
+    unchecked: list[str] = []  # The notes that `check` would give on the script as it is.
     notes: list[str] = []  # How far the search and its trials went.
     problem: str | None = None  # Why there could be no search.
     out_of_time: bool = False  # With more time, it would have tried more edits.

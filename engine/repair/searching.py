@@ -56,6 +56,7 @@ def _search(trials: Trials, job: Job, report: Callable[[str], None], on_diagnosi
         return Search(problem=trial.run.problem, output=trial.run.output)
     findings = reported(trace)
     result = Search(findings, notes=notes, problem=obstacle(trace), output=trial.run.output, sources=trace.sources)
+    result.unchecked = trace.unchecked
     if result.problem and trace.failure and trace.failure.type != "SystemExit":
         result.output += trace.traceback
     if not findings:

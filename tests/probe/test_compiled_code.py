@@ -73,7 +73,7 @@ STEPS = """
                 weight.add_(weight.grad, alpha=-0.1)
     graphs, net = [], nn.Linear(2, 1)
     def compiled(function, **options):
-        return torch.compile(function, backend=lambda graph, _: graphs.append(graph) or graph, **options)
+        return torch.compile(function, backend=lambda graph, _: graphs.append(graph) or graph.forward, **options)
     optimizer = {}
     def differentiate():
         optimizer.zero_grad()
@@ -101,5 +101,5 @@ AFTER = "lambda step=compiled(optimizer.step, fullgraph={}): (differentiate(), s
 )
 def test_a_compiled_step_is_counted_and_can_be_stopped(traced, capsys, optimizer, step, compiled):
     run = traced(STEPS.format(optimizer, step), steps=5, sampled=True, compiled=compiled)
-    assert (run.trace.ending, run.trace.updates, run.findings) == ("stopped", 5, [])
+    assert (run.trace.ending, run.trace.updates, run.findings) == ("stopped", 5, []), run.trace.traceback
     assert int(capsys.readouterr().out) in ((1, 2) if compiled else (0,))

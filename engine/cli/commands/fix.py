@@ -80,7 +80,7 @@ def fix(
             rejected=[{"title": text.by_cell(one.title), "evidence": one.evidence} for one in result.rejected],
             findings=[text.relocate(finding).public() for finding in result.findings],
             guidance=result.guidance,
-            notes=[*text.notes, *result.notes],
+            notes=[*text.notes, *result.unchecked, *result.notes],
             **({"error": error} if error else {}),
         )
     faulty = any(finding.severity != "question" for finding in result.findings)

@@ -38,8 +38,8 @@ def watched_compiler(steps: OptimizerHooks, *, eager: bool) -> Iterator[None]:
             if eager and not chosen and _needs_a_graph(sys._getframe(2)):
                 chosen = compiler
             steps.state.log.note_unchecked(_COMPILED if chosen else _EAGER)
-            if chosen:
-                steps.compiled_call(fullgraph=getattr(sys._getframe(1).f_locals.get("self"), "fullgraph", False))
+            if chosen:  # Torch 2.8 does not tell whether the graph may be broken.
+                steps.compiled_call(fullgraph=getattr(sys._getframe(1).f_locals.get("self"), "fullgraph", True))
             return chosen
 
         stack.enter_context(replaced(frames, torch_private.CHOOSE_COMPILER, choose))

@@ -1,6 +1,6 @@
 import torch
 from torch import nn
-from training import digest, network, train, x
+from training import network, train, x
 
 
 @torch.compile(backend="eager", fullgraph=True)
@@ -19,4 +19,4 @@ for _ in range(4):
     optimizer.zero_grad()
     squash(net(x)).square().mean().backward()
     step()
-print(digest(*net.parameters()))
+print(f"{sum(weight.sum().item() for weight in net.parameters()):.4f}")  # A compiled step may round differently.
