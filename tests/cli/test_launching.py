@@ -34,7 +34,7 @@ def test_main_argv_and_path_are_as_under_python(write, package, reported, target
 
 def test_a_file_of_a_package_is_told_to_run_as_a_module(write, package):
     write("pkg/train.py", "from .core import train")
-    job = read_target("pkg/train.py", None, None)[1]
+    job = read_target("pkg/train.py", None, ())[1]
     advice = with_module_advice("ImportError: attempted relative import with no known parent package", job, "fix")
     assert advice.endswith("so run this: gradclinic fix -m pkg.train")
     assert with_module_advice("KeyError: 'pkg'", job, "fix") == "KeyError: 'pkg'"
@@ -45,7 +45,7 @@ def test_a_file_of_a_package_is_told_to_run_as_a_module(write, package):
 )
 def test_a_bad_module_name_is_refused(package, name, cause):
     with pytest.raises(UserError, match=cause):
-        read_target(None, name, None)
+        read_target(None, name, ())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a link")

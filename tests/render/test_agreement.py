@@ -166,7 +166,8 @@ def test_a_gan_without_detach(sandbox):
     view = run_view(GAN, trace, diagnose(trace))
     (finding,) = view.findings
     assert (9, "errD takes fake here with its graph attached") in [(site.line, site.label) for site in finding.sites]
-    assert "symptom" not in finding.will_not_help and "retain_graph=True" in finding.explanation
+    assert "symptom" not in finding.will_not_help
+    assert "Detach fake where errD uses it" in finding.explanation and "retain_graph" not in finding.explanation
     (focus,) = (box for box in overview(view).boxes if box.role == "focus")
     assert (focus.title, focus.tags[0].name) == ("fake", "Relu’s output")
     assert disagreements(trace, view) == []
