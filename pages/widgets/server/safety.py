@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config, logger
+from streamlit.web import bootstrap
 
 SETTINGS = Path(__file__).parents[3] / ".streamlit" / "config.toml"
 OTHER_ORIGIN = "This request came from another site, or through a proxy that does not pass on the Host header."
@@ -24,14 +25,12 @@ def pin_settings(*, workshop: bool) -> None:
     if workshop:
         pinned["client.showErrorDetails"] = "none"  # Tracebacks are for the host's terminal.
 
-    def pin() -> None:
-        for name, value in pinned.items():
-            if name not in _CHOSEN_BY_THE_COMMAND:
-                config.set_option(name, value)
-        logger.set_log_level(pinned["logger.level"])  # Streamlit has applied the user's already.
-
-    pin()
-    config.on_config_parsed(pin, force_connect=True)  # Streamlit reads its files again whenever one changes.
+    for name, value in pinned.items():
+        if name not in _CHOSEN_BY_THE_COMMAND:
+            config.set_option(name, value)
+    logger.set_log_level(pinned["logger.level"])  # Streamlit has applied the user's already.
+    # It would read its files again whenever one changes, and serve with the user's settings until we pinned ours again.
+    bootstrap.load_config_options = lambda flag_options: None
 
 
 def only_own_pages(app: ASGIApp) -> ASGIApp:
