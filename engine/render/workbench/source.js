@@ -265,7 +265,9 @@ export function createSource() {
     /** @type {(listings: Listing[], sites: FindingSite[], place?: Place | null) => void} */
     update(listings, sites, place = null) {
       [files, marks, current] = [listings, sites, place];
-      open((sites.find((site) => site.role === "cause") ?? place ?? sites[0])?.file);
+      const causes = sites.filter((site) => site.role === "cause");
+      // A package's own line says more than the user's line that calls into it.
+      open((causes.find((site) => site.code) ?? causes[0] ?? place ?? sites[0])?.file);
     },
     /** Unfolds the script and scrolls to its end, where the training loop is. */
     showEnd() {
