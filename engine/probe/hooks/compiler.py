@@ -19,7 +19,7 @@ from .patches import replaced
 
 _EAGER = "Code under torch.compile ran eagerly, so that it could be traced. `check --compiled` leaves it compiled."
 _COMPILED = "Compiled code was not looked into: a fault inside it may be missed, or get no line."
-# These call the compiler to get a graph, not for speed. Without it torch.cond drops gradients, and export fails.
+# These call the compiler to get a graph, not for speed. Without it, torch.cond fails if a branch calls a module.
 _NEED_A_GRAPH = ("torch._higher_order_ops.", "torch.nn.attention.", "torch._dynamo.", "torch._export.", "torch.export.")
 
 
